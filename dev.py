@@ -1,0 +1,97 @@
+#!/usr/bin/env python3
+"""Work on readroom from a checkout. Each command sets up .venv first, and needs only Python.
+
+python3 dev.py sample    serve the bundled sample folder
+python3 dev.py check     run every check: ruff, mypy, import-linter and the tests
+python3 dev.py bench     measure readroom beside its peers (also needs Node.js)
+python3 dev.py pin       rewrite constraints.txt with today's versions
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tomllib
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = BIN / "python"
+PINS = ROOT / "constraints.txt"
+PROJECT = ROOT / "pyproject.toml"
+
+
+def run(*command, **options):
+    status = subprocess.run([str(part) for part in command], cwd=ROOT, **options).returncode
+    if status:
+        sys.exit(status)
+
+
+def install(name, *requirements):
+    """Install once for each state of the project's requirements."""
+    wanted = hashlib.sha256(PINS.read_bytes() + PROJECT.read_bytes() + bytes(ROOT)).hexdigest()
+    done = VENV / f"installed-{name}-{wanted[:16]}"
+    if done.exists():
+        return
+    print("Setting up .venv ...", file=sys.stderr)
+    if not (VENV / "pyvenv.cfg").exists():
+        venv.create(VENV, with_pip=True)
+    # stdin and stdout may already belong to an MCP client.
+    pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+    run(*pip, "-c", PINS, *requirements, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    done.touch()
+
+
+def install_for_development():
+    tools = tomllib.loads(PROJECT.read_text("utf-8"))["dependency-groups"]["dev"]
+    install("dev", "-e", ".[all]", *tools)
+
+
+def sample(*arguments):
+    install("run", "-e", ".")
+    run(BIN / "readroom", "serve", "examples/sample", *arguments)
+
+
+def check(*arguments):
+    install_for_development()
+    run(BIN / "ruff", "check")
+    run(BIN / "ruff", "format", "--check")
+    run(BIN / "mypy")
+    run(BIN / "lint-imports", "--no-cache")
+    strict = {**os.environ, "PYTHONWARNDEFAULTENCODING": "1"}
+    run(BIN / "pytest", "-q", "-n", "auto", *arguments, env=strict)
+
+
+def bench(*arguments):
+    install_for_development()
+    run(PYTHON, "-m", "bench", *arguments)
+
+
+def pin():
+    install("pin", "uv")
+    PINS.unlink()
+    options = ("--universal", "--python-version", "3.11", "--no-header", "--no-annotate", "--quiet")
+    run(
+        BIN / "uv",
+        "pip",
+        "compile",
+        PROJECT,
+        "--all-extras",
+        "--group",
+        "dev",
+        *options,
+        "-o",
+        PINS,
+    )
+
+
+if __name__ == "__main__":
+    commands = {command.__name__: command for command in (sample, check, bench, pin)}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    try:
+        commands[sys.argv[1]](*sys.argv[2:])
+    except KeyboardInterrupt:
+        sys.exit(130)

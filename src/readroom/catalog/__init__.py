@@ -1,0 +1,1 @@
+"""List, read, search, watch and the tools, written once over any set of sources."""

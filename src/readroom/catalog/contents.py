@@ -1,0 +1,96 @@
+"""The answer to `resources/read`: exact and whole, or an overview that says it is one."""
+
+import binascii
+
+from readroom.catalog import listing, pages
+from readroom.catalog.catalog import Catalog
+from readroom.core import limits, uris, words
+from readroom.core.budget import Budget
+from readroom.core.call import Call
+from readroom.core.errors import Unreadable
+from readroom.core.source import Body, IsFolder, Json
+from readroom.core.uris import View
+from readroom.formats import mime
+from readroom.formats.text import Position, Text
+
+META_OVERVIEW = "readroom/overview"
+META_ENCODING = "readroom/encoding"
+
+_LIMIT = words.size(limits.WHOLE_READ_BYTES)
+_OVERVIEW_PART = Budget(2500, 7000, 40)
+_FOLDER = Budget(1_000_000, 1_000_000, 5000)
+
+
+def read(catalog: Catalog, uri: str, call: Call) -> Json:
+    try:
+        body, base, view = catalog.open(uri, call)
+        with body:
+            return {"contents": [{"uri": uri, **_item(body, base, view, call)}]}
+    except IsFolder as folder:
+        text = listing.folder(catalog, folder.prefix, _FOLDER, call).text
+        return {"contents": [{"uri": uri, "mimeType": mime.PLAIN, "text": text}]}
+    except Unreadable as error:
+        raise about(uri, error) from None
+
+
+def about(uri: str, error: Unreadable) -> Unreadable:
+    return type(error)(f"Cannot read {words.one_line(uris.readable(uri), 300)}: {error}")
+
+
+def to_base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode()
+
+
+def _item(body: Body, base: str, view: View, call: Call) -> Json:
+    kind = mime.kind_of(body)
+    if view.raw or not kind.is_text:
+        if body.size > limits.WHOLE_READ_BYTES:
+            raise Unreadable(
+                f"it is {words.size(body.size)} of binary data, and one read holds {_LIMIT}. "
+                "The read tool can show a picture; open anything else where it is stored."
+            )
+        return {"mimeType": kind.mime, "blob": to_base64(body.read(0, body.size))}
+    text = Text(body, call)
+    start, _ = pages.start_of(text, view.line, view.lines)
+    content = _whole(text, start, view.lines)
+    if content is None:
+        overview = _overview(text, start, base)
+        return {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
+    is_window = view.line is not None or view.lines is not None
+    item: Json = {"mimeType": mime.PLAIN if is_window else kind.mime, "text": content}
+    if text.foreign_encoding or text.start.offset:
+        item["_meta"] = {META_ENCODING: text.foreign_encoding or "utf-8 with a byte-order mark"}
+    return item
+
+
+def _whole(text: Text, start: Position, lines: int | None) -> str | None:
+    left = text.body.size - start.offset
+    for length in (64 * limits.KIB, limits.WHOLE_READ_BYTES) if lines else ():
+        data = text.body.read(start.offset, length)
+        if (end := text.after_lines(data, lines or 0)) is not None:
+            return text.decode(data[:end], start)[0]
+    if left > limits.WHOLE_READ_BYTES:
+        return None
+    return text.decode(text.body.read(start.offset, left), start)[0]
+
+
+def _overview(text: Text, start: Position, base: str) -> str:
+    uri = uris.readable(base)
+    head = pages.cut(text, start, _OVERVIEW_PART)
+    lines = [
+        f"This is an overview, not the content: {uri} is {words.size(text.body.size)}, "
+        f"and one read holds {_LIMIT}.",
+        "Read a part by one of these URIs, or use the read and search tools:",
+        f"  head:   {uri}?line=1&lines=200",
+        f"  tail:   {uri}?line=-200",
+        f"  window: {uri}?line=1000&lines=200",
+        "",
+        "--- how it starts ---" if start == text.start else "--- how the asked part starts ---",
+        head.content.removesuffix("\n"),
+    ]
+    for count in (20, 5, 1):
+        tail = pages.cut(text, text.find_tail(count)[0], _OVERVIEW_PART)
+        if tail.at_end:
+            lines += [f"--- last {words.counted(tail.lines, 'line')} ---", tail.content]
+            break
+    return "\n".join(lines)

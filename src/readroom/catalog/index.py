@@ -1,0 +1,62 @@
+"""`readroom://index`: the first entry of every list. It says what is served and how to get it."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+from readroom.catalog import rows
+from readroom.core import uris
+from readroom.core.call import Call
+from readroom.core.scope import Scope
+from readroom.core.source import Body, Entry, Listed, MemoryBody, Source
+
+_MIME = "text/markdown"
+_ROWS = 40
+_ENTRY = Listed(
+    {
+        "uri": uris.INDEX,
+        "name": "index",
+        "description": "What this server offers, and how to reach all of it.",
+        "mimeType": _MIME,
+    }
+)
+
+
+class Index(Source):
+    def __init__(self, sources: Sequence[Source], tool_name: Callable[[str], str]) -> None:
+        self._sources = sources
+        self._tool_name = tool_name
+
+    def summary(self) -> str:
+        return ""
+
+    def owns(self, uri: str) -> bool:
+        return uri.lower().rstrip("/") == uris.INDEX
+
+    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+        if not after and scope.admits_uri(uris.INDEX):
+            yield _ENTRY
+
+    def open(self, uri: str, call: Call) -> Body:
+        list_, read, search = map(
+            self._tool_name, ("list_resources", "read_resource", "search_resources")
+        )
+        lines = [
+            "# What is served",
+            "",
+            f"Read any URI as a resource, or with the tool {read}, which pages long text. "
+            f"{list_} lists everything and {search} searches it.",
+        ]
+        for source in self._sources:
+            lines += self._section(source, call)
+        return MemoryBody("\n".join(lines) + "\n", _MIME)
+
+    def _section(self, source: Source, call: Call) -> list[str]:
+        templates = map(rows.template, source.templates(call))
+        entries = filter(None, map(rows.entry, source.entries(Scope(shallow=True), "", call)))
+        lines = []
+        for found in (templates, entries):
+            some = [f"- {row}" for row in itertools.islice(found, _ROWS + 1)]
+            lines += some if len(some) <= _ROWS else [*some[:_ROWS], "- … and more"]
+        if not some and (note := source.empty_note()):
+            lines += ["", note]
+        return ["", f"## {source.summary()}", "", *lines] if lines else []

@@ -1,0 +1,93 @@
+"""The list tool: every entry if they fit in one result, and otherwise a folder at a time."""
+
+import itertools
+from collections.abc import Iterator
+
+from readroom.catalog import results, rows
+from readroom.catalog.catalog import Catalog, Mark
+from readroom.catalog.results import Result
+from readroom.core import clients, cursors, uris, words
+from readroom.core.budget import Budget
+from readroom.core.call import Call
+from readroom.core.scope import Scope, parse_filter
+
+# In a cursor: which kind of row comes next.
+_TEMPLATES, _ENTRIES = range(2)
+
+Row = tuple[str, int, Mark]
+
+
+def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "") -> Result:
+    scope, budget = parse_filter(filter), clients.identify(call.client_name).budget
+    if cursor:
+        (shallow, stage, number), key = cursors.unpack(cursor, "l", 3)
+        scope = scope._replace(shallow=bool(shallow))
+        return _page(catalog, filter, scope, stage, Mark(number, key), budget, call)[0]
+    flat, is_complete = _page(catalog, filter, scope, _TEMPLATES, Mark(), budget, call)
+    if is_complete or scope.pattern:
+        return flat
+    # A prefix that is all of a folder's name means that folder, not a list of one.
+    if filter and not filter.endswith("/") and _names_one_folder(catalog, filter, call):
+        filter += "/"
+    return folder(catalog, filter, budget, call, _TEMPLATES)
+
+
+def folder(
+    catalog: Catalog, prefix: str, budget: Budget, call: Call, stage: int = _ENTRIES
+) -> Result:
+    scope = Scope(prefix, shallow=True)
+    return _page(catalog, uris.readable(prefix), scope, stage, Mark(), budget, call)[0]
+
+
+def _names_one_folder(catalog: Catalog, prefix: str, call: Call) -> bool:
+    found = catalog.entries(Scope(prefix, shallow=True), Mark(), call)
+    first_two = [uris.canonical(entry.uri) for _, entry in itertools.islice(found, 2)]
+    return first_two == [uris.canonical(prefix) + "/"]
+
+
+def _page(
+    catalog: Catalog, filter: str, scope: Scope, stage: int, after: Mark, budget: Budget, call: Call
+) -> tuple[Result, bool]:
+    tool = catalog.tool_name("list_resources")
+    about = f" for {words.one_line(filter)}" if filter else ""
+    room = results.room_for_content(budget, about, filter, tool)
+    lines: list[str] = []
+    more = None
+    for line, row_stage, mark in _rows(catalog, scope, stage, after, call):
+        room = room.minus(line + "\n")
+        if lines and room.minus(uris.readable(uris.escape(mark.key))).overdrawn:
+            more = cursors.pack("l", scope.shallow, stage, after.source, key=after.key)
+            break
+        lines.append(line)
+        stage, after = row_stage, mark
+
+    header = [words.counted(len(lines), "entry", "entries") + about, results.as_of("listed")]
+    if scope.shallow and any(line.endswith("(folder)") for line in lines):
+        header.append('Shown as folders. Open one with its URI as `filter`; "*" gives every file.')
+    if more:
+        header.append(results.next_call(tool, {"filter": filter, "cursor": more}))
+    elif note := _empty_note(catalog, scope, call):
+        header.append(note)
+    elif not lines:
+        header.append("`filter` is a URI prefix, a glob or a substring. Leave it out to see all.")
+    return Result(header, "".join(line + "\n" for line in lines)), more is None
+
+
+def _rows(catalog: Catalog, scope: Scope, stage: int, after: Mark, call: Call) -> Iterator[Row]:
+    if stage == _TEMPLATES:
+        for at, template in enumerate(catalog.templates(call)[after.source :], after.source + 1):
+            uri, name = template.uri_template, str(template.description.get("name", ""))
+            if scope.admits_uri(uri) and (scope.pattern is None or scope.pattern(name, uri)):
+                yield rows.template(template), _TEMPLATES, Mark(at)
+        after = Mark()
+    for number, entry in catalog.entries(scope, after, call):
+        if line := rows.entry(entry):
+            yield line, _ENTRIES, Mark(number, entry.key)
+
+
+def _empty_note(catalog: Catalog, scope: Scope, call: Call) -> str:
+    for source in catalog.served:
+        asked = not scope.pattern and (not scope.prefix or source.owns(scope.prefix))
+        if asked and (note := source.empty_note()) and not any(source.entries(Scope(), "", call)):
+            return words.one_line(note)
+    return ""

@@ -1,0 +1,160 @@
+"""Find a query in a text, a block at a time.
+
+Literal search folds case as Unicode does. Regexes run in linear time, so a model's pattern cannot
+hang the server. Both work on UTF-8, to which other encodings are converted block by block.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import re2
+import stringzilla
+
+from readroom.core import limits
+from readroom.core.errors import BadRequest
+from readroom.formats import encodings
+from readroom.formats.text import CHUNK, Position, Text
+
+_AROUND = 200  # Bytes shown on each side of a match in a long line.
+_SHOWN_WHOLE = 600
+_OVERLAP = 8 * limits.KIB  # The longest match that is sure to be found in a line cut into blocks.
+
+
+class Matcher(Protocol):
+    drops_cr: bool
+
+    def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None: ...
+
+
+class Literal:
+    drops_cr = False
+
+    def __init__(self, query: str) -> None:
+        forms = {unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query), query}
+        self._needles = [form.encode("utf-8", "replace") for form in forms]
+
+    def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
+        best = None
+        for needle in self._needles:
+            at = stringzilla.utf8_uncased_search(data, needle, start, end)
+            if at >= 0 and (best is None or at < best[0]):
+                best = at, at + len(needle)
+        return best
+
+
+class Regex:
+    drops_cr = True  # So that $ means the same in a file saved on Windows.
+
+    def __init__(self, query: str) -> None:
+        options = re2.Options()
+        options.case_sensitive, options.never_nl, options.log_errors = False, True, False
+        try:
+            self._regex = re2.compile(b"(?m)" + query.encode("utf-8", "replace"), options)
+        except re2.error as error:
+            reason = error.args[0].decode("utf-8", "replace").replace("(?m)", "")
+            raise BadRequest(
+                f"`query` is not a valid regex: {reason}. The syntax is RE2's, without look-around "
+                "or back-references. Leave `regex` out to search for the text itself."
+            ) from None
+
+    def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
+        found = self._regex.search(data, start, end)
+        return found.span() if found else None
+
+
+def compile_query(query: str, regex: bool) -> Matcher:
+    if len(query) > limits.QUERY_CHARACTERS:
+        raise BadRequest(f"`query` is over {limits.QUERY_CHARACTERS:,} characters. Shorten it.")
+    if "\n" in query:
+        raise BadRequest("`query` has a line break, but search goes line by line. Give one line.")
+    return Regex(query) if regex else Literal(query)
+
+
+def rules_out(matcher: Matcher, data: bytes) -> bool:
+    """Whether a whole body surely has no match, judged without the cost of opening it as text."""
+    if matcher.drops_cr:
+        data = data.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf")
+    if matcher.find(data, 0, len(data)):
+        return False
+    if data.isascii():
+        return encodings.is_plain(data)
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+class Block(NamedTuple):
+    start: Position
+    raw: bytes  # The body's own bytes.
+    data: bytes  # UTF-8, with context on the sides where the block cuts a line.
+    begin: int  # The block's own part of `data`.
+    end: int
+
+
+class Match(NamedTuple):
+    line: int
+    text: str
+    span: tuple[int, int]  # The match, in `text`.
+    next: int  # Where in the block's own part to look for the next one.
+
+
+def blocks(text: Text, at: Position) -> Iterator[Block]:
+    """Whole lines, as far as they fit in a block."""
+    body = text.body
+    behind = text.breaks(body.read(at.offset - text.unit, text.unit)) if at.offset else b"\n"
+    behind = b"" if behind == b"\n" or at.offset == text.start.offset else "…".encode()
+    while at.offset < body.size:
+        raw = body.read(at.offset, CHUNK)
+        is_last = at.offset + len(raw) >= body.size
+        whole = len(raw) if is_last else text.whole_lines(raw)
+        if whole and not behind and text.is_utf8(raw, at):
+            yield Block(at, raw, raw, 0, whole)
+            lines = stringzilla.count(raw, b"\n")
+            at = Position(at.offset + whole, at.line + lines)
+            continue
+        own, after = text.decode(raw[: whole or None], at)
+        ahead = "" if whole else text.decode(body.read(after.offset, _OVERLAP), after)[0]
+        data = own.encode()
+        yield Block(at, raw, behind + data + ahead.encode(), len(behind), len(behind) + len(data))
+        if is_last:
+            return
+        at, behind = after, b"" if whole else data[-_SHOWN_WHOLE - 1 :]
+
+
+def matches(matcher: Matcher, block: Block, skip: int = 0) -> Iterator[Match]:
+    """One match a line, or one for each stretch of a line that is too long to show."""
+    data, begin, end = block.data, block.begin, block.end
+    is_cut = data is not block.raw and end < len(data) and data.find(b"\n", end - 1) < 0
+    if matcher.drops_cr and b"\r" in data:
+        end -= data.count(b"\r\n", 0, end)
+        data = data.replace(b"\r\n", b"\n")
+    # One byte short of a cut, $ does not take it for the end of the line.
+    stop = len(data) - 1 if is_cut else len(data)
+    has_last_line = not data.endswith(b"\n", 0, end)
+    at, counted, line = begin + skip, begin, block.start.line
+    while at < end and (span := matcher.find(data, at, stop)) and span[0] < end + has_last_line:
+        line += data.count(b"\n", counted, span[0])
+        counted = span[0]
+        text, shown_span, at = _excerpt(data, *span)
+        yield Match(line, text, shown_span, at - begin)
+
+
+def _excerpt(data: bytes, start: int, end: int) -> tuple[str, tuple[int, int], int]:
+    first = data.rfind(b"\n", 0, start) + 1
+    last = found if (found := data.find(b"\n", start)) >= 0 else len(data)
+    end = min(end, last)
+    left, right = first, last
+    if last - first > _SHOWN_WHOLE:
+        end = min(end, start + _AROUND)
+        left, right = max(first, start - _AROUND), min(last, end + _AROUND)
+    before = "…" * (left > first) + data[left:start].decode("utf-8", "ignore")
+    match = data[start:end].decode("utf-8", "ignore")
+    text = before + data[start:right].decode("utf-8", "ignore").removesuffix("\r")
+    # In a long line, a match that the excerpt shows only in part must still be found.
+    onward = last + 1 if right == last else max(end, start + 1, right - (end - start))
+    while onward < len(data) and data[onward] & 0xC0 == 0x80:
+        onward += 1
+    return text + "…" * (right < last), (len(before), len(before) + len(match)), onward

@@ -1,0 +1,25 @@
+"""An entry or a template as one line for a model."""
+
+from readroom.core import uris, words
+from readroom.core.source import Entry, Template
+
+
+def entry(listed: Entry) -> str | None:
+    described = listed.describe()
+    if described is None:
+        return None
+    uri = uris.readable(listed.uri)
+    facts = ["folder"] if listed.is_folder else []
+    if isinstance(size := described.get("size"), int):
+        facts.append(words.size(size))
+    line = f"{uri} ({', '.join(facts)})" if facts else uri
+    return _with_about(line, described.get("description") or described.get("title"))
+
+
+def template(listed: Template) -> str:
+    line = f"{uris.readable(listed.uri_template)} (template)"
+    return _with_about(line, listed.description.get("description"))
+
+
+def _with_about(line: str, about: object) -> str:
+    return f"{line}: {words.one_line(str(about))}" if about else line

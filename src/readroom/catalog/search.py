@@ -1,0 +1,185 @@
+"""Search names, then lines, as a stream that can stop anywhere and go on from a cursor."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import stringzilla
+
+from readroom.catalog import matching
+from readroom.catalog.catalog import Catalog, Mark
+from readroom.catalog.matching import Block, Matcher
+from readroom.core import cursors, uris
+from readroom.core.call import Call
+from readroom.core.errors import NotFound, Unreadable
+from readroom.core.scope import Scope
+from readroom.core.source import Body, Entry, IsFolder
+from readroom.formats import mime
+from readroom.formats.text import Position, Text
+
+# The stages of a search. The last runs only for several words that the others did not find.
+NAMES, LINES, ALL_WORDS = range(3)
+
+
+class Spot(NamedTuple):
+    """Where a search goes on: after `key`, and first inside it if `length` is not 0."""
+
+    stage: int = NAMES
+    found: int = 0
+    source: int = 1  # The index only repeats what the other sources hold.
+    offset: int = 0
+    line: int = 1
+    state: int = 0
+    skip: int = 0
+    length: int = 0  # With `check`, tells whether the block at `offset` is still the same.
+    check: int = 0
+    key: str = ""
+
+    def cursor(self) -> str:
+        return cursors.pack("s", *self[:-1], key=self.key)
+
+    @classmethod
+    def parse(cls, cursor: str) -> "Spot":
+        numbers, key = cursors.unpack(cursor, "s", len(cls._fields) - 1)
+        return cls._make([*numbers, key])
+
+
+class Hit(NamedTuple):
+    uri: str
+    after: Spot
+    line: int = 0  # 0 for a hit on the resource as a whole.
+    text: str = ""
+    span: tuple[int, int] = (0, 0)
+
+
+class Remark(NamedTuple):
+    """Something that the caller should know about one resource, such as why it was skipped."""
+
+    uri: str
+    reason: str
+
+
+class Pause(NamedTuple):
+    """The search stopped early, and can go on from here."""
+
+    spot: Spot
+    reason: str
+
+
+Event = Hit | Remark | Pause
+
+
+class Search:
+    def __init__(
+        self, catalog: Catalog, query: str, regex: bool, scope: Scope, call: Call, seconds: float
+    ) -> None:
+        self._catalog, self._scope, self._call = catalog, scope, call
+        self._query, self._regex = query, regex
+        self._matcher = matching.compile_query(query, regex)
+        self._deadline = time.monotonic() + seconds
+        self._found = 0
+
+    def run(self, spot: Spot) -> Iterator[Event]:
+        self._found = spot.found
+        for stage in (self._names, self._lines, self._all_words)[spot.stage :]:
+            for event in stage(spot):
+                self._found |= isinstance(event, Hit) and event.after.stage != ALL_WORDS
+                yield event
+                if isinstance(event, Pause):
+                    return
+            spot = Spot(spot.stage + 1)
+
+    def _names(self, spot: Spot) -> Iterator[Event]:
+        scope = self._scope if self._regex else self._scope._replace(word=uris.fold(self._query))
+        for number, entry in self._entries(scope, spot):
+            name = entry.name.encode("utf-8", "replace")
+            if not self._regex or self._matcher.find(name, 0, len(name)):
+                yield Hit(entry.uri, Spot(NAMES, 1, number, key=entry.key))
+
+    def _lines(self, spot: Spot) -> Iterator[Event]:
+        if spot.length and spot.source < len(self._catalog.sources):
+            yield from self._inside(self._catalog.sources[spot.source].uri_of(spot.key), spot)
+        for number, entry in self._entries(self._scope, spot):
+            data = entry.peek()
+            if data is None or not matching.rules_out(self._matcher, data):
+                yield from self._inside(entry.uri, Spot(LINES, 0, number, key=entry.key))
+            if self._is_late():
+                yield self._pause(Spot(LINES, 0, number, key=entry.key))
+
+    def _inside(self, uri: str, spot: Spot) -> Iterator[Event]:
+        try:
+            with self._open(spot) as body:
+                if not mime.kind_of(body).is_text:
+                    return
+                text = Text(body, self._call)
+                at, skip = Position(spot.offset, spot.line, spot.state), spot.skip
+                if not spot.length or _hash(body.read(spot.offset, spot.length)) != spot.check:
+                    at, skip = text.start, 0
+                    if spot.length:
+                        yield Remark(uri, "it was rewritten or rotated, and is searched afresh")
+                for count, block in enumerate(matching.blocks(text, at)):
+                    if count and self._is_late():
+                        yield self._pause(_within(spot, block))
+                    here = None
+                    for match in matching.matches(self._matcher, block, skip):
+                        here = here or _within(spot, block)._replace(found=1)
+                        after = here._replace(skip=match.next)
+                        yield Hit(uri, after, match.line, match.text, match.span)
+                    skip = 0
+        except (NotFound, IsFolder):
+            pass
+        except Unreadable as error:
+            yield Remark(uri, str(error))
+
+    def _all_words(self, spot: Spot) -> Iterator[Event]:
+        words = list(dict.fromkeys(self._query.split()))
+        if self._found or self._regex or len(words) < 2:
+            return
+        matchers = {uris.fold(word): matching.Literal(word) for word in words}
+        for number, entry in self._entries(self._scope, spot):
+            after = Spot(ALL_WORDS, 0, number, key=entry.key)
+            wanted = [matcher for word, matcher in matchers.items() if not entry.is_named(word)]
+            data = entry.peek()
+            ruled_out = data is not None and any(matching.rules_out(m, data) for m in wanted)
+            if not ruled_out and self._holds_all(after, list(wanted)):
+                yield Hit(entry.uri, after)
+            if self._is_late():
+                yield self._pause(after)
+
+    def _holds_all(self, spot: Spot, wanted: list[Matcher]) -> bool:
+        try:
+            with self._open(spot) as body:
+                if wanted and mime.kind_of(body).is_text:
+                    text = Text(body, self._call)
+                    for block in matching.blocks(text, text.start):
+                        self._call.check()
+                        wanted = [m for m in wanted if not m.find(block.data, 0, len(block.data))]
+                        if not wanted:
+                            break
+        except (NotFound, IsFolder, Unreadable):
+            return False  # The search of lines has already told of it.
+        return not wanted
+
+    def _entries(self, scope: Scope, spot: Spot) -> Iterator[tuple[int, Entry]]:
+        return self._catalog.entries(scope, Mark(spot.source, spot.key), self._call)
+
+    def _open(self, spot: Spot) -> Body:
+        source = self._catalog.sources[spot.source]
+        return source.open(source.uri_of(spot.key), self._call)
+
+    def _is_late(self) -> bool:
+        self._call.check()
+        return time.monotonic() > self._deadline
+
+    def _pause(self, spot: Spot) -> Pause:
+        return Pause(spot._replace(found=self._found), "it reached its time limit")
+
+
+def _within(spot: Spot, block: Block) -> Spot:
+    offset, line, state = block.start
+    length, check = len(block.raw), _hash(block.raw)
+    return spot._replace(offset=offset, line=line, state=state, skip=0, length=length, check=check)
+
+
+def _hash(data: bytes) -> int:
+    return int(stringzilla.hash(data)) & 0xFFFFFF

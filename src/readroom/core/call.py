@@ -1,0 +1,37 @@
+"""Who is asking, and whether they still want the answer."""
+
+from collections.abc import Callable
+
+from readroom.core.errors import Cancelled
+
+
+class Call:
+    """One request's context. It travels from the front door down to the source."""
+
+    def __init__(self) -> None:
+        self.client_name = ""
+        self.cancelled = False
+        self._cleanups: list[Callable[[], object]] = []
+
+    def check(self) -> None:
+        """Long work calls this between steps."""
+        if self.cancelled:
+            raise Cancelled
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        self._clean_up()
+
+    def on_cancel(self, cleanup: Callable[[], object]) -> None:
+        self._cleanups.append(cleanup)
+        if self.cancelled:
+            self._clean_up()
+
+    def _clean_up(self) -> None:
+        # pop() is atomic, so each cleanup runs once even when two threads get here.
+        while True:
+            try:
+                cleanup = self._cleanups.pop()
+            except IndexError:
+                return
+            cleanup()

@@ -1,0 +1,42 @@
+"""Cursors: a few numbers and a key, readable, with a checksum that catches a bad copy.
+
+They hold no server state, so any process that serves the same data can continue from one.
+"""
+
+import zlib
+
+from readroom.core import uris
+from readroom.core.errors import BadRequest
+
+
+def pack(kind: str, *numbers: int, key: str = "") -> str:
+    """`kind` is one letter, which keeps the cursor of one operation out of another."""
+    text = kind + ".".join(f"{number:x}" for number in numbers)
+    if key:
+        text += "." + uris.readable(uris.escape(key))
+    return f"{text}.{_checksum(text)}"
+
+
+def unpack(cursor: str, kind: str, count: int) -> tuple[list[int], str]:
+    """The `count` numbers and the key that went into `pack`."""
+    text, _, checksum = cursor.rpartition(".")
+    fields = text[1:].split(".", count)
+    try:
+        numbers = [int(field, 16) for field in fields[:count]]
+    except ValueError:
+        numbers = []
+    sound = len(numbers) == count and min(numbers) >= 0 and checksum == _checksum(text)
+    if not sound or not text.startswith(kind):
+        raise bad_cursor()
+    return numbers, uris.unescape(fields[count]) if len(fields) > count else ""
+
+
+def bad_cursor() -> BadRequest:
+    return BadRequest(
+        "The cursor is not one that this operation gave. "
+        "Copy it exactly, or leave it out to start from the beginning."
+    )
+
+
+def _checksum(text: str) -> str:
+    return f"{zlib.crc32(uris.nfc(text).encode('utf-8', 'replace')) & 0xFFFF:04x}"

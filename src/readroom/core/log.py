@@ -1,0 +1,8 @@
+"""Messages for the person who runs readroom. They go to stderr, never to a client."""
+
+
+def warn(message: str, *, trace: bool = False) -> None:
+    # logging takes 5 ms to import, and most runs have nothing to say.
+    import logging
+
+    logging.getLogger("readroom").warning("readroom: %s", message, exc_info=trace)

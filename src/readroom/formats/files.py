@@ -1,0 +1,74 @@
+"""An open file as a body.
+
+Reads are positioned, never mapped: truncating a mapped file kills the process.
+"""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Hashable
+
+from readroom.core.errors import Changed, Unreadable
+from readroom.core.source import Body
+
+# Without O_NONBLOCK, opening a FIFO waits for a writer.
+READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+if sys.platform == "win32":
+
+    def read_at(descriptor: int, length: int, offset: int) -> bytes:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        return os.read(descriptor, length)
+
+else:
+    read_at = os.pread
+
+
+def stamp(status: os.stat_result) -> Hashable:
+    """Differs after a write, a replacement or a restored modification time."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def settled_stamp(status: os.stat_result) -> Hashable | None:
+    """The stamp, unless the file is so new that another write could leave it the same."""
+    newest = max(status.st_mtime_ns, status.st_ctime_ns)
+    clock_tick = 2.1 if newest % 10_000_000 == 0 else 0.05
+    return stamp(status) if time.time() - newest / 1e9 > clock_tick else None
+
+
+def unreadable(error: OSError) -> Unreadable:
+    """Only the system's reason: the error's own text holds the absolute path."""
+    return Unreadable(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
+
+
+class FileBody(Body):
+    """Takes over the descriptor. Raises FileNotFoundError for anything but a regular file."""
+
+    def __init__(self, descriptor: int, name: str, encoding: str | None = None) -> None:
+        self._descriptor = descriptor
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            self.close()
+            raise FileNotFoundError
+        self.name, self.encoding = name, encoding
+        self.size, self.modified = status.st_size, status.st_mtime
+        self.version = settled_stamp(status)
+
+    def read(self, offset: int, length: int) -> bytes:
+        length = min(length, self.size - offset)
+        data = b""
+        while len(data) < length:
+            try:
+                more = read_at(self._descriptor, length - len(data), offset + len(data))
+            except OSError as error:
+                raise unreadable(error) from None
+            if not more:
+                raise Changed("it was truncated while being read. Read it again.")
+            data += more
+        return data
+
+    def close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            os.close(descriptor)

@@ -1,0 +1,105 @@
+"""Tell text from binary by content, and name the MIME type.
+
+The table is our own because the system's differs from one machine to the next, and calls `.ts` a
+video on most.
+"""
+
+from typing import NamedTuple
+
+from readroom.core.source import Body
+from readroom.formats import encodings
+
+HEAD_BYTES = 8192
+PLAIN = "text/plain"
+BINARY = "application/octet-stream"
+
+_ENDINGS = {
+    "application/json": "json geojson har ipynb",
+    "application/jsonl": "jsonl ndjson",
+    "application/sql": "sql",
+    "application/toml": "toml",
+    "application/xml": "xml xsd xsl xslt wsdl csproj",
+    "application/yaml": "yaml yml",
+    "image/svg+xml": "svg",
+    "text/css": "css",
+    "text/csv": "csv",
+    "text/html": "html htm",
+    "text/javascript": "js mjs cjs jsx",
+    "text/markdown": "md markdown mdx",
+    "text/tab-separated-values": "tsv",
+    "text/x-c": "c h",
+    "text/x-c++": "cc cpp cxx hpp",
+    "text/x-csharp": "cs",
+    "text/x-diff": "diff patch",
+    "text/x-go": "go",
+    "text/x-java": "java",
+    "text/x-kotlin": "kt kts",
+    "text/x-php": "php",
+    "text/x-powershell": "ps1 psm1",
+    "text/x-python": "py pyi",
+    "text/x-rst": "rst",
+    "text/x-ruby": "rb",
+    "text/x-rust": "rs",
+    "text/x-shellscript": "sh bash zsh",
+    "text/x-swift": "swift",
+    "text/x-typescript": "ts tsx mts cts",
+    PLAIN: "txt log ini cfg conf properties bat",
+}
+_TEXT_TYPES = {ending: mime for mime, endings in _ENDINGS.items() for ending in endings.split()}
+_ALSO_VIDEO = {"ts", "mts"}
+# Text has tabs, line ends, form feeds, escapes and backspaces, and few other control bytes.
+_ORDINARY_BYTES = bytes(range(8, 14)) + b"\x1b" + bytes(range(32, 256))
+
+
+class Kind(NamedTuple):
+    mime: str
+    is_text: bool
+
+    @property
+    def is_picture(self) -> bool:
+        return not self.is_text and self.mime.startswith("image/")
+
+
+def by_name(name: str) -> str | None:
+    """The type of a file whose name leaves no real doubt, so a listing need not open it."""
+    ending = _ending(name)
+    return None if ending in _ALSO_VIDEO else _TEXT_TYPES.get(ending)
+
+
+def kind_of(body: Body) -> Kind:
+    if not body.is_utf8:
+        head = body.read(0, HEAD_BYTES)
+        if len(head) == HEAD_BYTES and not head.strip(b"\0"):
+            # A log that was truncated under its writer starts with a hole.
+            head = body.read(body.size - HEAD_BYTES, HEAD_BYTES).lstrip(b"\0") or head
+        if not _is_text(head, body.encoding):
+            return Kind(signature(head) or body.mime or BINARY, False)
+    return Kind(body.mime or _TEXT_TYPES.get(_ending(body.name), PLAIN), True)
+
+
+def signature(head: bytes) -> str | None:
+    """The binary format that these first bytes announce."""
+    import filetype
+
+    found: str | None = filetype.guess_mime(head)
+    return found
+
+
+def _ending(name: str) -> str:
+    return name.rpartition(".")[2].lower() if "." in name else ""
+
+
+def _is_text(head: bytes, chosen: str | None) -> bool:
+    if head.startswith(b"%PDF-"):  # The one common binary format that can be all ASCII.
+        return False
+    wide = encodings.announced(head, chosen)
+    if wide is not None and wide.unit > 1:
+        return "\0" not in head.decode(wide.codec, "replace") and not (chosen and signature(head))
+    controls = head.translate(None, _ORDINARY_BYTES)
+    if controls.count(0) * 100 > len(head):
+        return False
+    if not controls or head.isascii():
+        return True
+    # Separators such as FIX's are fine in UTF-8. Among other high bytes, many mean noise.
+    is_utf8 = len(head.decode("utf-8", "ignore").encode()) + 3 >= len(head) > 64
+    return is_utf8 or (len(controls) * 50 <= len(head) and not signature(head))

@@ -1,0 +1,91 @@
+"""Make a picture one that a model can be shown: upright, small enough, in a common format."""
+
+import io
+from typing import NamedTuple
+
+from PIL import ExifTags, Image, ImageOps
+
+from readroom.core import limits, words
+from readroom.core.errors import Unreadable
+from readroom.core.source import Body
+
+# Model APIs refuse longer edges once a conversation holds many pictures, and Claude Desktop refuses
+# a result over 1 MiB, of which base64 takes a third.
+_LONGEST_EDGE = 2000
+_MOST_BYTES = 740_000
+_SHOWN_AS_IS = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp"}
+_OPENED = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "ICO", "AVIF")
+
+
+class Picture(NamedTuple):
+    data: bytes
+    mime: str
+    caption: str
+
+
+def fit(body: Body) -> Picture:
+    if body.size > limits.PICTURE_BYTES:
+        raise _too_large(words.size(limits.PICTURE_BYTES))
+    data = body.read(0, body.size)
+    try:
+        with Image.open(io.BytesIO(data), formats=_OPENED) as image:
+            return _fit(image, data)
+    except Image.DecompressionBombError:
+        raise _too_large(f"{limits.PICTURE_PIXELS:,} pixels") from None
+    except (OSError, ValueError, SyntaxError, EOFError):
+        raise Unreadable(
+            "it is damaged, or not in a picture format that can be shown. Save it as PNG or JPEG."
+        ) from None
+
+
+def _too_large(limit: str) -> Unreadable:
+    return Unreadable(f"the picture is over the limit of {limit}. Save a smaller copy.")
+
+
+def _fit(image: Image.Image, data: bytes) -> Picture:
+    if image.width * image.height > limits.PICTURE_PIXELS:
+        raise _too_large(f"{limits.PICTURE_PIXELS:,} pixels")
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    size = image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
+    caption = f"A picture of {size[0]}x{size[1]} px"
+    moves = getattr(image, "is_animated", False)
+    small = max(size) <= _LONGEST_EDGE and len(data) <= _MOST_BYTES
+    upright = orientation not in range(2, 9)
+    if small and upright and not moves and image.format in _SHOWN_AS_IS and image.mode != "CMYK":
+        image.load()  # A damaged picture would make the model's API refuse the whole conversation.
+        return Picture(data, _SHOWN_AS_IS[image.format or ""], caption + ".")
+
+    is_photo = image.format in ("JPEG", "MPO")
+    scale = min(1, _LONGEST_EDGE / max(size))
+    image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+    shown = _eight_bit(ImageOps.exif_transpose(image))
+    shown.thumbnail((_LONGEST_EDGE, _LONGEST_EDGE))
+    data, mime = (b"", "") if is_photo else (_saved(shown, "PNG"), "image/png")
+    while not data or len(data) > _MOST_BYTES:
+        if mime == "image/jpeg":
+            edge = int(max(shown.size) * 0.95 * (_MOST_BYTES / len(data)) ** 0.5)
+            shown.thumbnail((edge, edge))
+        data, mime = _saved(_on_white(shown), "JPEG"), "image/jpeg"
+    if shown.size != size:
+        caption += f", shrunk to {shown.width}x{shown.height}"
+    elif not small:
+        caption += ", shrunk by stronger compression"
+    return Picture(data, mime, caption + (", first frame only." if moves else "."))
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # A plain conversion would clip it to white.
+        image = image.convert("I").point(lambda value: value / 256)
+    return image.convert("RGBA" if image.has_transparency_data else "RGB")
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.mode != "RGBA":
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+
+
+def _saved(image: Image.Image, format_name: str) -> bytes:
+    out = io.BytesIO()
+    image.save(out, format_name, quality=85, exif=b"")
+    return out.getvalue()

@@ -1,0 +1,164 @@
+"""A body seen as lines of text, at any position and in constant memory.
+
+A line ends at LF. Positions are offsets into the body's own bytes, so a 1 GB Shift_JIS log is never
+transcoded whole, and any piece decodes to what it would be as part of the whole.
+"""
+
+import bisect
+import codecs
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import stringzilla
+
+from readroom.core.call import Call
+from readroom.core.limits import KIB, MIB
+from readroom.core.memo import Memo
+from readroom.core.source import Body
+from readroom.formats import encodings
+from readroom.formats.encodings import UTF8, Encoding
+
+CHUNK = 256 * KIB  # Stays in the processor's cache, and holds the GIL for only microseconds.
+_SAMPLE_BYTES = 16 * KIB
+_SAMPLE_REACH = 4 * MIB
+_NONZERO = b"\0" + b"\xff" * 255
+
+_guesses: Memo[Encoding] = Memo(1024)
+# For a version of a body, the number of line breaks before each chunk, as far as it was counted.
+_line_counts: Memo[list[int]] = Memo(500_000)
+
+
+class Position(NamedTuple):
+    offset: int
+    line: int  # From 1. A tail's lines have no number, which is 0.
+    state: int = 0  # The decoder's, for ISO-2022-JP.
+
+
+class Text:
+    def __init__(self, body: Body, call: Call) -> None:
+        self.body = body
+        self._call = call
+        head = b"" if body.is_utf8 else body.read(0, 256)
+        # None until bytes that are not plain ASCII have been met.
+        self.encoding = UTF8 if body.is_utf8 else encodings.announced(head, body.encoding)
+        self.unit = self.encoding.unit if self.encoding else 1
+        mark = "\ufeff".encode(self.encoding.codec) if self.encoding else b""
+        self.start = Position(len(mark) if head.startswith(mark) else 0, 1)
+
+    @property
+    def foreign_encoding(self) -> str | None:
+        return self.encoding.name if self.encoding not in (None, UTF8) and self.encoding else None
+
+    def is_utf8(self, data: bytes, at: Position) -> bool:
+        """Whether this piece needs no transcoding."""
+        return self._codec(data, at) == "utf-8"
+
+    def decode(self, data: bytes, at: Position) -> tuple[str, Position]:
+        """The whole characters in `data`, which lies at `at`, and the position after them."""
+        decoder = codecs.getincrementaldecoder(self._codec(data, at))("replace")
+        resting = decoder.getstate()[1]
+        if at.state:
+            decoder.setstate((b"", at.state))
+        text = decoder.decode(data, self.unit == 1 and data.endswith(b"\n"))
+        pending, state = decoder.getstate()
+        line = at.line and at.line + text.count("\n")
+        end = at.offset + len(data) - len(pending)
+        return text, Position(end, line, 0 if state == resting else state)
+
+    def breaks(self, data: bytes) -> bytes:
+        """One byte for each code unit of `data`, which is LF just where a line ends."""
+        if self.unit == 1 or self.encoding is None:
+            return data
+        count = len(data) // 2
+        low, high = data[0 : count * 2 : 2], data[1::2]
+        if self.encoding.codec.endswith("be"):
+            low, high = high, low
+        return (int.from_bytes(low) | int.from_bytes(high.translate(_NONZERO))).to_bytes(count)
+
+    def after_lines(self, data: bytes, count: int) -> int | None:
+        """The length of the first `count` lines of `data`, if it ends that many."""
+        breaks = self.breaks(data)
+        pieces = breaks.split(b"\n", count)
+        return (len(breaks) - len(pieces[-1])) * self.unit if len(pieces) > count else None
+
+    def whole_lines(self, data: bytes) -> int:
+        """The length of `data` up to its last line break."""
+        return (self.breaks(data).rfind(b"\n") + 1) * self.unit
+
+    def find_line(self, line: int) -> Position:
+        """The start of that line. Past the end, it is the end, with the number it would have."""
+        counts = list(_line_counts.get(self.body.version) or [0])
+        known = len(counts)
+        while counts[-1] < line - 1 and (data := self._chunk(len(counts) - 1)):
+            counts.append(counts[-1] + stringzilla.count(self.breaks(data), b"\n"))
+        if len(counts) > max(known, 4):
+            _line_counts.put(self.body.version, counts, len(counts))
+        if counts[-1] < line - 1:
+            return Position(self.body.size, counts[-1] + 1 + (not self._ends_a_line()))
+        index = max(bisect.bisect_left(counts, line - 1) - 1, 0)
+        within = self.after_lines(self._chunk(index), line - 1 - counts[index]) or 0
+        return Position(self.start.offset + index * CHUNK + within, line)
+
+    def find_tail(self, count: int) -> tuple[Position, int]:
+        """The start of the last `count` lines, and how many there are. Reads only those."""
+        first = self.start.offset
+        end = self.body.size - (self.body.size - first) % self.unit
+        if end == first:
+            return self.start, 0
+        end -= self.unit * self._ends_a_line()
+        found, step = 0, 16 * KIB
+        while end > first:
+            self._call.check()
+            begin = max(first, end - step)
+            breaks = self.breaks(self.body.read(begin, end - begin))
+            here = stringzilla.count(breaks, b"\n")
+            if found + here >= count:
+                before = len(breaks.rsplit(b"\n", count - found)[0])
+                return Position(begin + (before + 1) * self.unit, 0), count
+            found, end, step = found + here, begin, CHUNK
+        return self.start, found + 1
+
+    def _chunk(self, index: int) -> bytes:
+        self._call.check()
+        return self.body.read(self.start.offset + index * CHUNK, CHUNK)
+
+    def _ends_a_line(self) -> bool:
+        length = self.body.size - self.start.offset
+        last = self.body.size - length % self.unit - self.unit
+        return length < self.unit or self.breaks(self.body.read(last, self.unit)) == b"\n"
+
+    def _codec(self, data: bytes, at: Position) -> str:
+        if self.encoding is None:
+            if not at.state and encodings.is_plain(data):
+                return "utf-8"
+            guessed = _guesses.get(self.body.version) or encodings.guess(self._sample())
+            _guesses.put(self.body.version, guessed)
+            chosen = self.body.encoding and encodings.named(self.body.encoding)
+            self.encoding = chosen if chosen and chosen.unit == 1 and guessed != UTF8 else guessed
+        return self.encoding.codec
+
+    def _sample(self) -> bytes:
+        """The first lines that are not plain ASCII. Every page must get the same guess."""
+        sample = bytearray()
+        for line in self._telling_lines():
+            sample += line
+            if len(sample) >= _SAMPLE_BYTES:
+                break
+        return bytes(sample[:_SAMPLE_BYTES])
+
+    def _telling_lines(self) -> Iterator[bytes]:
+        offset, stop, telling = 0, self.body.size, False
+        while offset < stop:
+            self._call.check()
+            data = self.body.read(offset, CHUNK)
+            if telling or not encodings.is_plain(data):
+                stop = min(stop, offset + _SAMPLE_REACH)
+                # In pieces, so that one long line cannot fill the sample with ASCII.
+                for line in data.splitlines(keepends=True):
+                    for begin in range(0, len(line), 512):
+                        piece = line[begin : begin + 512]
+                        follows, telling = telling, not encodings.is_plain(piece)
+                        if telling or follows:  # It may hold the rest of a character.
+                            yield piece
+                        telling = telling and not piece.endswith(b"\n")
+            offset += len(data)

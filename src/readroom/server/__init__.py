@@ -1,0 +1,1 @@
+"""The protocol handlers, and the front doors that lead to them."""

@@ -1,0 +1,186 @@
+"""The protocol's methods over a catalog, written once for every front door and revision."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from readroom.catalog import contents, tools
+from readroom.catalog.catalog import Catalog
+from readroom.catalog.watch import Listener, Watcher
+from readroom.core import uris, words
+from readroom.core.call import Call
+from readroom.core.errors import BadRequest, NotFound, ReadroomError
+from readroom.core.source import Json
+from readroom.wire import revisions
+from readroom.wire.messages import RpcError
+from readroom.wire.revisions import Revision
+
+Notify = Callable[[str, Json], object]
+Field = TypeVar("Field")
+
+UPDATED = "notifications/resources/updated"
+LIST_CHANGED = "notifications/resources/list_changed"
+CAPABILITIES = {
+    "resources": {"subscribe": True, "listChanged": True},
+    "tools": {},
+    "completions": {},
+}
+
+
+class Request(NamedTuple):
+    id: int | str
+    params: Json
+    revision: Revision
+    call: Call
+    notify: Notify  # Reaches the client that asked.
+    listener: Listener  # The connection's, for the revisions that have connections.
+
+
+def field(params: Json, name: str, kind: type[Field], default: Field | None = None) -> Field:
+    value = default if params.get(name) is None else params[name]
+    if not isinstance(value, kind):
+        wanted = {"str": "a string", "dict": "an object", "list": "an array"}[kind.__name__]
+        raise BadRequest(f"`{name}` must be {wanted}.")
+    return value
+
+
+def listener_for(notify: Notify, tag: Json | None = None) -> Listener:
+    extra = {"_meta": tag} if tag else {}
+    return Listener(
+        lambda uri: notify(UPDATED, {"uri": uri, **extra}), lambda: notify(LIST_CHANGED, extra)
+    )
+
+
+class Handlers:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.watcher = Watcher(catalog)
+        self.methods: dict[str, Callable[[Request], Json | None]] = {
+            "ping": lambda _: {},
+            "resources/list": self._list,
+            "resources/templates/list": self._templates,
+            "resources/read": self._read,
+            "resources/subscribe": self._subscribe,
+            "resources/unsubscribe": self._unsubscribe,
+            "subscriptions/listen": self._listen,
+            "completion/complete": self._complete,
+            "tools/list": self._tools,
+            "tools/call": self._call_tool,
+        }
+
+    def instructions(self) -> str:
+        list_, read, search = tools.offered(self.catalog)
+        return (
+            f"Serves {words.one_line(self.catalog.summary(), 500)}, read-only. Find things with "
+            f"{search} or {list_}, and read them with {read}. {uris.INDEX} gives an overview."
+        )
+
+    def handle(self, method: str, request: Request) -> Json | None:
+        """The result, or None for a request that stays open until it is cancelled."""
+        handler = self.methods.get(method)
+        if handler is None or not request.revision.has(method):
+            missing = f"Method not found: {words.one_line(method, 80)}"
+            raise RpcError(revisions.METHOD_NOT_FOUND, missing)
+        try:
+            result = handler(request)
+        except NotFound as error:
+            data = {"uri": request.params.get("uri")}
+            raise RpcError(request.revision.not_found, str(error), data) from None
+        except BadRequest as error:
+            raise RpcError(revisions.INVALID_PARAMS, str(error)) from None
+        except ReadroomError as error:
+            raise RpcError(revisions.INTERNAL_ERROR, str(error)) from None
+        return None if result is None else finished(method, result, request.revision)
+
+    def _list(self, request: Request) -> Json:
+        rows, cursor = self.catalog.page(field(request.params, "cursor", str, ""), request.call)
+        if not request.revision.last_modified:
+            rows = list(map(_without_last_modified, rows))
+        return {"resources": rows, "nextCursor": cursor} if cursor else {"resources": rows}
+
+    def _templates(self, request: Request) -> Json:
+        _refuse_cursor(request.params)
+        templates = self.catalog.templates(request.call)
+        return {"resourceTemplates": [template.description for template in templates]}
+
+    def _read(self, request: Request) -> Json:
+        return contents.read(self.catalog, field(request.params, "uri", str), request.call)
+
+    def _subscribe(self, request: Request) -> Json:
+        uri = field(request.params, "uri", str)
+        if self.catalog.route(uri)[0] is None:
+            raise self.catalog.not_found(uri, request.call)
+        self.watcher.subscribe(request.listener, uri)
+        return {}
+
+    def _unsubscribe(self, request: Request) -> Json:
+        self.watcher.unsubscribe(request.listener, field(request.params, "uri", str))
+        return {}
+
+    def _listen(self, request: Request) -> None:
+        wanted = field(request.params, "notifications", dict)
+        asked = field(wanted, "resourceSubscriptions", list, [])
+        if not all(isinstance(uri, str) for uri in asked):
+            raise BadRequest("`resourceSubscriptions` must be an array of URIs.")
+        agreed: Json = {}
+        tag = {revisions.META_SUBSCRIPTION: request.id}
+        listener = listener_for(request.notify, tag)
+        end = functools.partial(self.watcher.remove, listener)
+        # Changes count from before the acknowledgement, but are told only after it.
+        with listener.lock:
+            try:
+                if asked:
+                    agreed["resourceSubscriptions"] = [u for u in asked if self.catalog.route(u)[0]]
+                for uri in agreed.get("resourceSubscriptions", ()):
+                    self.watcher.subscribe(listener, uri)
+            except ReadroomError:
+                end()
+                raise
+            if wanted.get("resourcesListChanged") is True:
+                agreed["resourcesListChanged"] = True
+                self.watcher.follow_list(listener)
+            acknowledged = {"notifications": agreed, "_meta": tag}
+            request.notify("notifications/subscriptions/acknowledged", acknowledged)
+        request.call.on_cancel(end)
+
+    def _complete(self, request: Request) -> Json:
+        params = request.params
+        argument = field(params, "argument", dict)
+        completion = self.catalog.complete(
+            field(field(params, "ref", dict), "uri", str, ""),
+            field(argument, "name", str),
+            field(argument, "value", str, ""),
+            field(field(params, "context", dict, {}), "arguments", dict, {}),
+            request.call,
+        )
+        return {"completion": completion}
+
+    def _tools(self, request: Request) -> Json:
+        _refuse_cursor(request.params)
+        return {"tools": tools.definitions(self.catalog)}
+
+    def _call_tool(self, request: Request) -> Json:
+        name, offered = field(request.params, "name", str), tools.offered(self.catalog)
+        if name not in offered:
+            raise BadRequest(f"Unknown tool {words.one_line(name, 80)}. Use: {', '.join(offered)}.")
+        arguments = field(request.params, "arguments", dict, {})
+        return tools.call_tool(self.catalog, offered[name], arguments, request.call)
+
+
+def finished(method: str, result: Json, revision: Revision) -> Json:
+    """The result with the fields that its revision requires."""
+    if not revision.stateless:
+        return result
+    hints: dict[str, Any] = {"ttlMs": 0, "cacheScope": "private"}
+    return {"resultType": "complete", **(hints if method in revisions.CACHEABLE else {}), **result}
+
+
+def _refuse_cursor(params: Json) -> None:
+    if params.get("cursor"):
+        raise BadRequest("This list has one page. Leave `cursor` out.")
+
+
+def _without_last_modified(row: Json) -> Json:
+    others = {k: v for k, v in row.get("annotations", {}).items() if k != "lastModified"}
+    plain = {key: value for key, value in row.items() if key != "annotations"}
+    return {**plain, "annotations": others} if others else plain

@@ -1,0 +1,91 @@
+"""One client's connection: settles the revision of each request, then hands it to the handlers.
+
+A request that carries its own version is served statelessly. Any other is served as `initialize`
+agreed, or as the newest handshake revision if there was none, so both eras can share a pipe and a
+bare request from a shell gets its answer.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import readroom
+from readroom.core.call import Call
+from readroom.core.source import Json
+from readroom.server.handlers import CAPABILITIES, Handlers, Request, finished, listener_for
+from readroom.wire import revisions
+from readroom.wire.messages import RpcError
+from readroom.wire.peer import Peer, RequestId
+from readroom.wire.revisions import Revision
+
+_SERVER = {"name": "readroom", "version": readroom.__version__}
+
+
+class Session:
+    in_order = frozenset(
+        {"initialize", "resources/subscribe", "resources/unsubscribe", "subscriptions/listen"}
+    )
+
+    def __init__(self, handlers: Handlers, send: Callable[[Any], None]) -> None:
+        self._handlers, self._send = handlers, send
+        self._revision = revisions.NEWEST_HANDSHAKE
+        self._client_name = ""
+        self._listener = listener_for(self.notify)
+        self.peer = Peer(send, self)
+
+    def notify(self, method: str, params: Json) -> None:
+        self._send({"jsonrpc": "2.0", "method": method, "params": params})
+
+    def finish(self) -> None:
+        """Answer all that is in flight, and end the subscriptions."""
+        for request_id in self.peer.finish():
+            ended = {"resultType": "complete", "_meta": {revisions.META_SUBSCRIPTION: request_id}}
+            self._send({"jsonrpc": "2.0", "id": request_id, "result": ended})
+        self._handlers.watcher.remove(self._listener)
+
+    def accepts_batches(self) -> bool:
+        return self._revision.batches
+
+    def notification(self, method: str, params: Json) -> None:
+        if method == "notifications/initialized":
+            self._handlers.watcher.follow_list(self._listener)
+
+    def request(self, request_id: RequestId, method: str, params: Json, call: Call) -> Json | None:
+        if method == "initialize":
+            return self._initialize(params)
+        meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
+        revision = self._revision_of(method, meta)
+        call.client_name = _name(meta.get(revisions.META_CLIENT)) or self._client_name
+        result: Json | None
+        if method == "server/discover":
+            found = {"supportedVersions": list(revisions.REVISIONS), **self._greeting()}
+            result = finished(method, found, revision)
+        else:
+            request = Request(request_id, params, revision, call, self.notify, self._listener)
+            result = self._handlers.handle(method, request)
+        if result is not None and revision.stateless:
+            result["_meta"] = {revisions.META_SERVER: _SERVER, **result.get("_meta", {})}
+        return result
+
+    def _initialize(self, params: Json) -> Json:
+        self._revision = revisions.negotiate(params.get("protocolVersion"))
+        self._client_name = _name(params.get("clientInfo"))
+        return {"protocolVersion": self._revision.name, "serverInfo": _SERVER, **self._greeting()}
+
+    def _greeting(self) -> Json:
+        return {"capabilities": CAPABILITIES, "instructions": self._handlers.instructions()}
+
+    def _revision_of(self, method: str, meta: Json) -> Revision:
+        if revisions.META_VERSION not in meta:
+            return revisions.STATELESS if method == "server/discover" else self._revision
+        asked = meta[revisions.META_VERSION]
+        if not isinstance(asked, str):
+            raise RpcError(revisions.INVALID_PARAMS, f"{revisions.META_VERSION} must be a string.")
+        if asked not in revisions.REVISIONS:
+            data = {"supported": list(revisions.REVISIONS), "requested": asked}
+            raise RpcError(revisions.UNSUPPORTED_VERSION, "Unsupported protocol version", data)
+        return revisions.STATELESS if method == "server/discover" else revisions.REVISIONS[asked]
+
+
+def _name(info: object) -> str:
+    name = info.get("name") if isinstance(info, dict) else None
+    return name[:200] if isinstance(name, str) else ""

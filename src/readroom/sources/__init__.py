@@ -1,0 +1,1 @@
+"""Where resources come from. A source gives entries and bytes, nothing more."""

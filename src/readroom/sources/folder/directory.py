@@ -1,0 +1,127 @@
+"""One open folder, and the system calls on what is directly in it.
+
+Where the system allows, names are opened relative to a descriptor and never through a link, so
+swapping a folder for a link between a check and a read gains nothing. Windows goes by path.
+"""
+
+import enum
+import os
+import stat
+import sys
+from collections.abc import Iterator
+
+from readroom.core import uris
+from readroom.formats.files import READ_FLAGS
+
+_BY_DESCRIPTOR = os.open in os.supports_dir_fd and os.scandir in os.supports_fd
+_NO_LINKS = getattr(os, "O_NOFOLLOW", 0)
+_FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)
+_NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
+_REPARSE_IS_LINK = 0x20000000  # Set for links and junctions, and not for cloud placeholders.
+
+
+class Kind(enum.Enum):
+    FILE = enum.auto()
+    FOLDER = enum.auto()
+    LINK = enum.auto()
+    SPECIAL = enum.auto()
+
+
+def to_system(name: str) -> str:
+    """Names inside readroom are the disk's bytes read as UTF-8, whatever the locale."""
+    return name if _NAMES_ARE_UTF8 else os.fsdecode(name.encode("utf-8", "surrogateescape"))
+
+
+def from_system(name: str) -> str:
+    return name if _NAMES_ARE_UTF8 else os.fsencode(name).decode("utf-8", "surrogateescape")
+
+
+class Directory:
+    """Closes when the last user lets go, which is what lets walks be plain generators."""
+
+    __slots__ = ("_descriptor", "path")
+
+    def __init__(self, path: str, parent: "Directory | None" = None, name: str = "") -> None:
+        self._descriptor: int | None = None
+        self.path = path
+        if not _BY_DESCRIPTOR:
+            os.stat(path)
+        elif parent is None:
+            self._descriptor = os.open(path, _FOLDER_FLAGS)
+        else:
+            flags = _FOLDER_FLAGS | _NO_LINKS
+            self._descriptor = os.open(to_system(name), flags, dir_fd=parent._descriptor)
+
+    def __del__(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+
+    def path_of(self, name: str) -> str:
+        return os.path.join(self.path, to_system(name))
+
+    def enter(self, name: str) -> "Directory":
+        return Directory(self.path_of(name), self, name)
+
+    def open(self, name: str) -> int:
+        return os.open(self._spell(name), READ_FLAGS | _NO_LINKS, dir_fd=self._descriptor)
+
+    def status(self, name: str = ".") -> os.stat_result:
+        return os.stat(self._spell(name), dir_fd=self._descriptor, follow_symlinks=False)
+
+    def has(self, name: str) -> bool:
+        return os.access(self._spell(name), os.F_OK, dir_fd=self._descriptor)
+
+    def kind(self, name: str) -> Kind:
+        return _kind(self.status(name))
+
+    def scan(self) -> tuple[list[str], list[str]]:
+        """Names of files and, ending in a slash, of folders; then the names of everything else."""
+        plain, odd = [], []
+        with self._entries() as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    plain.append(entry.name)
+                elif entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
+                    plain.append(entry.name + "/")
+                else:
+                    odd.append(entry.name)
+        if _NAMES_ARE_UTF8:
+            return plain, odd
+        return list(map(from_system, plain)), list(map(from_system, odd))
+
+    def spellings(self, name: str) -> Iterator[str]:
+        """The names on disk that `name` may mean, the exact one first.
+
+        Rules must judge the stored name. A file system that ignores case would open `BUILD` for
+        `build`, and Windows also opens `ENV~1`, `.env.` and `.env::$DATA`.
+        """
+        if name in ("", ".", "..") or "\0" in name:
+            return
+        swapped = name.swapcase()
+        forgiving = not _BY_DESCRIPTOR or (swapped != name and self.has(swapped))
+        if not forgiving and self.has(name):
+            yield name
+        elif forgiving or not name.isascii():
+            same = uris.fold if forgiving and self.has(name) else uris.nfc
+            with self._entries() as entries:
+                stored = (from_system(entry.name) for entry in entries)
+                alike = [other for other in stored if same(other) == same(name)]
+            yield from [name] if name in alike else sorted(alike)
+
+    def _entries(self) -> "os._ScandirIterator[str]":
+        return os.scandir(self.path if self._descriptor is None else self._descriptor)
+
+    def _spell(self, name: str) -> str:
+        return self.path_of(name) if self._descriptor is None else to_system(name)
+
+
+def _kind(status: os.stat_result) -> Kind:
+    if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) & _REPARSE_IS_LINK:
+        return Kind.LINK
+    if stat.S_ISREG(status.st_mode):
+        return Kind.FILE
+    return Kind.FOLDER if stat.S_ISDIR(status.st_mode) else Kind.SPECIAL
+
+
+def _is_junction(entry: "os.DirEntry[str]") -> bool:
+    return sys.platform == "win32" and _kind(entry.stat(follow_symlinks=False)) is Kind.LINK

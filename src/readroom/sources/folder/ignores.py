@@ -1,0 +1,76 @@
+"""Read `.gitignore` and `.ignore` files.
+
+They are read on every request, so an edit holds at once. Only their compiled form is cached.
+"""
+
+import functools
+import os
+import sys
+
+from readroom.core import limits, uris
+from readroom.core.errors import Unreadable
+from readroom.core.globs import Globs
+from readroom.formats import encodings
+from readroom.formats.files import READ_FLAGS, FileBody
+from readroom.sources.folder.directory import from_system
+
+NAMES = (".gitignore", ".ignore")  # The later one wins.
+_CASELESS = sys.platform in ("win32", "darwin")  # As git is there.
+
+# Each folder's patterns, innermost first, with the path from that folder to the one being judged.
+Ignores = tuple[tuple[Globs, str], ...]
+
+
+def within(path: str) -> Ignores:
+    contents = _contents(path)
+    return ((_compile(contents), ""),) if contents else ()
+
+
+def above(mount: str) -> Ignores:
+    """The rules of the folders from the mount's parent up to the repository's root, if any."""
+    parents: list[tuple[str, str]] = []
+    path, below = mount, ""
+    while not os.access(path + os.sep + ".git", os.F_OK):
+        path, name = os.path.split(path)
+        if not name:
+            return ()
+        below = f"{uris.nfc(from_system(name))}/{below}"
+        parents.append((path, below))
+    found = ((_contents(path), below) for path, below in parents)
+    return tuple((_sparing(contents, below), below) for contents, below in found if contents)
+
+
+def _contents(folder: str) -> tuple[bytes, ...]:
+    paths = (folder + os.sep + name for name in NAMES)
+    return tuple(_read(path) for path in paths if os.access(path, os.F_OK))
+
+
+def _read(path: str) -> bytes:
+    try:
+        with FileBody(os.open(path, READ_FLAGS), "") as body:
+            if body.size <= limits.IGNORE_FILE_BYTES:
+                return body.read(0, body.size)
+    except (FileNotFoundError, IsADirectoryError):
+        return b""
+    except (OSError, Unreadable):
+        pass
+    return b"*"  # Rules that cannot be read might hide anything.
+
+
+@functools.lru_cache(maxsize=256)
+def _compile(contents: tuple[bytes, ...]) -> Globs:
+    lines = (line for data in contents for line in encodings.decode(data).splitlines())
+    return Globs(lines, caseless=_CASELESS)
+
+
+@functools.lru_cache(maxsize=64)
+def _sparing(contents: tuple[bytes, ...], mount: str) -> Globs:
+    """Without the rules that hide the mount itself, since the user named it."""
+    globs = _compile(contents)
+    hiding: set[int] = set()
+    while mount := mount.rpartition("/")[0]:
+        found = globs.matching(mount, True)
+        if found and not globs.lines[max(found)].startswith("!"):
+            hiding.update(found)
+    kept = (line for at, line in enumerate(globs.lines) if at not in hiding)
+    return Globs(kept, caseless=_CASELESS) if hiding else globs

@@ -1,0 +1,130 @@
+"""What a mount does not serve, and why. Every route asks here."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from readroom.core import uris
+from readroom.core.errors import SetupError
+from readroom.core.globs import Globs
+from readroom.sources.folder import ignores
+from readroom.sources.folder.ignores import Ignores
+
+IGNORED = "ignore rule "
+
+_CREDENTIAL_ENDINGS = (
+    *(".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".kdbx", ".env"),
+    *(".tfvars", ".tfvars.json"),
+)
+_CREDENTIAL_NAMES = re.compile(
+    r"credentials(\.json)?"
+    r"|id_(rsa|dsa|ecdsa|ed25519|xmss)(?!.*\.pub$)([^a-z0-9].*)?"
+    r"|ssh_host_\w+_key"
+    r"|service[-_]?account.*\.json"
+    r"|secrets\.(.*\.)?(jsonc?|json5|ya?ml|toml|ini|cfg|conf|config|properties|xml|plist)",
+    re.DOTALL,
+)
+
+
+class Include:
+    """One `--include` glob."""
+
+    def __init__(self, glob: str) -> None:
+        self.globs = _user_globs([glob])
+        pattern = uris.fold(self.globs.lines[0])
+        self.segments = pattern.strip("/").split("/")
+        self._anchored = "/" in pattern.rstrip("/")
+
+    def reaches_into(self, folder: str) -> bool:
+        """Whether it could match something below the folder."""
+        for name, segment in zip(uris.fold(folder).split("/"), self.segments, strict=False):
+            if segment == "**" or not self._anchored:
+                break
+            if not fnmatch.fnmatchcase(name, segment):
+                return False
+        return True
+
+
+class Policy:
+    """The user's changes to the defaults."""
+
+    def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
+        self.includes = tuple(map(Include, include))
+        self.exclude = _user_globs(exclude) if exclude else None
+
+    def at_root(self, path: str) -> "Rules":
+        return Rules(self, "", ignores.within(path) + ignores.above(path))
+
+    def excludes(self, path: str, is_folder: bool) -> bool:
+        return self.exclude is not None and self.exclude.covers(uris.nfc(path), is_folder)
+
+
+class Rules(NamedTuple):
+    """The policy as it stands in one folder."""
+
+    policy: Policy
+    prefix: str  # The folder's path in the mount: NFC, and empty or ending in a slash.
+    ignores: Ignores
+    # In a folder that is open only to some includes: why, and which.
+    reason: str | None = None
+    lifts: tuple[Include, ...] = ()
+
+    def hides(self, name: str, is_folder: bool) -> str | None:
+        """The reason that the name is not served, if it is not."""
+        name = uris.nfc(name)
+        reason, lifts = self._judge(name, is_folder)
+        path = self.prefix + name
+        for lift in lifts:
+            if lift.reaches_into(path) if is_folder else lift.globs.covers(path):
+                return None
+        return reason
+
+    def enter(self, name: str, path: str) -> "Rules":
+        name = uris.nfc(name)
+        inherited = tuple((globs, f"{below}{name}/") for globs, below in self.ignores)
+        own = ignores.within(path)
+        return Rules(
+            self.policy, f"{self.prefix}{name}/", own + inherited, *self._judge(name, True)
+        )
+
+    def _judge(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
+        """A reason to hide the name, and the includes that may lift it."""
+        policy = self.policy
+        if policy.exclude and (glob := policy.exclude.decisive(self.prefix + name, is_folder)):
+            return f"--exclude {glob}", ()
+        lifts = self.lifts if self.reason else policy.includes
+        folded = uris.fold(name)
+        if secret := _sensitive(folded):
+            return secret, tuple(lift for lift in lifts if folded in lift.segments)
+        if self.reason:
+            return self.reason, lifts
+        for globs, below in self.ignores:
+            if rule := globs.decisive(below + name, is_folder):
+                return (None, ()) if rule.startswith("!") else (IGNORED + rule.strip(), lifts)
+        return None, ()
+
+
+def _sensitive(name: str) -> str | None:
+    if name.startswith("."):
+        return "starts with a dot"
+    name = name.removesuffix("~").removesuffix(".bak")
+    if (
+        name.endswith(_CREDENTIAL_ENDINGS)
+        or ".tfstate" in name
+        or _CREDENTIAL_NAMES.fullmatch(name)
+    ):
+        return "looks like a credential"
+    return None
+
+
+def _user_globs(patterns: Sequence[str]) -> Globs:
+    lines = [re.sub(r"^\./", "/", pattern.replace(os.sep, "/")) for pattern in patterns]
+    globs = Globs((re.sub(r"^(?=[#!])", r"\\", line) for line in lines), caseless=True)
+    if len(globs.lines) < len(lines):
+        raise SetupError(
+            f"Not a valid glob: {' or '.join(map(repr, patterns))}. "
+            "Use .gitignore syntax, such as '*.log' or 'build/**'."
+        )
+    return globs

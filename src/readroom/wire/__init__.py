@@ -1,0 +1,1 @@
+"""JSON-RPC over pipes, and what differs between protocol revisions."""

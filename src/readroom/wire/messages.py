@@ -1,0 +1,66 @@
+"""JSON-RPC messages as lines of UTF-8."""
+
+import json
+from collections.abc import Iterator
+from typing import IO, Any
+
+from readroom.core import limits
+from readroom.core.source import Json
+from readroom.wire.revisions import INVALID_REQUEST, PARSE_ERROR
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+class RpcError(Exception):
+    def __init__(self, code: int, message: str, data: object = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.wire: Json = {"code": code, "message": message}
+        if data is not None:
+            self.wire["data"] = data
+
+
+def encode(message: object) -> bytes:
+    # A lone surrogate comes out as its JSON escape, which is how it came in.
+    return (_encode(message) + "\n").encode("utf-8", "backslashreplace")
+
+
+def decode(line: bytes) -> Any:
+    try:
+        message = json.loads(line, parse_constant=_refuse)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise RpcError(PARSE_ERROR, f"Not JSON: {error}. Send one UTF-8 message a line.") from None
+    if line.count(b"[") + line.count(b"{") > limits.NESTING and _is_too_deep(message):
+        raise _too_deep()
+    return message
+
+
+def lines(stream: IO[bytes], most: int) -> Iterator[bytes | None]:
+    """Each line that is not blank, or None for one over `most` bytes, which is not kept."""
+    while line := stream.readline(most + 1):
+        if len(line) > most and not line.endswith(b"\n"):
+            yield None
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(limits.MIB)
+        elif not line.isspace():
+            yield line
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON value")
+
+
+def _too_deep() -> RpcError:
+    return RpcError(INVALID_REQUEST, f"The message nests over {limits.NESTING} deep. Flatten it.")
+
+
+def _is_too_deep(message: object) -> bool:
+    level: list[Any] = [message] if isinstance(message, dict | list) else []
+    for _ in range(limits.NESTING):
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [value for values in inner for value in values if isinstance(value, (dict, list))]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,159 @@
+"""One end of a JSON-RPC connection.
+
+One thread feeds it what arrives. Requests run on workers, so a slow one delays no other, and a bad
+message fails alone.
+"""
+
+import functools
+import threading
+from collections.abc import Callable, Container
+from typing import Any, Protocol
+
+from readroom.core import limits, log
+from readroom.core.call import Call
+from readroom.core.errors import Cancelled
+from readroom.core.source import Json
+from readroom.core.workers import Workers
+from readroom.wire.messages import RpcError
+from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
+
+RequestId = int | str
+Reply = Callable[[Json | None], None]
+
+
+class Handler(Protocol):
+    @property
+    def in_order(self) -> Container[str]:
+        """Methods that must finish before the next message is looked at."""
+
+    def accepts_batches(self) -> bool: ...
+
+    def request(self, request_id: RequestId, method: str, params: Json, call: Call) -> Json | None:
+        """None leaves the request open until it is cancelled."""
+
+    def notification(self, method: str, params: Json) -> None: ...
+
+
+class Peer:
+    def __init__(self, send: Callable[[Any], None], handler: Handler) -> None:
+        self._send, self._handler = send, handler
+        self._workers = Workers(limits.REQUESTS_RUNNING)
+        self._calls: dict[RequestId, Call] = {}
+
+    def receive(self, message: Any) -> None:
+        if not isinstance(message, list):
+            self._dispatch(message, self._reply)
+        elif message and self._handler.accepts_batches():
+            batch = _Batch(len(message), self._send)
+            for part in message:
+                self._dispatch(part, batch.add)
+        else:
+            self.refuse(RpcError(INVALID_REQUEST, "No batch here. Send one message a line."))
+
+    def refuse(self, error: RpcError) -> None:
+        """Answer a message whose id could not be read."""
+        self._send(_failure(None, error))
+
+    def cancel_all(self) -> None:
+        for call in list(self._calls.values()):
+            call.cancel()
+
+    def finish(self) -> list[RequestId]:
+        """Answer what is in flight. Gives the ids of the requests that were left open."""
+        self._workers.finish()
+        left_open = list(self._calls)
+        self.cancel_all()
+        return left_open
+
+    def _reply(self, response: Json | None) -> None:
+        if response is not None:
+            self._send(response)
+
+    def _dispatch(self, message: Any, reply: Reply) -> None:
+        fields: Json = message if isinstance(message, dict) else {}
+        method, params, request_id = fields.get("method"), fields.get("params"), fields.get("id")
+        has_id = type(request_id) in (int, str)
+        params = {} if params is None else params
+        if method is None and ("result" in fields or "error" in fields):
+            reply(None)
+        elif (
+            not isinstance(method, str)
+            or fields.get("jsonrpc") != "2.0"
+            or has_id != ("id" in fields)
+        ):
+            advice = 'A request needs "jsonrpc": "2.0", a method, and an integer or string id.'
+            reply(_failure(request_id if has_id else None, RpcError(INVALID_REQUEST, advice)))
+        elif request_id is None:
+            if isinstance(params, dict):
+                self._notified(method, params)
+            reply(None)
+        elif refusal := self._refusal(request_id, params):
+            reply(_failure(request_id, refusal))
+        else:
+            call = self._calls[request_id] = Call()
+            answer = functools.partial(self._answer, request_id, method, params, call, reply)
+            if method in self._handler.in_order:
+                answer()
+            else:
+                self._workers.submit(answer)
+
+    def _refusal(self, request_id: RequestId, params: object) -> RpcError | None:
+        if not isinstance(params, dict):
+            return RpcError(INVALID_PARAMS, "`params` must be an object.")
+        if self._workers.jobs >= limits.REQUESTS_IN_FLIGHT:
+            busy = f"{limits.REQUESTS_IN_FLIGHT:,} requests are in flight. Wait for their replies."
+            return RpcError(INTERNAL_ERROR, busy)
+        return None
+
+    def _notified(self, method: str, params: Json) -> None:
+        if method != "notifications/cancelled":
+            try:
+                self._handler.notification(method, params)
+            except Exception:
+                log.warn(f"{method} failed", trace=True)
+            return
+        target = params.get("requestId")
+        if isinstance(target, int | str) and (call := self._calls.pop(target, None)):
+            call.cancel()
+
+    def _answer(
+        self, request_id: RequestId, method: str, params: Json, call: Call, reply: Reply
+    ) -> None:
+        response: Json | None = None
+        try:
+            call.check()
+            result = self._handler.request(request_id, method, params, call)
+            if result is None:
+                return
+            response = {"jsonrpc": "2.0", "id": request_id, "result": result}
+        except Cancelled:
+            pass
+        except RpcError as error:
+            response = _failure(request_id, error)
+        except Exception:
+            log.warn(f"{method} failed", trace=True)
+            bug = RpcError(INTERNAL_ERROR, "Internal error. The server's stderr has the details.")
+            response = _failure(request_id, bug)
+        if self._calls.get(request_id) is call:
+            self._calls.pop(request_id, None)
+        reply(None if call.cancelled else response)
+
+
+class _Batch:
+    """Gathers the responses to a batch, and sends them together."""
+
+    def __init__(self, size: int, send: Callable[[Any], None]) -> None:
+        self._waiting, self._send = size, send
+        self._responses: list[Json] = []
+        self._lock = threading.Lock()
+
+    def add(self, response: Json | None) -> None:
+        with self._lock:
+            self._responses += [response] if response else []
+            self._waiting -= 1
+            if not self._waiting and self._responses:
+                self._send(self._responses)
+
+
+def _failure(request_id: object, error: RpcError) -> Json:
+    return {"jsonrpc": "2.0", "id": request_id, "error": error.wire}

@@ -1,0 +1,35 @@
+import pytest
+from harness import NEW, OLD, READROOM, Client
+
+
+@pytest.fixture
+def connect():
+    """Start any server command. Each is ended with the test."""
+    clients = []
+
+    def start(*command, greet=True, **how):
+        clients.append(Client(command, **how))
+        if greet:
+            clients[-1].greeting = clients[-1].greet()
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture
+def serve(connect):
+    return lambda *arguments, **how: connect(*READROOM, "serve", *arguments, **how)
+
+
+@pytest.fixture(params=[OLD, NEW])
+def era(request):
+    return request.param
+
+
+@pytest.fixture
+def docs(tmp_path):
+    """An empty folder that is served as room://docs/."""
+    (tmp_path / "docs").mkdir()
+    return tmp_path / "docs"
