@@ -1,26 +1,32 @@
 """Patterns in `.gitignore` syntax, matched in linear time.
 
 A pattern matches a path itself, never a path below it. Callers go down one folder at a time, as git
-does, which is what makes `!` rules come out the same as in git.
+does, which is what makes `!` rules come out the same as in git. pathspec is not used because
+it differs from git on brackets, stray slashes and white space, and so would serve ignored files.
 """
 
+import re
 from collections.abc import Iterable
 
 import re2
 
 from readroom.core import uris
 
-# pathspec turns these into a regex for one character, which is only right for a partial match.
-_EVERYTHING = {"*", "**", "**/*", "/**", "/**/*"}
+# Paths are matched with NUL for the slash, which keeps a range such as [+-9] inside one name.
+_SLASH = r"\x00"
+_MEMBER = r"\[:(?P<named>[a-z]+):\]|(?P<low>\\.|[^\\])(?:-(?P<high>\\.|[^\\\]]))?"
+_TOKEN = re.compile(
+    r"(?P<folders>(?<![^/])\*\*+/)|(?P<rest>(?<![^/])\*\*+\Z)|(?P<star>\*+)"
+    r"|\[(?P<negated>[!^]?+)(?P<members>\]?+(?:\[:[a-z]+:\]|\\.|[^\\\]])*+)\]|\\?.",
+    re.DOTALL,
+)
+_WILDCARDS = {"folders": f"(?:.*{_SLASH})?", "rest": ".*", "star": f"[^{_SLASH}]*"}
 
 
 class Globs:
     """An ordered set of patterns, in which the last match decides. Invalid ones match nothing."""
 
     def __init__(self, lines: Iterable[str], *, caseless: bool = False) -> None:
-        # pathspec takes 10 ms to import, and many mounts have no pattern at all.
-        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
         options = re2.Options()
         options.case_sensitive, options.dot_nl, options.log_errors = not caseless, True, False
         options.max_mem = 1 << 28
@@ -28,20 +34,18 @@ class Globs:
         self._set = re2.Set.FullMatchSet(options)
         self._folders_only: list[bool] = []
         for line in lines:
+            pattern = _trimmed(uris.nfc(line))
             try:
-                regex, _ = GitIgnoreSpecPattern.pattern_to_regex(_for_one_path(uris.nfc(line)))
-                if regex is None:
-                    continue
-                self._set.Add(regex)
+                self._set.Add(_regex(pattern))
             except (ValueError, re2.error):
                 continue
             self.lines.append(line)
-            self._folders_only.append(line.rstrip().endswith("/"))
+            self._folders_only.append(pattern.endswith("/"))
         self._set.Compile()
 
     def matching(self, path: str, is_folder: bool) -> list[int]:
         """The places in `lines` of the patterns that match this NFC path."""
-        found = self._set.Match(path.encode("utf-8", "replace"))
+        found = self._set.Match(path.replace("/", "\0").encode("utf-8", "replace"))
         return [at for at in found if is_folder or not self._folders_only[at]] if found else []
 
     def decisive(self, path: str, is_folder: bool) -> str | None:
@@ -56,10 +60,42 @@ class Globs:
         return bool(path)
 
 
-def _for_one_path(line: str) -> str:
-    sign, pattern = ("!", line[1:]) if line.startswith("!") else ("", line)
-    if not pattern.endswith("\\ "):
-        pattern = pattern.rstrip().removesuffix("/")
-    if pattern in _EVERYTHING:
-        return sign + "?*"
-    return sign + pattern + ("/*" if pattern.endswith("/**") else "") if pattern else ""
+def _trimmed(line: str) -> str:
+    """Without its `!`, a comment, or the spaces at its end that no backslash keeps."""
+    kept = line.rstrip(" ")
+    if (len(kept) - len(kept.rstrip("\\"))) % 2:
+        kept = line[: len(kept) + 1]
+    return "" if kept.startswith("#") else kept.removeprefix("!")
+
+
+def _regex(pattern: str) -> str:
+    pattern = pattern.removesuffix("/")
+    if not pattern:
+        raise ValueError("no pattern")
+    start = "" if "/" in pattern else _WILDCARDS["folders"]
+    return start + _TOKEN.sub(_translate, pattern.removeprefix("/"))
+
+
+def _translate(token: re.Match[str]) -> str:
+    text = token[0]
+    if token.lastgroup in _WILDCARDS:
+        return _WILDCARDS[token.lastgroup]
+    if token["members"]:
+        members = re.sub(_MEMBER, _member, token["members"], flags=re.DOTALL)
+        return f"[^{_SLASH}{members}]" if token["negated"] else f"[{members}]"
+    if text in ("[", "\\"):
+        raise ValueError("an open bracket or escape")
+    if text == "?":
+        return f"[^{_SLASH}]"
+    return _SLASH if text[-1] == "/" else _literal(text[-1])
+
+
+def _member(found: re.Match[str]) -> str:
+    if found["named"]:
+        return found[0]
+    low, high = found["low"][-1], (found["high"] or found["low"])[-1]
+    return f"{_literal(low)}-{_literal(max(low, high))}"
+
+
+def _literal(char: str) -> str:
+    return char if char.isalnum() else f"\\x{{{ord(char):x}}}"

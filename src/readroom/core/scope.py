@@ -28,17 +28,21 @@ def parse_filter(text: str) -> Scope:
     if not text:
         return Scope()
     if "://" in text:
-        prefix, star, _ = text.partition("*")
+        prefix, star, rest = text.partition("*")
         if not star:
             return Scope(prefix)
-        below = Globs(["/" + _place(text)], caseless=True)
+        literal = re.sub(r"[*?\[\\]", r"\\\g<0>", _place(prefix))
+        below = Globs([f"/{literal}*{uris.unescape(rest)}"], caseless=True)
         return Scope(prefix, pattern=lambda _, uri: below.covers(_place(uri)))
-    piece = uris.fold(text)
-    glob = Globs([text.removeprefix("./")], caseless=True) if re.search(r"[*?\[]", text) else None
+    # A model copies pieces of URIs as readily as it types names.
+    spellings = {text.removeprefix("./"), uris.unescape(text).removeprefix("./")}
+    pieces = list(map(uris.fold, spellings))
+    glob = Globs(spellings, caseless=True) if re.search(r"[*?\[]", text) else None
 
     def matches(name: str, uri: str) -> bool:
         place = _place(uri)
-        if piece in uris.fold(name) or piece in uris.fold(place):
+        folded = uris.fold(f"{name}\0{place}")
+        if any(piece in folded for piece in pieces):
             return True
         return glob is not None and (glob.covers(uris.nfc(name)) or glob.covers(place))
 
@@ -46,4 +50,4 @@ def parse_filter(text: str) -> Scope:
 
 
 def _place(uri: str) -> str:
-    return uris.nfc(uris.unescape(uri.partition("://")[2] or uri)).lstrip("/")
+    return uris.nfc(uris.unescape(uri.split("://", 1)[-1])).lstrip("/")

@@ -14,12 +14,17 @@ _SAMPLE = 1000
 def about_ignored(folder: Folder) -> str | None:
     served = 0
     ignored: Counter[tuple[str, str]] = Counter()
+    counted = ""
     for node in itertools.islice(folder.survey(Call()), _SAMPLE):
         if isinstance(node, File):
             served += 1
         elif node.reason.startswith(IGNORED):
+            # An include makes the walk enter ignored folders. Each still counts once.
+            if node.within and node.within == counted:
+                continue
+            counted = node.within
             name = node.shown.rstrip("/").rpartition("/")[2]
-            by_ending = "." in name and not node.shown.endswith("/")
+            by_ending = "." in name and not node.within and not node.shown.endswith("/")
             lift = "*." + name.rpartition(".")[2] if by_ending else "*"
             ignored[node.reason.removeprefix(IGNORED), lift] += 1
     if ignored.total() <= served:

@@ -22,6 +22,10 @@ class _Seen(NamedTuple):
     names: int  # A hash of what it serves.
     folders: tuple[str, ...]
 
+    @property
+    def rules(self) -> Hashable:
+        return self.paths[1:], self.stamps[1:]
+
 
 def list_changes(tree: Tree) -> Iterator[bool]:
     seen: dict[str, _Seen] = {}
@@ -36,11 +40,11 @@ def list_changes(tree: Tree) -> Iterator[bool]:
             stamps = tuple(map(_stamp, before.paths)) if before else ()
             if not before or rules_moved or None in stamps or stamps != before.stamps:
                 now = _look(tree, shown)
-                rules_moved |= bool(before and now and before.stamps[1:] != now.stamps[1:])
+                rules_moved |= bool(before and now and before.rules != now.rules)
             if before or not first_sweep:
                 changed |= (before.names if before else 0) != (now.names if now else 0)
-            elif now:  # A large tree may change before the first sweep has reached all of it.
-                changed |= _modified(now.paths[0]) > began
+            elif shown:  # A large tree may change before the first sweep has reached all of it.
+                changed |= not now or max(map(_modified, now.paths)) > began
             if now:
                 seen[shown] = now
                 pending.extend((folder, rules_moved) for folder in now.folders)
@@ -56,7 +60,11 @@ def _look(tree: Tree, shown: str) -> _Seen | None:
     if not isinstance(place, Place):
         return None
     directory = place.directory
-    paths = (directory.path, *map(directory.path_of, filter(directory.has, ignores.NAMES)))
+    if shown:
+        paths = (directory.path, *map(directory.path_of, filter(directory.has, ignores.NAMES)))
+    else:  # The mount may be a link that moves, and rules may appear above it.
+        ruling = [directory.path, *(path for path, _ in ignores.parents(directory.path))]
+        paths = (tree.path, *(os.path.join(f, name) for f in ruling for name in ignores.NAMES))
     stamps = tuple(map(_stamp, paths))
     names, folders = 0, []
     for node in tree.children(place):
@@ -68,10 +76,11 @@ def _look(tree: Tree, shown: str) -> _Seen | None:
 
 
 def _stamp(path: str) -> Hashable:
+    """None for something too new to trust."""
     try:
         return settled_stamp(os.stat(path))
     except OSError:
-        return None
+        return "absent"
 
 
 def _modified(path: str) -> float:

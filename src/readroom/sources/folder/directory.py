@@ -5,6 +5,7 @@ swapping a folder for a link between a check and a read gains nothing. Windows g
 """
 
 import enum
+import errno
 import os
 import stat
 import sys
@@ -46,11 +47,17 @@ class Directory:
         self.path = path
         if not _BY_DESCRIPTOR:
             os.stat(path)
-        elif parent is None:
-            self._descriptor = os.open(path, _FOLDER_FLAGS)
-        else:
-            flags = _FOLDER_FLAGS | _NO_LINKS
-            self._descriptor = os.open(to_system(name), flags, dir_fd=parent._descriptor)
+            return
+        try:
+            if parent is None:
+                self._descriptor = os.open(path, _FOLDER_FLAGS)
+            else:
+                flags = _FOLDER_FLAGS | _NO_LINKS
+                self._descriptor = os.open(to_system(name), flags, dir_fd=parent._descriptor)
+        except OSError as error:
+            if error.errno == errno.ELOOP:  # A link has taken the folder's place.
+                raise NotADirectoryError(error.errno, error.strerror) from None
+            raise
 
     def __del__(self) -> None:
         if self._descriptor is not None:

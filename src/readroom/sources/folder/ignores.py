@@ -3,9 +3,11 @@
 They are read on every request, so an edit holds at once. Only their compiled form is cached.
 """
 
+import codecs
 import functools
 import os
 import sys
+from collections.abc import Iterator
 
 from readroom.core import limits, uris
 from readroom.core.errors import Unreadable
@@ -16,6 +18,7 @@ from readroom.sources.folder.directory import from_system
 
 NAMES = (".gitignore", ".ignore")  # The later one wins.
 _CASELESS = sys.platform in ("win32", "darwin")  # As git is there.
+_SHORT_PATH = 250
 
 # Each folder's patterns, innermost first, with the path from that folder to the one being judged.
 Ignores = tuple[tuple[Globs, str], ...]
@@ -28,21 +31,28 @@ def within(path: str) -> Ignores:
 
 def above(mount: str) -> Ignores:
     """The rules of the folders from the mount's parent up to the repository's root, if any."""
-    parents: list[tuple[str, str]] = []
+    found = ((_contents(path), below) for path, below in parents(mount))
+    return tuple((_sparing(contents, below), below) for contents, below in found if contents)
+
+
+def parents(mount: str) -> list[tuple[str, str]]:
+    """Those folders, each with the path from it to the mount."""
+    found: list[tuple[str, str]] = []
     path, below = mount, ""
     while not os.access(path + os.sep + ".git", os.F_OK):
         path, name = os.path.split(path)
         if not name:
-            return ()
+            return []
         below = f"{uris.nfc(from_system(name))}/{below}"
-        parents.append((path, below))
-    found = ((_contents(path), below) for path, below in parents)
-    return tuple((_sparing(contents, below), below) for contents, below in found if contents)
+        found.append((path, below))
+    return found
 
 
 def _contents(folder: str) -> tuple[bytes, ...]:
     paths = (folder + os.sep + name for name in NAMES)
-    return tuple(_read(path) for path in paths if os.access(path, os.F_OK))
+    # Asking first is quicker, but the answer for a path that is too long is also no.
+    present = (path for path in paths if len(path) > _SHORT_PATH or os.access(path, os.F_OK))
+    return tuple(filter(None, map(_read, present)))
 
 
 def _read(path: str) -> bytes:
@@ -59,8 +69,22 @@ def _read(path: str) -> bytes:
 
 @functools.lru_cache(maxsize=256)
 def _compile(contents: tuple[bytes, ...]) -> Globs:
-    lines = (line for data in contents for line in encodings.decode(data).splitlines())
-    return Globs(lines, caseless=_CASELESS)
+    return Globs((line for data in contents for line in _lines(data)), caseless=_CASELESS)
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    """Each line is UTF-8 if it can be: several editors and shells may have written one file."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    # PowerShell's >> appends UTF-16 to a file that is not.
+    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
+    codec = ""
+    for line in data.replace(b"\r\n", b"\n").split(b"\n"):
+        try:
+            yield line.decode()
+        except UnicodeDecodeError:
+            codec = codec or encodings.guess(data).codec
+            yield line.decode(codec, "replace")
 
 
 @functools.lru_cache(maxsize=64)

@@ -95,8 +95,8 @@ class Rules(NamedTuple):
         if policy.exclude and (glob := policy.exclude.decisive(self.prefix + name, is_folder)):
             return f"--exclude {glob}", ()
         lifts = self.lifts if self.reason else policy.includes
-        folded = uris.fold(name)
-        if secret := _sensitive(folded):
+        folded = uris.fold(name)  # Turns an ellipsis into dots, so it cannot show a dotfile.
+        if secret := "starts with a dot" if name[0] == "." else _credential(folded):
             return secret, tuple(lift for lift in lifts if folded in lift.segments)
         if self.reason:
             return self.reason, lifts
@@ -106,9 +106,7 @@ class Rules(NamedTuple):
         return None, ()
 
 
-def _sensitive(name: str) -> str | None:
-    if name.startswith("."):
-        return "starts with a dot"
+def _credential(name: str) -> str | None:
     name = name.removesuffix("~").removesuffix(".bak")
     if (
         name.endswith(_CREDENTIAL_ENDINGS)
@@ -120,7 +118,9 @@ def _sensitive(name: str) -> str | None:
 
 
 def _user_globs(patterns: Sequence[str]) -> Globs:
-    lines = [re.sub(r"^\./", "/", pattern.replace(os.sep, "/")) for pattern in patterns]
+    # Under an ASCII locale, other letters on a command line arrive as escaped bytes.
+    typed = (uris.unescape(uris.escape(pattern)) for pattern in patterns)
+    lines = [re.sub(r"^\./", "/", pattern.replace(os.sep, "/")) for pattern in typed]
     globs = Globs((re.sub(r"^(?=[#!])", r"\\", line) for line in lines), caseless=True)
     if len(globs.lines) < len(lines):
         raise SetupError(

@@ -96,8 +96,10 @@ class Mount(Source):
             node = self._locate(uri)
             if isinstance(node, File):
                 return stamp(node.directory.status(node.name))
+            if not node or not self.is_shown(node, Call()):
+                return None
             listed = self.entries(Scope(uri.rstrip("/") + "/", shallow=True), "", Call())
-            return hash(tuple(entry.key for entry in listed)) if node else None
+            return hash(tuple(entry.key for entry in listed))
         except OSError:
             return None
 

@@ -31,6 +31,7 @@ class Place(NamedTuple):
     rules: Rules
     shown: str = ""  # Its path as clients spell it: empty, or ending in a slash.
     linked: bool = False  # Reached through a link.
+    within: str = ""  # The outermost folder, here or above, that only an include opens.
 
 
 class File(NamedTuple):
@@ -42,6 +43,7 @@ class File(NamedTuple):
 class Hidden(NamedTuple):
     shown: str
     reason: str
+    within: str = ""  # The hidden folder that it is in, if an include led the walk into one.
 
 
 Node = Place | File | Hidden
@@ -49,11 +51,11 @@ Node = Place | File | Hidden
 
 class Tree:
     def __init__(self, path: str, policy: Policy) -> None:
-        self._path = path
+        self.path = path
         self._policy = policy
 
     def root(self) -> Place:
-        real = os.path.realpath(self._path)
+        real = os.path.realpath(self.path)
         return Place(Directory(real), self._policy.at_root(real))
 
     def find(self, names: Sequence[str], *, links: bool = True) -> Place | File | None:
@@ -78,7 +80,7 @@ class Tree:
         if kind is Kind.LINK:
             return self._follow(place, name)
         if reason := self._hides(place, name, is_folder):
-            return Hidden(shown + "/" * is_folder, reason)
+            return Hidden(shown + "/" * is_folder, reason, place.within)
         if kind is Kind.FILE:
             return File(place.directory, name, shown)
         if kind is Kind.SPECIAL:
@@ -89,7 +91,9 @@ class Tree:
             directory = place.directory.enter(name)
         except ABSENT as error:
             return Hidden(shown + "/", f"cannot be opened: {getattr(error, 'strerror', '')}")
-        return Place(directory, place.rules.enter(name, directory.path), shown + "/", place.linked)
+        rules = place.rules.enter(name, directory.path)
+        within = place.within or (shown if rules.reason else "")
+        return Place(directory, rules, shown + "/", place.linked, within)
 
     def children(
         self, place: Place, after: str = "", keep: Callable[[list[str]], list[str]] | None = None
@@ -152,7 +156,7 @@ class Tree:
         real = os.path.realpath(place.directory.path_of(name))
         if reason := self._hides(place, name, os.path.isdir(real)):
             return Hidden(shown, reason)
-        inside = os.path.join(os.path.realpath(self._path), "")
+        inside = os.path.join(os.path.realpath(self.path), "")
         if not (real + os.sep).startswith(inside):
             return Hidden(shown, "a link that leaves the mount")
         below = from_system(real[len(inside) :])
