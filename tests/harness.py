@@ -18,7 +18,7 @@ READROOM = [sys.executable, "-m", "readroom"]
 NEW, OLD = "2026-07-28", "2025-11-25"
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", OLD, NEW]
 META = "io.modelcontextprotocol/"
-PATIENCE = 60  # Only so that a hang fails. Nothing is timed.
+PATIENCE = 30  # Only so that a hang fails. Nothing is timed.
 
 
 class Refused(Exception):

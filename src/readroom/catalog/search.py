@@ -20,6 +20,11 @@ from readroom.formats.text import Position, Text
 # The stages of a search. The last runs only for several words that the others did not find.
 NAMES, LINES, ALL_WORDS = range(3)
 
+# The GIL is not fair: many searches at once would starve every other thread, so they take turns.
+_FULL_SPEED = 2
+_TURN_SECONDS = 0.002
+_running: set["Search"] = set()
+
 
 class Spot(NamedTuple):
     """Where a search goes on: after `key`, and first inside it if `length` is not 0."""
@@ -78,8 +83,16 @@ class Search:
         self._matcher = matching.compile_query(query, regex)
         self._deadline = time.monotonic() + seconds
         self._found = 0
+        self._rest_at = 0.0
 
     def run(self, spot: Spot) -> Iterator[Event]:
+        _running.add(self)
+        try:
+            yield from self._stages(spot)
+        finally:
+            _running.discard(self)
+
+    def _stages(self, spot: Spot) -> Iterator[Event]:
         self._found = spot.found
         for stage in (self._names, self._lines, self._all_words)[spot.stage :]:
             for event in stage(spot):
@@ -169,7 +182,11 @@ class Search:
 
     def _is_late(self) -> bool:
         self._call.check()
-        return time.monotonic() > self._deadline
+        now = time.monotonic()
+        if len(_running) > _FULL_SPEED and now > self._rest_at:
+            time.sleep(_TURN_SECONDS * len(_running))
+            self._rest_at = time.monotonic() + _TURN_SECONDS
+        return now > self._deadline
 
     def _pause(self, spot: Spot) -> Pause:
         return Pause(spot._replace(found=self._found), "it reached its time limit")

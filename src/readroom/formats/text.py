@@ -155,8 +155,9 @@ class Text:
                 stop = min(stop, offset + _SAMPLE_REACH)
                 # In pieces, so that one long line cannot fill the sample with ASCII.
                 for line in data.splitlines(keepends=True):
-                    for begin in range(0, len(line), 512):
-                        piece = line[begin : begin + 512]
+                    step = len(line) if line.isascii() else 512
+                    for begin in range(0, len(line), step):
+                        piece = line[begin : begin + step]
                         follows, telling = telling, not encodings.is_plain(piece)
                         if telling or follows:  # It may hold the rest of a character.
                             yield piece

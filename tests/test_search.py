@@ -1,0 +1,118 @@
+import os
+import random
+import re
+import unicodedata
+
+import psutil
+import pytest
+from harness import make
+
+from readroom.catalog import matching
+from readroom.catalog.catalog import Catalog
+from readroom.catalog.search import Hit, Pause, Search, Spot
+from readroom.core.call import Call
+from readroom.core.scope import Scope
+from readroom.sources.folder.source import mount
+
+
+def test_names_come_first_then_lines_without_regard_to_case(serve, docs):
+    make(docs, {"a.md": "one\nthe ÉCOLE (x)\n", "école/b.md": "", "c.bin": "\0\0\0école"})
+    assert serve(docs).joined("search_resources", query="École") == (
+        "Names:\nroom://docs/école/b.md\nLines:\nroom://docs/a.md:2: the ÉCOLE (x)\n"
+    )
+
+
+def test_decomposed_text_is_found_by_a_composed_query(serve, docs):
+    make(docs, {"a.md": unicodedata.normalize("NFD", "操作ガイド")})
+    assert "a.md:1:" in serve(docs).joined("search_resources", query="ガイド")
+
+
+def test_a_full_page_stops_and_its_cursor_loses_nothing(serve, docs):
+    files = {f"hit{n:03}.txt": "a hit\nnone\n" * 5 for n in range(400)} | {"z": "hit\n" * 3000}
+    results = serve(make(docs, files)).pages("search_resources", query="hit")
+    found = [line for page in results for line in page.content.splitlines() if "://" in line]
+    assert len(results) > 5
+    assert len(found) == len(set(found)) == 400 + 2000 + 3000
+
+
+def test_a_log_rotated_between_pages_is_said_to_be(serve, docs):
+    client = serve(make(docs, {"a.log": "old hit\n" * 3000}))
+    tool, arguments = client.tool("search_resources", query="hit").more
+    make(docs, {"a.log": "new hit\n"})
+    result = client.tool(tool, **arguments)
+    assert "rotated" in result.header
+    assert result.content == "Lines:\nroom://docs/a.log:1: new hit\n"
+
+
+def test_several_words_on_no_line_offer_what_holds_them_all(serve, docs):
+    make(
+        docs,
+        {"a.md": "Token\nexpiry\n", "b.md": "token\n", "token.md": "expiry", "c": "東京\n売上"},
+    )
+    client = serve(docs)
+    result = client.tool("search_resources", query="token expiry")
+    assert result.header.startswith("No match")
+    assert result.content.splitlines()[1:] == ["room://docs/a.md", "room://docs/token.md"]
+    assert "room://docs/c" in client.joined("search_resources", query="売上\u3000東京")
+    make(docs, {"d.md": "token expiry"})
+    assert client.joined("search_resources", query="token expiry").count("room://") == 1
+
+
+def test_a_bad_or_explosive_regex_fails_alone(serve, docs):
+    client = serve(make(docs, {"a": "a" * 5000 + "!"}))
+    bad = client.tool("search_resources", query="(?<=a)(", regex=True)
+    assert bad.is_error
+    assert "not a valid regex" in bad.text
+    assert client.tool("search_resources", query="(a+)+b$", regex=True).content == ""
+
+
+def test_one_line_of_50_mb_is_paged_and_searched_in_little_memory(serve, docs):
+    line = "x" * 25_000_000 + " 鯖缶 first " + "y" * 25_000_000 + " 鯖缶 second"
+    client = serve(make(docs, {"one.json": line}))
+    first, second = client.joined("search_resources", query="鯖缶").splitlines()[1:]
+    assert re.fullmatch(r"room://docs/one\.json:1: …x+ 鯖缶 first y+…", first)
+    assert second.endswith("y 鯖缶 second")
+    page = client.tool("read_resource", uri="room://docs/one.json")
+    assert line.startswith(page.content + client.tool(page.more[0], **page.more[1]).content)
+    assert psutil.Process(client.process.pid).memory_info().rss < 50_000_000
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="needs file permissions to hold")
+def test_an_unreadable_file_is_named_and_the_rest_searched(serve, docs):
+    make(docs, {"locked.txt": "hit", "open.txt": "hit"})
+    (docs / "locked.txt").chmod(0)
+    result = serve(docs).tool("search_resources", query="hit")
+    assert "locked.txt: Permission denied" in result.header
+    assert "open.txt:1" in result.content
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "cp932", "iso2022_jp"])
+@pytest.mark.parametrize(
+    ("query", "regex"),
+    [("Key", False), ("天気", False), ("^key", True), ("key$", True), ("^$", True)],
+)
+def test_stopping_anywhere_finds_the_lines_that_python_finds(
+    docs, monkeypatch, codec, query, regex
+):
+    monkeypatch.setattr(matching, "CHUNK", 256)
+    rng = random.Random(codec + query)
+    pieces = ["key", "KEY", " ", "\n", "\n", "\r\n", "東京の天気", "z" * 60, "売上を確認します。" * 40]
+    for _ in range(12):
+        text = "東京は晴れ、売上を確認してください。" + "".join(
+            rng.choices(pieces, k=rng.choice([4, 150]))
+        )
+        catalog = Catalog([mount(str(make(docs, {"f": text.encode(codec)})))])
+        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+        expected = {n for n, line in enumerate(lines, 1) if re.search(query, line, re.I)}
+
+        # With no time at all, every step is a new search from the last one's cursor.
+        found, cursor = [], Spot().cursor()
+        while event := next(
+            Search(catalog, query, regex, Scope(), Call(), 0).run(Spot.parse(cursor)), None
+        ):
+            cursor = (event.spot if isinstance(event, Pause) else event.after).cursor()
+            if isinstance(event, Hit):
+                found.append(event.line)
+                assert re.fullmatch(query, event.text[slice(*event.span)], re.I)
+        assert set(found) == expected
+        assert all(found.count(n) == 1 for n in expected if len(lines[n - 1]) < 120)
