@@ -1,0 +1,16 @@
+"""The rows of the table. A group is a module with a list named ROWS, entered below.
+
+A row's function takes the `Work`, asks `data` and `programs` for what it needs, warms its input,
+and gives the `medians` of trials that check their own answers.
+"""
+
+from bench.groups import listing, load, logs, reads, search, untuned
+
+GROUPS = {
+    "reads": reads.ROWS,
+    "listing": listing.ROWS,
+    "logs": logs.ROWS,
+    "search": search.ROWS,
+    "load": load.ROWS,
+    "untuned": untuned.ROWS,
+}

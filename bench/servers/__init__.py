@@ -1,0 +1,1 @@
+"""Peers that are libraries, written as their users would. Each runs in its own environment."""
