@@ -158,3 +158,17 @@ def test_a_damaged_or_huge_picture_and_other_binaries_give_words(serve, docs):
         assert result.is_error
         assert said in result.text
     assert client.tool("read_resource", uri="room://docs/a.bin").content.startswith("Binary data")
+
+
+def test_a_file_with_only_cr_has_the_same_lines_as_one_with_lf(serve, docs):
+    client = serve(make(docs, {"mac.csv": "id,name\r1,東京\r2,大阪\r"}))
+    uri = "room://docs/mac.csv"
+    assert "lines 1-3" in client.tool("read_resource", uri=uri).header
+    assert client.joined("read_resource", uri=uri, line=2, lines=1) == "1,東京\r"
+    assert client.joined("read_resource", uri=uri, line=-1) == "2,大阪\r"
+    assert client.joined("search_resources", query="^1.*$", regex=True).endswith(":2: 1,東京\n")
+
+
+def test_a_compiled_file_full_of_words_is_still_binary(serve, docs):
+    client = serve(make(docs, {"a.pyc": b"\xcb\r\r\n\0\0\0\0\xe3" + b"a docstring " * 900}))
+    assert "blob" in client.read("room://docs/a.pyc")

@@ -96,7 +96,17 @@ def test_stopping_anywhere_finds_the_lines_that_python_finds(
 ):
     monkeypatch.setattr(matching, "CHUNK", 256)
     rng = random.Random(codec + query)
-    pieces = ["key", "KEY", " ", "\n", "\n", "\r\n", "東京の天気", "z" * 60, "売上を確認します。" * 40]
+    pieces = [
+        "key",
+        "KEY",
+        " ",
+        "\n",
+        "\n",
+        "\r\n",
+        "東京の天気",
+        "z" * 60,
+        "売上を確認します。" * 40,
+    ]
     for _ in range(12):
         text = "東京は晴れ、売上を確認してください。" + "".join(
             rng.choices(pieces, k=rng.choice([4, 150]))

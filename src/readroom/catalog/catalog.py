@@ -13,6 +13,7 @@ from readroom.core.source import Body, Entry, Json, Source, Template
 from readroom.core.uris import View
 
 _SUGGESTION_POOL = 1000
+_WHOLE = View()
 
 
 class Mark(NamedTuple):
@@ -81,10 +82,11 @@ class Catalog:
         if len(uri) > limits.URI_CHARACTERS:
             raise BadRequest(f"The URI is over {limits.URI_CHARACTERS:,} characters. Shorten it.")
         for source in self.sources:
-            base, view = uris.split_view(uri) if source.takes_views(uri) else (uri, View())
+            has_view = "?" in uri and source.takes_views(uri)
+            base, view = uris.split_view(uri) if has_view else (uri, _WHOLE)
             if source.owns(base):
                 return source, base, view
-        return None, uri, View()
+        return None, uri, _WHOLE
 
     def open(self, uri: str, call: Call) -> tuple[Body, str, View]:
         source, base, view = self.route(uri)

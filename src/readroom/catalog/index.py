@@ -1,7 +1,7 @@
 """`readroom://index`: the first entry of every list. It says what is served and how to get it."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from readroom.catalog import rows
 from readroom.core import uris
@@ -50,6 +50,10 @@ class Index(Source):
             lines += self._section(source, call)
         return MemoryBody("\n".join(lines) + "\n", _MIME)
 
+    def version(self, uri: str) -> Hashable:
+        with self.open(uri, Call()) as body:
+            return hash(body.read(0, body.size))
+
     def _section(self, source: Source, call: Call) -> list[str]:
         templates = map(rows.template, source.templates(call))
         entries = filter(None, map(rows.entry, source.entries(Scope(shallow=True), "", call)))
@@ -57,6 +61,6 @@ class Index(Source):
         for found in (templates, entries):
             some = [f"- {row}" for row in itertools.islice(found, _ROWS + 1)]
             lines += some if len(some) <= _ROWS else [*some[:_ROWS], "- … and more"]
-        if not some and (note := source.empty_note()):
+        if (note := source.empty_note()) and not any(source.entries(Scope(), "", call)):
             lines += ["", note]
         return ["", f"## {source.summary()}", "", *lines] if lines else []

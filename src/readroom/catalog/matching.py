@@ -75,6 +75,8 @@ def rules_out(matcher: Matcher, data: bytes) -> bool:
     """Whether a whole body surely has no match, judged without the cost of opening it as text."""
     if matcher.drops_cr:
         data = data.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf")
+        if b"\r" in data:
+            return False
     if matcher.find(data, 0, len(data)):
         return False
     if data.isascii():
@@ -110,14 +112,14 @@ def blocks(text: Text, at: Position) -> Iterator[Block]:
         raw = body.read(at.offset, CHUNK)
         is_last = at.offset + len(raw) >= body.size
         whole = len(raw) if is_last else text.whole_lines(raw)
-        if whole and not behind and text.is_utf8(raw, at):
+        if whole and not behind and text.line_end == "\n" and text.is_utf8(raw, at):
             yield Block(at, raw, raw, 0, whole)
             lines = stringzilla.count(raw, b"\n")
             at = Position(at.offset + whole, at.line + lines)
             continue
         own, after = text.decode(raw[: whole or None], at)
         ahead = "" if whole else text.decode(body.read(after.offset, _OVERLAP), after)[0]
-        data = own.encode()
+        data, ahead = own.replace(text.line_end, "\n").encode(), ahead.replace(text.line_end, "\n")
         yield Block(at, raw, behind + data + ahead.encode(), len(behind), len(behind) + len(data))
         if is_last:
             return

@@ -26,14 +26,8 @@ class Page(NamedTuple):
     end: Position
     data: bytes  # The body's bytes between the two.
     at_end: bool  # Nothing is left but, at most, half a character.
-
-    @property
-    def whole_lines(self) -> int:
-        return self.content.count("\n")
-
-    @property
-    def lines(self) -> int:
-        return self.whole_lines + (self.content[-1:] not in ("\n", ""))
+    whole_lines: int
+    lines: int  # One more, if the last has no line end.
 
 
 def start_of(text: Text, line: int | None, lines: int | None) -> tuple[Position, int]:
@@ -61,12 +55,16 @@ def cut(text: Text, start: Position, budget: Budget, lines: int | None = None) -
     data = data[: text.after_lines(data, lines) if lines else None]
     reached = start.offset + len(data) >= text.body.size
     content, end = text.decode(data, start)
-    while len(content) > 1 and len(data) > 16 and (load := budget.load(content)) > 1:
+    while (
+        len(data) > 16 and not budget.surely_holds(content) and (load := budget.load(content)) > 1
+    ):
         data, reached = data[: max(16, int(len(data) / load * 0.99))], False
         content, end = text.decode(data, start)
     if not reached and 0 < (whole := text.whole_lines(data)) < len(data):
         content, end = text.decode(data[:whole], start)
-    return Page(content, start, end, data[: end.offset - start.offset], reached)
+    ended = content.count(text.line_end)
+    count = ended + (content[-1:] not in (text.line_end, ""))
+    return Page(content, start, end, data[: end.offset - start.offset], reached, ended, count)
 
 
 def cursor_after(page: Page, body: Body) -> str:

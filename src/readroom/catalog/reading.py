@@ -56,7 +56,7 @@ def _text(
     if cursor:
         start = pages.resume(cursor, body)
     budget = clients.identify(call.client_name).budget
-    page = pages.cut(text, start, results.room_for_content(budget, _brief(uri), uri, tool), lines)
+    page = pages.cut(text, start, results.room_for_content(budget, uri[:300], uri, tool), lines)
 
     title = _title(uri, kind, body, text.foreign_encoding)
     header = [f"{title}, {_extent(page, tail)}", results.as_of("read", body.modified)]
@@ -83,7 +83,7 @@ def _extent(page: Page, tail: int) -> str:
     if not page.start.line:
         return f"{words.counted(page.lines, 'more line')} of the tail"
     extent = f"lines {page.start.line}-{page.start.line + page.lines - 1}"
-    is_cut = not page.at_end and not page.content.endswith("\n")
+    is_cut = not page.at_end and page.lines > page.whole_lines
     return f"{extent}, which goes on" if is_cut else extent
 
 
@@ -100,9 +100,5 @@ def _binary(body: Body, kind: Kind, uri: str, call: Call) -> Result:
 
 
 def _title(uri: str, kind: Kind, body: Body, encoding: str | None = None) -> str:
-    facts = filter(None, (words.one_line(kind.mime, 80), words.size(body.size), encoding))
-    return f"{_brief(uri)} ({', '.join(facts)})"
-
-
-def _brief(uri: str) -> str:
-    return words.one_line(uri, 300)
+    facts = f"{words.one_line(kind.mime, 80)}, {words.size(body.size)}"
+    return f"{words.one_line(uri, 300)} ({facts}{', ' + encoding if encoding else ''})"

@@ -3,6 +3,7 @@
 The header comes first because clients cut from the middle or the end.
 """
 
+import functools
 import json
 import time
 from collections.abc import Mapping, Sequence
@@ -31,6 +32,7 @@ class Result(NamedTuple):
         return "\n".join(self.header) + "\n\n" + self.content
 
 
+@functools.lru_cache(maxsize=64)
 def room_for_content(budget: Budget, *header_parts: str) -> Budget:
     return budget.minus(_HEADER_SLACK + "".join(header_parts)).at_least(_LEAST)
 
@@ -41,5 +43,5 @@ def next_call(tool: str, arguments: Mapping[str, object], label: str = "more") -
 
 
 def as_of(verb: str, modified: float | None = None) -> str:
-    now = f"{verb} {words.moment(time.time())}"
-    return now if modified is None else f"modified {words.moment(modified)}, {now}"
+    now = f"{verb} {words.moment(int(time.time()))}"
+    return now if modified is None else f"modified {words.moment(int(modified))}, {now}"

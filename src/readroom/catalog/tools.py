@@ -3,6 +3,7 @@
 Schemas are flat and results carry no `structuredContent`, because clients drop the rest.
 """
 
+import functools
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -76,6 +77,7 @@ _TOOLS = {
 }
 
 
+@functools.lru_cache(maxsize=8)
 def offered(catalog: Catalog) -> dict[str, Tool]:
     return {catalog.tool_name(name): tool for name, tool in _TOOLS.items()}
 
@@ -101,18 +103,23 @@ def call_tool(catalog: Catalog, tool: Tool, arguments: Json, call: Call) -> Json
 
 def _checked(tool: Tool, arguments: Json) -> Json:
     """Models send numbers as strings, and null or "" for what they do not use."""
-    given = {name: value for name, value in arguments.items() if value not in (None, "")}
-    for name in given.keys() - tool.arguments.keys():
-        raise BadRequest(
-            f"There is no argument `{words.one_line(name, 60)}`. Use: {', '.join(tool.arguments)}."
-        )
+    given = {}
+    for name, value in arguments.items():
+        if value is None or value == "":
+            continue
+        if name not in tool.arguments:
+            known = ", ".join(tool.arguments)
+            raise BadRequest(f"There is no argument `{words.one_line(name, 60)}`. Use: {known}.")
+        given[name] = _converted(name, value, tool.arguments[name][0])
     for name in tool.required:
         if name not in given:
             raise BadRequest(f"`{name}` is missing. {tool.arguments[name][1]}")
-    return {name: _converted(name, value, tool.arguments[name][0]) for name, value in given.items()}
+    return given
 
 
 def _converted(name: str, value: Any, kind: str) -> object:
+    if kind == "string" and isinstance(value, str):
+        return value
     text = json.dumps(value) if isinstance(value, int | float) else value
     if isinstance(text, str):
         word = text.strip().lower().removesuffix(".0")

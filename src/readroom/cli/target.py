@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import click
 
 from readroom.core.errors import SetupError
+from readroom.sources.folder.directory import from_system
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.source import Mount, mount
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_NAMED = re.compile(r"([\w.-]+)=(.*)", re.DOTALL)
+_NAMED = re.compile(r"([^=/\\:]+)=(.*)", re.DOTALL)
 
 
 def source_options(command: Command) -> Command:
@@ -45,7 +46,7 @@ def open_sources(
     for argument in given:
         named = None if os.path.exists(argument) else _NAMED.fullmatch(argument)
         name, path = named.groups() if named else (None, argument)
-        source = mount(path, name, policy, encoding)
+        source = mount(path, name and from_system(name), policy, encoding)
         if source.name in mounts:
             raise SetupError(
                 f"{mounts[source.name][0]} and {path} would both be named {source.name!r}. "

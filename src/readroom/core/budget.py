@@ -27,7 +27,12 @@ class Budget(NamedTuple):
 
     def load(self, text: str) -> float:
         """The share of this budget that `text` takes. Above 1, it does not fit."""
-        return max(used / allowed for used, allowed in zip(measure(text), self, strict=True))
+        used = measure(text)
+        return max(used[0] / self.characters, used[1] / self.bytes, used[2] / self.lines)
+
+    def surely_holds(self, text: str) -> bool:
+        """A quick yes for short text: no character takes more than six when escaped."""
+        return len(text) * 6 <= min(self.characters, self.bytes) and text.count("\n") <= self.lines
 
     @property
     def overdrawn(self) -> bool:

@@ -1,5 +1,6 @@
 """Sizes, times and counts, as a reader likes them."""
 
+import functools
 from datetime import datetime
 
 
@@ -13,7 +14,8 @@ def size(count: float) -> str:
     return f"{count:.1f} {unit}"
 
 
-def moment(seconds: float) -> str:
+@functools.lru_cache(maxsize=64)
+def moment(seconds: int) -> str:
     try:
         return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
     except (OSError, OverflowError, ValueError):
@@ -26,5 +28,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def one_line(text: str, most: int = 200) -> str:
     """Someone else's text, made fit to stand inside a line of ours."""
+    if len(text) <= most and text.isprintable():
+        return text
     shown = " ".join(text[: most * 2].split())
     return shown if len(shown) <= most else shown[: most - 1] + "…"

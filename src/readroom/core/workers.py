@@ -1,8 +1,19 @@
-"""Threads for requests: started when needed, and never in the way of the process's exit."""
+"""Threads for requests: started when needed, and never in the way of the process's exit.
+
+Waking another thread costs more than a small read does. So the thread that reads requests runs one
+itself when no other is in flight, and is replaced as the reader if that request proves slow.
+"""
 
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from queue import SimpleQueue
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+_SLOW_SECONDS = 0.003
+_LOOKS_BEFORE_DOZING = 100
 
 
 class Workers:
@@ -12,38 +23,93 @@ class Workers:
         self._most = most
         self._threads = self._jobs = 0
         self._queue: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
-        self._changed = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
+        self._idle = threading.Condition(self._lock)
+        self._finishing = False
+        self._reader: int | None = None
+        self._readers_job: object = None
+        self._stirred = threading.Event()
 
     @property
     def jobs(self) -> int:
         """Running or waiting."""
         return self._jobs
 
+    def feed(self, items: Iterator[Item], take: Callable[[Item], object]) -> None:
+        """Pass each item, in order, to `take`, which may `submit` jobs. Returns at their end."""
+        ended: list[bool] = []
+
+        def read() -> None:
+            me = self._reader = threading.get_ident()
+            try:
+                for item in items:
+                    take(item)
+                    if self._reader != me:
+                        return
+            finally:
+                if self._reader == me:
+                    ended.append(True)
+                    self._stirred.set()
+
+        _start(read)
+        quiet_looks = 0
+        while not ended:
+            job = self._readers_job
+            time.sleep(_SLOW_SECONDS)
+            with self._lock:
+                if job and job is self._readers_job:
+                    self._reader = self._readers_job = None
+                    _start(read)
+            quiet_looks = 0 if job else quiet_looks + 1
+            if quiet_looks > _LOOKS_BEFORE_DOZING:
+                self._stirred.clear()
+                # In steps, because an endless wait ignores Ctrl-C on Windows.
+                while not (ended or self._readers_job or self._stirred.wait(1)):
+                    pass
+                quiet_looks = 0
+
     def submit(self, job: Callable[[], object]) -> None:
         """The job must not raise."""
-        with self._changed:
+        with self._lock:
             self._jobs += 1
-            grow = self._threads < min(self._jobs, self._most)
-            self._threads += grow
-        if grow:
-            threading.Thread(target=self._work, name="readroom-worker", daemon=True).start()
-        self._queue.put(job)
+            here = self._jobs == 1 and self._reader == threading.get_ident()
+            if here:
+                self._readers_job = job
+            elif self._threads < min(self._jobs, self._most):
+                self._threads += 1
+                _start(self._work)
+        if not here:
+            self._queue.put(job)
+            return
+        if not self._stirred.is_set():
+            self._stirred.set()
+        self._run(job)
 
     def finish(self) -> None:
         """Wait for every job, then let the threads go."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._jobs)
+        with self._idle:
+            self._finishing = True
+            self._idle.wait_for(lambda: not self._jobs)
             for _ in range(self._threads):
                 self._queue.put(None)
             self._threads = 0
 
     def _work(self) -> None:
         while job := self._queue.get():
-            try:
-                job()
-            finally:
-                del job
-                with self._changed:
-                    self._jobs -= 1
-                    if not self._jobs:
-                        self._changed.notify_all()
+            self._run(job)
+            del job
+
+    def _run(self, job: Callable[[], object]) -> None:
+        try:
+            job()
+        finally:
+            with self._lock:
+                self._jobs -= 1
+                if self._readers_job is job:
+                    self._readers_job = None
+                if self._finishing and not self._jobs:
+                    self._idle.notify_all()
+
+
+def _start(target: Callable[[], None]) -> None:
+    threading.Thread(target=target, name="readroom-worker", daemon=True).start()

@@ -1,6 +1,7 @@
 """Name a text's encoding: Firefox's detector guesses, and the web's table picks the codec."""
 
 import codecs
+import functools
 from typing import NamedTuple
 
 import webencodings
@@ -40,10 +41,15 @@ def named(label: str) -> Encoding:
 
 def announced(head: bytes, chosen: str | None) -> Encoding | None:
     """The encoding that a byte-order mark gives, or the user's choice of UTF-16 without one."""
-    marked = webencodings.decode(head[:3], _NO_MARK)[1]
-    if marked is not _NO_MARK:
-        return named(marked.name)
+    if marked := _marked(head[:3]):
+        return marked
     return named(chosen) if chosen and named(chosen).unit > 1 and b"\0" in head else None
+
+
+@functools.lru_cache(maxsize=256)
+def _marked(start: bytes) -> Encoding | None:
+    marked = webencodings.decode(start, _NO_MARK)[1]
+    return None if marked is _NO_MARK else named(marked.name)
 
 
 def guess(sample: bytes) -> Encoding:

@@ -14,6 +14,7 @@ from readroom.core.source import Body
 
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_SMALL_BYTES = 16 * 1024
 
 if sys.platform == "win32":
 
@@ -54,9 +55,16 @@ class FileBody(Body):
         self.name, self.encoding = name, encoding
         self.size, self.modified = status.st_size, status.st_mtime
         self.version = settled_stamp(status)
+        self._whole: bytes | None = None
 
     def read(self, offset: int, length: int) -> bytes:
-        length = min(length, self.size - offset)
+        if self.size > _SMALL_BYTES:
+            return self._read(offset, min(length, self.size - offset))
+        if self._whole is None:  # One system call, and one version for every later look.
+            self._whole = self._read(0, self.size)
+        return self._whole[offset : offset + length]
+
+    def _read(self, offset: int, length: int) -> bytes:
         data = b""
         while len(data) < length:
             try:

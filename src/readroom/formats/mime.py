@@ -102,4 +102,5 @@ def _is_text(head: bytes, chosen: str | None) -> bool:
         return True
     # Separators such as FIX's are fine in UTF-8. Among other high bytes, many mean noise.
     is_utf8 = len(head.decode("utf-8", "ignore").encode()) + 3 >= len(head) > 64
-    return is_utf8 or (len(controls) * 50 <= len(head) and not signature(head))
+    few = len(controls) * 50 <= len(head) and b"\0" not in controls
+    return is_utf8 or (few and not signature(head))

@@ -1,7 +1,8 @@
 """A body seen as lines of text, at any position and in constant memory.
 
-A line ends at LF. Positions are offsets into the body's own bytes, so a 1 GB Shift_JIS log is never
-transcoded whole, and any piece decodes to what it would be as part of the whole.
+A line ends at LF, or at CR in a file that has only those. Positions are offsets into the
+body's own bytes, so a 1 GB Shift_JIS log is never transcoded whole, and any piece decodes to what it
+would be as part of the whole.
 """
 
 import bisect
@@ -21,6 +22,8 @@ from readroom.formats.encodings import UTF8, Encoding
 CHUNK = 256 * KIB  # Stays in the processor's cache, and holds the GIL for only microseconds.
 _SAMPLE_BYTES = 16 * KIB
 _SAMPLE_REACH = 4 * MIB
+_END_BYTES = 8 * KIB
+_SWAP_CR_LF = bytes.maketrans(b"\r\n", b"\n\r")
 _NONZERO = b"\0" + b"\xff" * 255
 
 _guesses: Memo[Encoding] = Memo(1024)
@@ -38,11 +41,16 @@ class Text:
     def __init__(self, body: Body, call: Call) -> None:
         self.body = body
         self._call = call
-        head = b"" if body.is_utf8 else body.read(0, 256)
+        head = b"" if body.is_utf8 else body.read(0, _END_BYTES)
+        self.line_end = "\n"
+        if b"\n" not in head and b"\r" in head:  # Excel for Mac saves CSV this way.
+            self.line_end = (
+                "\n" if b"\n" in body.read(max(0, body.size - _END_BYTES), _END_BYTES) else "\r"
+            )
         # None until bytes that are not plain ASCII have been met.
         self.encoding = UTF8 if body.is_utf8 else encodings.announced(head, body.encoding)
         self.unit = self.encoding.unit if self.encoding else 1
-        mark = "\ufeff".encode(self.encoding.codec) if self.encoding else b""
+        mark = "\ufeff".encode(self.encoding.codec) if self.encoding and head else b""
         self.start = Position(len(mark) if head.startswith(mark) else 0, 1)
 
     @property
@@ -55,18 +63,25 @@ class Text:
 
     def decode(self, data: bytes, at: Position) -> tuple[str, Position]:
         """The whole characters in `data`, which lies at `at`, and the position after them."""
-        decoder = codecs.getincrementaldecoder(self._codec(data, at))("replace")
+        codec = self._codec(data, at)
+        if codec == "utf-8":  # By far the most common, and quicker without a decoder object.
+            text, used = codecs.utf_8_decode(data, "replace", False)
+            lines = stringzilla.count(data, self.line_end)
+            return text, Position(at.offset + used, at.line and at.line + lines)
+        decoder = codecs.getincrementaldecoder(codec)("replace")
         resting = decoder.getstate()[1]
         if at.state:
             decoder.setstate((b"", at.state))
         text = decoder.decode(data, self.unit == 1 and data.endswith(b"\n"))
         pending, state = decoder.getstate()
-        line = at.line and at.line + text.count("\n")
+        line = at.line and at.line + text.count(self.line_end)
         end = at.offset + len(data) - len(pending)
         return text, Position(end, line, 0 if state == resting else state)
 
     def breaks(self, data: bytes) -> bytes:
         """One byte for each code unit of `data`, which is LF just where a line ends."""
+        if self.line_end == "\r":
+            data = data.translate(_SWAP_CR_LF)
         if self.unit == 1 or self.encoding is None:
             return data
         count = len(data) // 2
@@ -131,8 +146,9 @@ class Text:
         if self.encoding is None:
             if not at.state and encodings.is_plain(data):
                 return "utf-8"
-            guessed = _guesses.get(self.body.version) or encodings.guess(self._sample())
-            _guesses.put(self.body.version, guessed)
+            if not (guessed := _guesses.get(self.body.version)):
+                guessed = encodings.guess(self._sample())
+                _guesses.put(self.body.version, guessed)
             chosen = self.body.encoding and encodings.named(self.body.encoding)
             self.encoding = chosen if chosen and chosen.unit == 1 and guessed != UTF8 else guessed
         return self.encoding.codec

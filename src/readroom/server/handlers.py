@@ -69,10 +69,10 @@ class Handlers:
         }
 
     def instructions(self) -> str:
-        list_, read, search = tools.offered(self.catalog)
+        # No tool is named here: clients rename them, and a model would call the bare name.
         return (
-            f"Serves {words.one_line(self.catalog.summary(), 500)}, read-only. Find things with "
-            f"{search} or {list_}, and read them with {read}. {uris.INDEX} gives an overview."
+            f"Serves {words.one_line(self.catalog.summary(), 500)}, read-only. Use this "
+            f"server's tools to list, search and read them. {uris.INDEX} gives an overview."
         )
 
     def handle(self, method: str, request: Request) -> Json | None:

@@ -1,5 +1,6 @@
 """The front door for stdio: one JSON-RPC message a line, and nothing else on stdout."""
 
+import gc
 import os
 import sys
 import threading
@@ -19,6 +20,7 @@ _SWITCH_SECONDS = 0.0002
 def serve(open_session: Callable[[Callable[[Any], None]], Session]) -> None:
     """Serve until the input ends and every request has its answer."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()  # What was loaded so far stays, so collections need not look at it again.
     out, lock = claim_stdout(), threading.Lock()
 
     def send(message: object) -> None:
@@ -30,8 +32,7 @@ def serve(open_session: Callable[[Callable[[Any], None]], Session]) -> None:
         except OSError:  # The client has gone, and the end of input will follow.
             session.peer.cancel_all()
 
-    session = open_session(send)
-    for line in messages.lines(sys.stdin.buffer, limits.REQUEST_BYTES):
+    def take(line: bytes | None) -> None:
         try:
             if line is None:
                 limit = words.size(limits.REQUEST_BYTES)
@@ -39,6 +40,11 @@ def serve(open_session: Callable[[Callable[[Any], None]], Session]) -> None:
             session.peer.receive(messages.decode(line))
         except RpcError as error:
             session.peer.refuse(error)
+
+    session = open_session(send)
+    # Not sys.stdin: Python cannot exit while another thread is reading that.
+    incoming = os.fdopen(0, "rb", buffering=64 * limits.KIB, closefd=False)
+    session.peer.workers.feed(messages.lines(incoming, limits.REQUEST_BYTES), take)
     session.finish()
 
 

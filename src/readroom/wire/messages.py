@@ -27,7 +27,7 @@ def encode(message: object) -> bytes:
 
 def decode(line: bytes) -> Any:
     try:
-        message = json.loads(line, parse_constant=_refuse)
+        message = _decode(line.decode().removeprefix("\ufeff"))
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
@@ -50,6 +50,9 @@ def lines(stream: IO[bytes], most: int) -> Iterator[bytes | None]:
 
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not a JSON value")
+
+
+_decode = json.JSONDecoder(parse_constant=_refuse).decode
 
 
 def _too_deep() -> RpcError:

@@ -37,7 +37,7 @@ class Handler(Protocol):
 class Peer:
     def __init__(self, send: Callable[[Any], None], handler: Handler) -> None:
         self._send, self._handler = send, handler
-        self._workers = Workers(limits.REQUESTS_RUNNING)
+        self.workers = Workers(limits.REQUESTS_RUNNING)
         self._calls: dict[RequestId, Call] = {}
 
     def receive(self, message: Any) -> None:
@@ -60,7 +60,7 @@ class Peer:
 
     def finish(self) -> list[RequestId]:
         """Answer what is in flight. Gives the ids of the requests that were left open."""
-        self._workers.finish()
+        self.workers.finish()
         left_open = list(self._calls)
         self.cancel_all()
         return left_open
@@ -95,12 +95,12 @@ class Peer:
             if method in self._handler.in_order:
                 answer()
             else:
-                self._workers.submit(answer)
+                self.workers.submit(answer)
 
     def _refusal(self, request_id: RequestId, params: object) -> RpcError | None:
         if not isinstance(params, dict):
             return RpcError(INVALID_PARAMS, "`params` must be an object.")
-        if self._workers.jobs >= limits.REQUESTS_IN_FLIGHT:
+        if self.workers.jobs >= limits.REQUESTS_IN_FLIGHT:
             busy = f"{limits.REQUESTS_IN_FLIGHT:,} requests are in flight. Wait for their replies."
             return RpcError(INTERNAL_ERROR, busy)
         return None

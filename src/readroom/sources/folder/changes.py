@@ -6,7 +6,7 @@ of watches, and never enters a hidden folder. Only a folder whose stamp moved is
 
 import os
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
 from readroom.formats.files import settled_stamp
@@ -14,6 +14,21 @@ from readroom.sources.folder import ignores
 from readroom.sources.folder.tree import Hidden, Place, Tree
 
 _STEP_SECONDS = 0.003
+_QUICK_FOLDER = 1000
+
+
+class _Pace:
+    def __init__(self) -> None:
+        self.rests = 0
+        self._until = time.thread_time() + _STEP_SECONDS
+
+    def is_due(self) -> bool:
+        return time.thread_time() > self._until
+
+    def rest(self, changed: bool) -> Iterator[bool]:
+        self.rests += 1
+        yield changed
+        self._until = time.thread_time() + _STEP_SECONDS
 
 
 class _Seen(NamedTuple):
@@ -29,9 +44,9 @@ class _Seen(NamedTuple):
 
 def list_changes(tree: Tree) -> Iterator[bool]:
     seen: dict[str, _Seen] = {}
-    began, first_sweep = time.time(), True
+    began, first_sweep, pace = time.time(), True, _Pace()
     while True:
-        changed, pause_at = False, time.perf_counter() + _STEP_SECONDS
+        changed = False
         earlier, seen = seen, {}
         pending = [("", False)]
         while pending:
@@ -39,23 +54,26 @@ def list_changes(tree: Tree) -> Iterator[bool]:
             before = now = earlier.get(shown)
             stamps = tuple(map(_stamp, before.paths)) if before else ()
             if not before or rules_moved or None in stamps or stamps != before.stamps:
-                now = _look(tree, shown)
+                now = yield from _look(tree, shown, pace)
                 rules_moved |= bool(before and now and before.rules != now.rules)
             if before or not first_sweep:
                 changed |= (before.names if before else 0) != (now.names if now else 0)
-            elif shown:  # A large tree may change before the first sweep has reached all of it.
+            elif (
+                pace.rests
+            ):  # A large tree may change before the first sweep has reached all of it.
                 changed |= not now or max(map(_modified, now.paths)) > began
             if now:
                 seen[shown] = now
                 pending.extend((folder, rules_moved) for folder in now.folders)
-            if pending and time.perf_counter() > pause_at:
-                yield changed
-                changed, pause_at = False, time.perf_counter() + _STEP_SECONDS
+            if pending and pace.is_due():
+                yield from pace.rest(changed)
+                changed = False
         first_sweep = False
-        yield changed or any(earlier[gone].names for gone in earlier.keys() - seen.keys())
+        gone = earlier.keys() - seen.keys()
+        yield from pace.rest(changed or any(earlier[shown].names for shown in gone))
 
 
-def _look(tree: Tree, shown: str) -> _Seen | None:
+def _look(tree: Tree, shown: str, pace: _Pace) -> Generator[bool, None, _Seen | None]:
     place = tree.find(shown.split("/")[:-1])
     if not isinstance(place, Place):
         return None
@@ -65,9 +83,14 @@ def _look(tree: Tree, shown: str) -> _Seen | None:
     else:  # The mount may be a link that moves, and rules may appear above it.
         ruling = [directory.path, *(path for path, _ in ignores.parents(directory.path))]
         paths = (tree.path, *(os.path.join(f, name) for f in ruling for name in ignores.NAMES))
+    # The first step is on the way to a client's first answer.
+    if not pace.rests and directory.holds_over(_QUICK_FOLDER):
+        yield from pace.rest(False)
     stamps = tuple(map(_stamp, paths))
     names, folders = 0, []
     for node in tree.children(place):
+        if pace.is_due():
+            yield from pace.rest(False)
         if isinstance(node, Place):
             folders.append(node.shown)
         elif not isinstance(node, Hidden):

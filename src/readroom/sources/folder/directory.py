@@ -6,10 +6,10 @@ swapping a folder for a link between a check and a read gains nothing. Windows g
 
 import enum
 import errno
+import itertools
 import os
 import stat
 import sys
-from collections.abc import Iterator
 
 from readroom.core import uris
 from readroom.formats.files import READ_FLAGS
@@ -28,6 +28,10 @@ class Kind(enum.Enum):
     SPECIAL = enum.auto()
 
 
+FILE, FOLDER, LINK, SPECIAL = Kind  # Looking up a member is slow, and walks do it for each name.
+_KINDS = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: LINK}
+
+
 def to_system(name: str) -> str:
     """Names inside readroom are the disk's bytes read as UTF-8, whatever the locale."""
     return name if _NAMES_ARE_UTF8 else os.fsdecode(name.encode("utf-8", "surrogateescape"))
@@ -35,6 +39,16 @@ def to_system(name: str) -> str:
 
 def from_system(name: str) -> str:
     return name if _NAMES_ARE_UTF8 else os.fsencode(name).decode("utf-8", "surrogateescape")
+
+
+def real_path(path: str) -> str:
+    """`os.path.realpath` of an absolute path, at a third of the cost when it holds no link."""
+    step = path
+    while _BY_DESCRIPTOR and not stat.S_ISLNK(os.lstat(step).st_mode):
+        step = step.rpartition("/")[0]
+        if not step:
+            return path
+    return os.path.realpath(path)
 
 
 class Directory:
@@ -64,7 +78,7 @@ class Directory:
             os.close(self._descriptor)
 
     def path_of(self, name: str) -> str:
-        return os.path.join(self.path, to_system(name))
+        return self.path.rstrip(os.sep) + os.sep + to_system(name)
 
     def enter(self, name: str) -> "Directory":
         return Directory(self.path_of(name), self, name)
@@ -79,7 +93,11 @@ class Directory:
         return os.access(self._spell(name), os.F_OK, dir_fd=self._descriptor)
 
     def kind(self, name: str) -> Kind:
-        return _kind(self.status(name))
+        return _kind(os.lstat(self._spell(name), dir_fd=self._descriptor))
+
+    def holds_over(self, count: int) -> bool:
+        with self._entries() as entries:
+            return next(itertools.islice(entries, count, None), None) is not None
 
     def scan(self) -> tuple[list[str], list[str]]:
         """Names of files and, ending in a slash, of folders; then the names of everything else."""
@@ -96,39 +114,38 @@ class Directory:
             return plain, odd
         return list(map(from_system, plain)), list(map(from_system, odd))
 
-    def spellings(self, name: str) -> Iterator[str]:
-        """The names on disk that `name` may mean, the exact one first.
+    def stored_name(self, name: str) -> str | None:
+        """The name on disk that `name` would mean: itself if it can, or else one spelled alike.
 
         Rules must judge the stored name. A file system that ignores case would open `BUILD` for
         `build`, and Windows also opens `ENV~1`, `.env.` and `.env::$DATA`.
         """
         if name in ("", ".", "..") or "\0" in name:
-            return
+            return None
         swapped = name.swapcase()
         forgiving = not _BY_DESCRIPTOR or (swapped != name and self.has(swapped))
-        if not forgiving and self.has(name):
-            yield name
-        elif forgiving or not name.isascii():
-            same = uris.fold if forgiving and self.has(name) else uris.nfc
-            with self._entries() as entries:
-                stored = (from_system(entry.name) for entry in entries)
-                alike = [other for other in stored if same(other) == same(name)]
-            yield from [name] if name in alike else sorted(alike)
+        if not forgiving and (name.isascii() or self.has(name)):
+            return name
+        same = uris.fold if forgiving and self.has(name) else uris.nfc
+        with self._entries() as entries:
+            stored = (from_system(entry.name) for entry in entries)
+            alike = [other for other in stored if same(other) == same(name)]
+        return name if name in alike else min(alike, default=None)
 
     def _entries(self) -> "os._ScandirIterator[str]":
         return os.scandir(self.path if self._descriptor is None else self._descriptor)
 
     def _spell(self, name: str) -> str:
-        return self.path_of(name) if self._descriptor is None else to_system(name)
+        if self._descriptor is None:
+            return self.path_of(name)
+        return name if _NAMES_ARE_UTF8 else to_system(name)
 
 
 def _kind(status: os.stat_result) -> Kind:
-    if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) & _REPARSE_IS_LINK:
-        return Kind.LINK
-    if stat.S_ISREG(status.st_mode):
-        return Kind.FILE
-    return Kind.FOLDER if stat.S_ISDIR(status.st_mode) else Kind.SPECIAL
+    if sys.platform == "win32" and status.st_reparse_tag & _REPARSE_IS_LINK:
+        return LINK
+    return _KINDS.get(stat.S_IFMT(status.st_mode), SPECIAL)
 
 
 def _is_junction(entry: "os.DirEntry[str]") -> bool:
-    return sys.platform == "win32" and _kind(entry.stat(follow_symlinks=False)) is Kind.LINK
+    return sys.platform == "win32" and _kind(entry.stat(follow_symlinks=False)) is LINK

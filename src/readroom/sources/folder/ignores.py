@@ -31,28 +31,38 @@ def within(path: str) -> Ignores:
 
 def above(mount: str) -> Ignores:
     """The rules of the folders from the mount's parent up to the repository's root, if any."""
-    found = ((_contents(path), below) for path, below in parents(mount))
-    return tuple((_sparing(contents, below), below) for contents, below in found if contents)
+    found: Ignores = ()
+    for path, below in parents(mount):
+        if contents := _contents(path):
+            found += ((_sparing(contents, below), below),)
+    return found
 
 
 def parents(mount: str) -> list[tuple[str, str]]:
     """Those folders, each with the path from it to the mount."""
-    found: list[tuple[str, str]] = []
-    path, below = mount, ""
-    while not os.access(path + os.sep + ".git", os.F_OK):
-        path, name = os.path.split(path)
-        if not name:
-            return []
-        below = f"{uris.nfc(from_system(name))}/{below}"
-        found.append((path, below))
-    return found
+    chain = _chain(mount)
+    for at, (path, _) in enumerate(chain):
+        if os.access(path + os.sep + ".git", os.F_OK):
+            return chain[1 : at + 1]
+    return []
+
+
+@functools.lru_cache(maxsize=256)
+def _chain(mount: str) -> list[tuple[str, str]]:
+    chain = [(mount, "")]
+    while (parts := os.path.split(chain[-1][0]))[1]:
+        chain.append((parts[0], f"{uris.nfc(from_system(parts[1]))}/{chain[-1][1]}"))
+    return chain
 
 
 def _contents(folder: str) -> tuple[bytes, ...]:
-    paths = (folder + os.sep + name for name in NAMES)
-    # Asking first is quicker, but the answer for a path that is too long is also no.
-    present = (path for path in paths if len(path) > _SHORT_PATH or os.access(path, os.F_OK))
-    return tuple(filter(None, map(_read, present)))
+    found: tuple[bytes, ...] = ()
+    for name in NAMES:
+        path = folder + os.sep + name
+        # Asking first is quicker, but the answer for a path that is too long is also no.
+        if (len(path) > _SHORT_PATH or os.access(path, os.F_OK)) and (data := _read(path)):
+            found += (data,)
+    return found
 
 
 def _read(path: str) -> bytes:

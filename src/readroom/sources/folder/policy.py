@@ -1,6 +1,7 @@
 """What a mount does not serve, and why. Every route asks here."""
 
 import fnmatch
+import functools
 import os
 import re
 from collections.abc import Sequence
@@ -74,7 +75,7 @@ class Rules(NamedTuple):
     def hides(self, name: str, is_folder: bool) -> str | None:
         """The reason that the name is not served, if it is not."""
         name = uris.nfc(name)
-        reason, lifts = self._judge(name, is_folder)
+        reason, lifts = self.judge(name, is_folder)
         path = self.prefix + name
         for lift in lifts:
             if lift.reaches_into(path) if is_folder else lift.globs.covers(path):
@@ -82,14 +83,9 @@ class Rules(NamedTuple):
         return reason
 
     def enter(self, name: str, path: str) -> "Rules":
-        name = uris.nfc(name)
-        inherited = tuple((globs, f"{below}{name}/") for globs, below in self.ignores)
-        own = ignores.within(path)
-        return Rules(
-            self.policy, f"{self.prefix}{name}/", own + inherited, *self._judge(name, True)
-        )
+        return _entered(self, uris.nfc(name), ignores.within(path))
 
-    def _judge(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
+    def judge(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
         """A reason to hide the name, and the includes that may lift it."""
         policy = self.policy
         if policy.exclude and (glob := policy.exclude.decisive(self.prefix + name, is_folder)):
@@ -104,6 +100,12 @@ class Rules(NamedTuple):
             if rule := globs.decisive(below + name, is_folder):
                 return (None, ()) if rule.startswith("!") else (IGNORED + rule.strip(), lifts)
         return None, ()
+
+
+@functools.lru_cache(maxsize=1024)
+def _entered(outer: Rules, name: str, own: Ignores) -> Rules:
+    inherited = tuple((globs, f"{below}{name}/") for globs, below in outer.ignores)
+    return Rules(outer.policy, f"{outer.prefix}{name}/", own + inherited, *outer.judge(name, True))
 
 
 def _credential(name: str) -> str | None:

@@ -113,7 +113,7 @@ class Mount(Source):
 
     def _locate(self, uri: str) -> Place | File | None:
         path = (self._below(uri) or "").removesuffix("/")
-        for spelling in dict.fromkeys((uris.unescape(path), path)):
+        for spelling in _spellings(path):
             if node := self.find(spelling.split("/") if spelling else []):
                 return node
         return None
@@ -147,7 +147,7 @@ class Folder(Mount):
         path = self._narrow(scope.prefix)
         if path is None:
             return
-        for spelling in dict.fromkeys((uris.unescape(path), path)):
+        for spelling in _spellings(path):
             *parents, start = spelling.split("/")
             if isinstance(place := self.find(parents), Place):
                 break
@@ -288,6 +288,11 @@ class FileEntry(FolderEntry):
                 return mime.kind_of(body).mime
         except (OSError, Unreadable):
             return mime.BINARY
+
+
+def _spellings(path: str) -> tuple[str, ...]:
+    """The exact reading of a URI's path, then the path as it stands, in case it came raw."""
+    return (uris.unescape(path), path) if "%" in path else (path,)
 
 
 def _display(path: str) -> str:

@@ -5,6 +5,8 @@ what is listed and what can be read cannot differ.
 """
 
 import bisect
+import errno
+import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +15,16 @@ from readroom.core import limits, uris
 from readroom.core.call import Call
 from readroom.core.memo import Memo
 from readroom.formats.files import settled_stamp
-from readroom.sources.folder.directory import Directory, Kind, from_system
+from readroom.sources.folder.directory import (
+    FILE,
+    FOLDER,
+    LINK,
+    SPECIAL,
+    Directory,
+    Kind,
+    from_system,
+    real_path,
+)
 from readroom.sources.folder.policy import Policy, Rules
 
 _BIG_FOLDER = 2000
@@ -22,6 +33,8 @@ _big_scans: Memo[tuple[list[str], list[str]]] = Memo(2_000_000)
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
 ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
+
+_hides_folder = functools.lru_cache(maxsize=1024)(Rules.hides)
 
 
 class Place(NamedTuple):
@@ -55,7 +68,7 @@ class Tree:
         self._policy = policy
 
     def root(self) -> Place:
-        real = os.path.realpath(self.path)
+        real = real_path(self.path)
         return Place(Directory(real), self._policy.at_root(real))
 
     def find(self, names: Sequence[str], *, links: bool = True) -> Place | File | None:
@@ -64,26 +77,28 @@ class Tree:
             for name in names:
                 if not isinstance(node, Place):
                     return None
-                stored = next(node.directory.spellings(name), None)
-                if stored is None or (
-                    (kind := node.directory.kind(stored)) is Kind.LINK and not links
-                ):
+                stored = node.directory.stored_name(name)
+                if stored is None or ((kind := node.directory.kind(stored)) is LINK and not links):
                     return None
                 node = self.step(node, stored, kind)
-        except ABSENT:
+        except OSError as error:
+            if isinstance(error, ABSENT) or error.errno == errno.ENAMETOOLONG:
+                return None
+            raise
+        except UnicodeError:
             return None
         return None if isinstance(node, Hidden) else node
 
     def step(self, place: Place, name: str, kind: Kind) -> Node:
         shown = place.shown + name
-        is_folder = kind is Kind.FOLDER
-        if kind is Kind.LINK:
+        is_folder = kind is FOLDER
+        if kind is LINK:
             return self._follow(place, name)
         if reason := self._hides(place, name, is_folder):
             return Hidden(shown + "/" * is_folder, reason, place.within)
-        if kind is Kind.FILE:
+        if kind is FILE:
             return File(place.directory, name, shown)
-        if kind is Kind.SPECIAL:
+        if kind is SPECIAL:
             return Hidden(shown, "not a regular file")
         if shown.count("/") >= limits.FOLDER_DEPTH:
             return Hidden(shown + "/", f"over {limits.FOLDER_DEPTH} folders deep")
@@ -118,9 +133,9 @@ class Tree:
         for at in range(bisect.bisect_left(names, first + slash), len(names)):
             name = names[at]
             if name[-1] == "/":
-                yield self.step(place, name[:-1], kinds.get(name, Kind.FOLDER))
+                yield self.step(place, name[:-1], kinds.get(name, FOLDER))
             else:
-                yield self.step(place, name, kinds.get(name, Kind.FILE) if kinds else Kind.FILE)
+                yield self.step(place, name, kinds.get(name, FILE) if kinds else FILE)
 
     def walk(
         self, place: Place, call: Call, after: str = "", *, start: str = "", word: str = ""
@@ -149,7 +164,9 @@ class Tree:
     def _hides(self, place: Place, name: str, is_folder: bool) -> str | None:
         if place.linked and self._policy.excludes(place.shown + name, is_folder):
             return "--exclude"
-        return place.rules.hides(name, is_folder)
+        return (
+            _hides_folder(place.rules, name, True) if is_folder else place.rules.hides(name, False)
+        )
 
     def _follow(self, place: Place, name: str) -> Node:
         shown = place.shown + name
