@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from harness import NEW, OLD, READROOM, Client
+
+# Servers should buffer here as they do under a client.
+os.environ.pop("PYTHONUNBUFFERED", None)
 
 
 @pytest.fixture

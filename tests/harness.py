@@ -11,10 +11,13 @@ import sys
 import tempfile
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 
 from mcp_types import methods
 
 READROOM = [sys.executable, "-m", "readroom"]
+ROOT = Path(__file__).parent.parent
+SERVERS = ROOT / "tests" / "servers"
 NEW, OLD = "2026-07-28", "2025-11-25"
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", OLD, NEW]
 META = "io.modelcontextprotocol/"

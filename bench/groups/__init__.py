@@ -4,7 +4,7 @@ A row's function takes the `Work`, asks `data` and `programs` for what it needs,
 and gives the `medians` of trials that check their own answers.
 """
 
-from bench.groups import listing, load, logs, reads, search, untuned
+from bench.groups import listing, load, logs, reads, room, search, untuned
 
 GROUPS = {
     "reads": reads.ROWS,
@@ -13,4 +13,5 @@ GROUPS = {
     "search": search.ROWS,
     "load": load.ROWS,
     "untuned": untuned.ROWS,
+    "room": room.ROWS,
 }

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from readroom.catalog.index import Index
+from readroom.catalog.snapshots import Snapshots
 from readroom.core import cursors, limits, uris, words
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound
@@ -26,6 +27,8 @@ class Mark(NamedTuple):
 class Catalog:
     def __init__(self, sources: Sequence[Source], tool_prefix: str = "") -> None:
         self.tool_prefix = tool_prefix
+        self.taken_names: set[str] = set()  # Of the server's own tools, which keep them.
+        self.snapshots = Snapshots()
         self.served = list(sources)
         self._index = Index(self.served, self.tool_name)
 
@@ -34,7 +37,10 @@ class Catalog:
         return [self._index, *self.served]
 
     def tool_name(self, name: str) -> str:
-        return self.tool_prefix + name
+        name = self.tool_prefix + name
+        while name in self.taken_names:
+            name = "readroom_" + name
+        return name
 
     def summary(self) -> str:
         return ", ".join(filter(None, (source.summary() for source in self.served)))

@@ -25,7 +25,15 @@ def read(catalog: Catalog, uri: str, call: Call) -> Json:
     try:
         body, base, view = catalog.open(uri, call)
         with body:
-            return {"contents": [{"uri": uri, **_item(body, base, view, call)}]}
+            items = [
+                _with_meta(uri, part, _item(part, base, view, call))
+                for part in body.parts or [body]
+            ]
+        return (
+            {"contents": items}
+            if body.ttl_ms is None
+            else {"contents": items, "ttlMs": body.ttl_ms}
+        )
     except IsFolder as folder:
         text = listing.folder(catalog, folder.prefix, _FOLDER, call).text
         return {"contents": [{"uri": uri, "mimeType": mime.PLAIN, "text": text}]}
@@ -41,15 +49,21 @@ def to_base64(data: bytes) -> str:
     return binascii.b2a_base64(data, newline=False).decode()
 
 
+def _with_meta(uri: str, body: Body, item: Json) -> Json:
+    meta = {"_meta": {**body.meta, **item.get("_meta", {})}} if body.meta else {}
+    return {"uri": uri, **item, **meta}
+
+
 def _item(body: Body, base: str, view: View, call: Call) -> Json:
     kind = mime.kind_of(body)
-    if view.raw or not kind.is_text:
+    if view.raw or not kind.is_text or (body.is_blob and view == View()):
         if body.size > limits.WHOLE_READ_BYTES:
             raise Unreadable(
                 f"it is {words.size(body.size)} of binary data, and one read holds {_LIMIT}. "
                 "The read tool can show a picture; open anything else where it is stored."
             )
-        return {"mimeType": kind.mime, "blob": to_base64(body.read(0, body.size))}
+        label = mime.BINARY if kind.is_text and not view.raw else kind.mime
+        return {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
     text = Text(body, call)
     start, _ = pages.start_of(text, view.line, view.lines)
     content = _whole(text, start, view.lines)

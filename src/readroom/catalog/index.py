@@ -1,7 +1,7 @@
 """`readroom://index`: the first entry of every list. It says what is served and how to get it."""
 
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from readroom.catalog import rows
 from readroom.core import uris
@@ -49,10 +49,6 @@ class Index(Source):
         for source in self._sources:
             lines += self._section(source, call)
         return MemoryBody("\n".join(lines) + "\n", _MIME)
-
-    def version(self, uri: str) -> Hashable:
-        with self.open(uri, Call()) as body:
-            return hash(body.read(0, body.size))
 
     def _section(self, source: Source, call: Call) -> list[str]:
         templates = map(rows.template, source.templates(call))

@@ -67,9 +67,17 @@ def cut(text: Text, start: Position, budget: Budget, lines: int | None = None) -
     return Page(content, start, end, data[: end.offset - start.offset], reached, ended, count)
 
 
-def cursor_after(page: Page, body: Body) -> str:
+def cursor_after(page: Page, body: Body, snapshot: int = 0) -> str:
     check = _fingerprint(body, page.end.offset, body.size, page.data)
-    return cursors.pack("r", *page.end, body.size, check)
+    return cursors.pack("r", *page.end, body.size, check, key=f"{snapshot:x}" if snapshot else "")
+
+
+def snapshot_in(cursor: str) -> int:
+    key = cursors.unpack(cursor, "r", 5)[1]
+    try:
+        return int(key or "0", 16)
+    except ValueError:
+        raise cursors.bad_cursor() from None
 
 
 def resume(cursor: str, body: Body) -> Position:

@@ -1,16 +1,21 @@
 """The read tool: a page of text, or a picture with a caption."""
 
+from collections.abc import Sequence
+
 from readroom.catalog import contents, listing, pages, results
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.pages import Page
 from readroom.catalog.results import Image, Result
 from readroom.core import clients, uris, words
 from readroom.core.call import Call
-from readroom.core.errors import Unreadable
+from readroom.core.errors import Changed, Unreadable
 from readroom.core.source import Body, IsFolder
+from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.mime import Kind
 from readroom.formats.text import Text
+
+_PICTURES_BESIDE_TEXT = 4
 
 
 def read(
@@ -22,37 +27,39 @@ def read(
     cursor: str = "",
 ) -> Result:
     try:
-        body, base, view = catalog.open(uri, call)
+        body, base, view = _open(catalog, uri, cursor, call)
         with body:
             kind = mime.kind_of(body)
-            shown = uris.readable(base)
             if not kind.is_text and not cursor:
-                return _binary(body, kind, shown, call)
-            line, lines = (
-                view.line if line is None else line,
-                view.lines if lines is None else lines,
-            )
-            return _text(catalog, Text(body, call), kind, shown, line, lines, cursor, call)
+                return _binary(body, kind, uris.readable(base), call)
+            view = View(view.line if line is None else line, view.lines if lines is None else lines)
+            result = _text(catalog, Text(body, call), kind, base, view, cursor, call)
+            if body.parts and not cursor:
+                return result._replace(images=_pictures_among(body.parts, call))
+            return result
     except IsFolder as folder:
-        return listing.folder(
-            catalog, folder.prefix, clients.identify(call.client_name).budget, call
-        )
+        budget = clients.identify(call.client_name).budget
+        return listing.folder(catalog, folder.prefix, budget, call)
     except Unreadable as error:
         raise contents.about(uri, error) from None
 
 
+def _open(catalog: Catalog, uri: str, cursor: str, call: Call) -> tuple[Body, str, View]:
+    if not cursor or not (snapshot := pages.snapshot_in(cursor)):
+        return catalog.open(uri, call)
+    _, base, view = catalog.route(uri)
+    body = catalog.snapshots.get(snapshot, base, call)
+    if body is None:
+        raise Changed("the copy that was being paged has expired. Start again, without `cursor`.")
+    return body, base, view
+
+
 def _text(
-    catalog: Catalog,
-    text: Text,
-    kind: Kind,
-    uri: str,
-    line: int | None,
-    lines: int | None,
-    cursor: str,
-    call: Call,
+    catalog: Catalog, text: Text, kind: Kind, base: str, view: View, cursor: str, call: Call
 ) -> Result:
-    body, tool = text.body, catalog.tool_name("read_resource")
-    start, tail = pages.start_of(text, None if cursor else line, lines)
+    body, tool, lines = text.body, catalog.tool_name("read_resource"), view.lines
+    uri = uris.readable(base)
+    start, tail = pages.start_of(text, None if cursor else view.line, lines)
     if cursor:
         start = pages.resume(cursor, body)
     budget = clients.identify(call.client_name).budget
@@ -60,6 +67,8 @@ def _text(
 
     title = _title(uri, kind, body, text.foreign_encoding)
     header = [f"{title}, {_extent(page, tail)}", results.as_of("read", body.modified)]
+    if cursor and body.is_fleeting:
+        header[1] = "from the same copy as the first page"
     if page.at_end:
         if page.end.offset < body.size:
             header.append("note: it ends in half a character, which is left out until it is whole")
@@ -68,8 +77,13 @@ def _text(
             onward = {"uri": uri, "line": page.end.line, "lines": lines}
             header.append(results.next_call(tool, onward, "the text goes on"))
     else:
-        left = lines and lines - page.whole_lines
-        onward = {"uri": uri, "cursor": pages.cursor_after(page, body), "lines": left or 0}
+        snapshot = 0
+        if body.is_fleeting:
+            snapshot = (
+                pages.snapshot_in(cursor) if cursor else catalog.snapshots.keep(body, base, call)
+            )
+        left = lines - page.whole_lines if lines else 0
+        onward = {"uri": uri, "cursor": pages.cursor_after(page, body, snapshot), "lines": left}
         header.append(results.next_call(tool, onward))
     return Result(header, page.content)
 
@@ -97,6 +111,17 @@ def _binary(body: Body, kind: Kind, uri: str, call: Call) -> Result:
     if clients.identify(call.client_name).garbles_images:
         return Result(header, f"{picture.caption} This client cannot show pictures to the model.")
     return Result(header, picture.caption, [Image(picture.data, picture.mime)])
+
+
+def _pictures_among(parts: Sequence[Body], call: Call) -> list[Image]:
+    images: list[Image] = []
+    for part in parts:
+        if (kind := mime.kind_of(part)).is_picture and len(images) < _PICTURES_BESIDE_TEXT:
+            try:
+                images += _binary(part, kind, "", call).images
+            except Unreadable:
+                continue  # The text already names the part.
+    return images
 
 
 def _title(uri: str, kind: Kind, body: Body, encoding: str | None = None) -> str:

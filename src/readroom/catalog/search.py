@@ -9,9 +9,9 @@ import stringzilla
 from readroom.catalog import matching
 from readroom.catalog.catalog import Catalog, Mark
 from readroom.catalog.matching import Block, Matcher
-from readroom.core import cursors, uris
+from readroom.core import cursors, limits, uris, words
 from readroom.core.call import Call
-from readroom.core.errors import NotFound, Unreadable
+from readroom.core.errors import Interruption, NotFound, ReadroomError
 from readroom.core.scope import Scope
 from readroom.core.source import Body, Entry, IsFolder
 from readroom.formats import mime
@@ -38,6 +38,7 @@ class Spot(NamedTuple):
     skip: int = 0
     length: int = 0  # With `check`, tells whether the block at `offset` is still the same.
     check: int = 0
+    snapshot: int = 0
     key: str = ""
 
     def cursor(self) -> str:
@@ -84,6 +85,7 @@ class Search:
         self._deadline = time.monotonic() + seconds
         self._found = 0
         self._rest_at = 0.0
+        self._calls = 0
 
     def run(self, spot: Spot) -> Iterator[Event]:
         _running.add(self)
@@ -112,19 +114,36 @@ class Search:
     def _lines(self, spot: Spot) -> Iterator[Event]:
         if spot.length and spot.source < len(self._catalog.sources):
             yield from self._inside(self._catalog.sources[spot.source].uri_of(spot.key), spot)
-        for number, entry in self._entries(self._scope, spot):
+        for found in self._rationed(spot):
+            if isinstance(found, Pause):
+                yield found
+                return
+            number, entry = found
             data = entry.peek()
             if data is None or not matching.rules_out(self._matcher, data):
                 yield from self._inside(entry.uri, Spot(LINES, 0, number, key=entry.key))
-            if self._is_late():
-                yield self._pause(Spot(LINES, 0, number, key=entry.key))
+
+    def _rationed(self, spot: Spot) -> Iterator[tuple[int, Entry] | Pause]:
+        """The entries to look inside, until the time or the calls run out."""
+        number, key = spot.source, spot.key
+        for count, found in enumerate(self._entries(self._scope, spot)):
+            entry = found[1]
+            if not entry.may_hold_text:
+                continue
+            self._calls += entry.is_costly
+            if self._calls > limits.SEARCH_CALLS or (count and self._is_late()):
+                yield self._pause(Spot(spot.stage, 0, number, key=key), entry)
+            yield found
+            number, key = found[0], entry.key
 
     def _inside(self, uri: str, spot: Spot) -> Iterator[Event]:
         try:
-            with self._open(spot) as body:
+            kept = self._catalog.snapshots.get(spot.snapshot, uri, self._call)
+            with kept or self._open(spot) as body:
                 if not mime.kind_of(body).is_text:
                     return
                 text = Text(body, self._call)
+                spot = spot._replace(snapshot=spot.snapshot if kept else 0)
                 at, skip = Position(spot.offset, spot.line, spot.state), spot.skip
                 if not spot.length or _hash(body.read(spot.offset, spot.length)) != spot.check:
                     at, skip = text.start, 0
@@ -135,29 +154,36 @@ class Search:
                         yield self._pause(_within(spot, block))
                     here = None
                     for match in matching.matches(self._matcher, block, skip):
+                        if body.is_fleeting and not spot.snapshot:
+                            number = self._catalog.snapshots.keep(body, uri, self._call)
+                            spot = spot._replace(snapshot=number)
                         here = here or _within(spot, block)._replace(found=1)
                         after = here._replace(skip=match.next)
                         yield Hit(uri, after, match.line, match.text, match.span)
                     skip = 0
         except (NotFound, IsFolder):
             pass
-        except Unreadable as error:
+        except ReadroomError as error:
             yield Remark(uri, str(error))
+        except Interruption:
+            yield Remark(uri, "it answers only a direct read")
 
     def _all_words(self, spot: Spot) -> Iterator[Event]:
-        words = list(dict.fromkeys(self._query.split()))
-        if self._found or self._regex or len(words) < 2:
+        terms = list(dict.fromkeys(self._query.split()))
+        if self._found or self._regex or len(terms) < 2:
             return
-        matchers = {uris.fold(word): matching.Literal(word) for word in words}
-        for number, entry in self._entries(self._scope, spot):
+        matchers = {uris.fold(word): matching.Literal(word) for word in terms}
+        for found in self._rationed(spot):
+            if isinstance(found, Pause):
+                yield found
+                return
+            number, entry = found
             after = Spot(ALL_WORDS, 0, number, key=entry.key)
             wanted = [matcher for word, matcher in matchers.items() if not entry.is_named(word)]
             data = entry.peek()
             ruled_out = data is not None and any(matching.rules_out(m, data) for m in wanted)
             if not ruled_out and self._holds_all(after, list(wanted)):
                 yield Hit(entry.uri, after)
-            if self._is_late():
-                yield self._pause(after)
 
     def _holds_all(self, spot: Spot, wanted: list[Matcher]) -> bool:
         try:
@@ -169,7 +195,7 @@ class Search:
                         wanted = [m for m in wanted if not m.find(block.data, 0, len(block.data))]
                         if not wanted:
                             break
-        except (NotFound, IsFolder, Unreadable):
+        except (IsFolder, ReadroomError, Interruption):
             return False  # The search of lines has already told of it.
         return not wanted
 
@@ -188,8 +214,14 @@ class Search:
             self._rest_at = time.monotonic() + _TURN_SECONDS
         return now > self._deadline
 
-    def _pause(self, spot: Spot) -> Pause:
-        return Pause(spot._replace(found=self._found), "it reached its time limit")
+    def _pause(self, spot: Spot, skipped: Entry | None = None) -> Pause:
+        reason = "it reached its time limit"
+        if skipped and self._calls > limits.SEARCH_CALLS:
+            reason = (
+                f"one search generates at most {limits.SEARCH_CALLS} resources, so it skipped "
+                f"{words.one_line(uris.readable(skipped.uri), 80)} and those after it"
+            )
+        return Pause(spot._replace(found=self._found), reason)
 
 
 def _within(spot: Spot, block: Block) -> Spot:

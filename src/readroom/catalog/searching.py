@@ -62,6 +62,8 @@ def search(
     header = [f"{count} for {about}", results.as_of("searched"), *notes]
     if remarks:
         header.append(f"{words.counted(remarks, 'more resource')} could not be searched")
+    if not more and any(template.schemas for template in catalog.templates(call)):
+        header.append("skipped: instances of templates that are not listed")
     if more:
         header.append(results.next_call(tool, {**arguments, "cursor": more.cursor()}))
     return Result(header, "".join(lines))

@@ -6,11 +6,12 @@ the thread rests in proportion to its work, so a large mount slows notices and n
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 
 from readroom.catalog.catalog import Catalog
-from readroom.core import limits, log
+from readroom.core import limits, log, uris
 from readroom.core.errors import BadRequest, ReadroomError
+from readroom.core.source import Source
 
 _TICK_SECONDS = 0.1
 _REST_FACTOR = 20
@@ -18,11 +19,11 @@ _REST_FACTOR = 20
 
 class Listener:
     def __init__(
-        self, on_update: Callable[[str], object], on_list_change: Callable[[], object]
+        self, on_update: Callable[[str], object], on_list_change: Callable[[str], object]
     ) -> None:
         self.on_update, self.on_list_change = on_update, on_list_change
         self.versions: dict[str, Hashable] = {}  # By URI, as the listener spelled it.
-        self.wants_list = False
+        self.lists: set[str] = set()  # "resources", "tools" or "prompts"
         self.lock = threading.Lock()  # Holding it holds back notices.
 
 
@@ -30,9 +31,22 @@ class Watcher:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._listeners: set[Listener] = set()
-        self._lists: list[Iterator[bool]] = []
+        self._lists: dict[Source, Iterator[bool]] | None = None  # Until someone cares.
         self._lock = threading.Lock()
         self._running = False
+        self._announced: set[str] = set()
+        self._announced_lists: set[str] = set()
+
+    def announce(self, uri: str) -> None:
+        """For a source that knows of a change. Never blocks."""
+        with self._lock:
+            if self._running:
+                self._announced.add(uris.canonical(uri))
+
+    def announce_list(self, name: str) -> None:
+        with self._lock:
+            if self._running:
+                self._announced_lists.add(name)
 
     def subscribe(self, listener: Listener, uri: str) -> None:
         """The resource need not exist yet."""
@@ -44,23 +58,29 @@ class Watcher:
                     f"There are already {limits.SUBSCRIPTIONS:,} subscriptions. End some first."
                 )
             listener.versions[uri] = version
+            if uris.canonical(uri) == uris.INDEX:
+                self._start_lists()
             self._add(listener)
 
     def unsubscribe(self, listener: Listener, uri: str) -> None:
         with self._lock:
             listener.versions.pop(uri, None)
 
-    def follow_list(self, listener: Listener) -> None:
+    def follow_lists(self, listener: Listener, names: Collection[str]) -> None:
         with self._lock:
-            if not self._lists:
-                self._lists = [source.list_changes() for source in self._catalog.served]
-                self._list_changed()  # The first look is what later ones are compared with.
-            listener.wants_list = True
+            if "resources" in names:
+                self._start_lists()
+            listener.lists.update(names)
             self._add(listener)
 
     def remove(self, listener: Listener) -> None:
         with self._lock:
             self._listeners.discard(listener)
+
+    def _start_lists(self) -> None:
+        if self._lists is None:
+            self._lists = {}
+            self._list_changed()  # The first look is what later ones are compared with.
 
     def _add(self, listener: Listener) -> None:
         self._listeners.add(listener)
@@ -73,28 +93,34 @@ class Watcher:
         while True:
             time.sleep(rest)
             with self._lock:
-                listeners = list(self._listeners)
-                if not listeners:
-                    self._running, self._lists = False, []
+                if not self._listeners:
+                    self._running, self._lists = False, None
                     return
             began = time.thread_time()
-            self._look(listeners)
+            self._look()
             rest = max(_TICK_SECONDS, (time.thread_time() - began) * _REST_FACTOR)
 
-    def _look(self, listeners: list[Listener]) -> None:
+    def _look(self) -> None:
+        with self._lock:
+            announced, self._announced = self._announced, set()
+            lists, self._announced_lists = self._announced_lists, set()
+            listeners = list(self._listeners)
+        if self._list_changed() or "resources" in lists:
+            lists.add("resources")
+            announced.add(uris.INDEX)
         versions: dict[str, Hashable] = {}
         for listener in listeners:
             for uri, before in listener.versions.copy().items():
                 if uri not in versions:
                     versions[uri] = self._version(uri, before)
-                if versions[uri] != before and self._record(listener, uri, versions[uri]):
+                told = announced and uris.canonical(uris.without_view(uri)) in announced
+                if (told or versions[uri] != before) and self._record(listener, uri, versions[uri]):
                     with listener.lock:
                         listener.on_update(uri)
-        if self._list_changed():
-            for listener in listeners:
-                if listener.wants_list and listener in self._listeners:
-                    with listener.lock:
-                        listener.on_list_change()
+        for listener in listeners:
+            for name in lists & listener.lists if listener in self._listeners else ():
+                with listener.lock:
+                    listener.on_list_change(name)
 
     def _record(self, listener: Listener, uri: str, version: Hashable) -> bool:
         with self._lock:
@@ -111,10 +137,14 @@ class Watcher:
 
     def _list_changed(self) -> bool:
         changed = False
-        for at, source in enumerate(self._catalog.served[: len(self._lists)]):
+        if self._lists is None:
+            return False
+        for source in list(self._catalog.served):
             try:
-                changed |= next(self._lists[at], False)
+                if source not in self._lists:
+                    self._lists[source] = source.list_changes()
+                changed |= next(self._lists[source], False)
             except OSError as error:
                 log.warn(f"could not look for changes in {source.summary()}: {error}")
-                self._lists[at] = source.list_changes()
+                del self._lists[source]
         return changed

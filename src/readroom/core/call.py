@@ -1,6 +1,7 @@
 """Who is asking, and whether they still want the answer."""
 
 from collections.abc import Callable
+from typing import Any
 
 from readroom.core.errors import Cancelled
 
@@ -10,6 +11,8 @@ class Call:
 
     def __init__(self) -> None:
         self.client_name = ""
+        self.principal: str | None = None  # Who signed in, where that is asked for.
+        self.context: Any = None  # The front door's own view of the request.
         self.cancelled = False
         self._cleanups: list[Callable[[], object]] = []
 

@@ -29,5 +29,12 @@ class SetupError(ReadroomError):
     """A command cannot start. The message is for its user alone."""
 
 
+class Interruption(Exception):
+    """A source's own answer or error, such as a request for input, to be sent on as it is."""
+
+    def __init__(self, answer: object) -> None:
+        self.answer = answer
+
+
 class Cancelled(Exception):
     """The caller no longer wants the answer."""

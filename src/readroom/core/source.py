@@ -5,7 +5,7 @@ pieces, so that nothing above it needs the whole of anything.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any, NamedTuple, Self
 
@@ -33,6 +33,11 @@ class Body(ABC):
     version: Hashable | None = None  # Equal versions hold equal bytes. None promises nothing.
     is_utf8: bool = False  # Known to be text, so nothing is guessed.
     encoding: str | None = None  # The user's choice for text that is not UTF-8.
+    is_blob: bool = False  # Given as bytes, so a resource read does not turn it into text.
+    is_fleeting: bool = False  # May differ on every read, so pages come from a snapshot.
+    ttl_ms: int | None = None
+    meta: Json | None = None
+    parts: Sequence["Body"] = ()  # If the resource has several. This body then joins their text.
 
     @abstractmethod
     def read(self, offset: int, length: int) -> bytes:
@@ -49,6 +54,8 @@ class Body(ABC):
 
 
 class MemoryBody(Body):
+    is_fleeting = True
+
     def __init__(self, content: bytes | str, mime: str | None = None) -> None:
         self.is_utf8 = isinstance(content, str)
         self._data = content.encode("utf-8", "replace") if isinstance(content, str) else content
@@ -85,6 +92,15 @@ class Entry(ABC):
         """Whether a search for this folded text finds the entry by its name."""
         return word in uris.fold(self.name)
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether opening it runs someone's code, so that a search must ration it."""
+        return False
+
+    @property
+    def may_hold_text(self) -> bool:
+        return True
+
     def peek(self) -> bytes | None:
         """The whole content, if that costs far less than opening it. Lets search skip most."""
         return None
@@ -95,13 +111,26 @@ class Listed(Entry):
 
     __slots__ = ("_description", "key")
 
-    def __init__(self, description: Json) -> None:
+    def __init__(self, description: Json, key: str = "") -> None:
         self._description = description
-        self.key = description["uri"]
+        self.key = key or description["uri"]
 
     @property
     def uri(self) -> str:
-        return self.key
+        return str(self._description["uri"])
+
+    @property
+    def is_costly(self) -> bool:
+        return True
+
+    @property
+    def may_hold_text(self) -> bool:
+        kind = str(self._description.get("mimeType"))
+        return not kind.startswith(("image/", "audio/", "video/")) or "svg" in kind
+
+    def is_named(self, word: str) -> bool:
+        names = (self.name, uris.unescape(self.uri), str(self._description.get("title") or ""))
+        return any(word in uris.fold(name) for name in names)
 
     @property
     def name(self) -> str:
@@ -113,6 +142,9 @@ class Listed(Entry):
 
 class Template(NamedTuple):
     description: Json  # The protocol's `ResourceTemplate`.
+    # Gives the flat JSON schema of those variables that are known to be more than text.
+    # None for a template that needs no tool of its own.
+    schemas: Callable[[], Mapping[str, Json]] | None = None
 
     @property
     def uri_template(self) -> str:

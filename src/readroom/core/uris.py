@@ -64,6 +64,11 @@ def split_view(uri: str) -> tuple[str, View]:
     return base, View(numbers.get("line"), numbers.get("lines"), bool(numbers.get("raw")))
 
 
+def without_view(uri: str) -> str:
+    base, mark, query = uri.rpartition("?")
+    return base if mark and _VIEW.fullmatch(query) else uri
+
+
 def _percent(text: str) -> str:
     try:
         data = text.encode("utf-8", "surrogateescape")

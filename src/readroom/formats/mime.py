@@ -46,6 +46,12 @@ _ENDINGS = {
     PLAIN: "txt log ini cfg conf properties bat",
 }
 _TEXT_TYPES = {ending: mime for mime, endings in _ENDINGS.items() for ending in endings.split()}
+_BINARY_TYPES = (
+    *("image/", "audio/", "video/", "font/", BINARY, "application/pdf", "application/zip"),
+    *("application/gzip", "application/x-gzip", "application/x-tar", "application/wasm"),
+    *("application/msword", "application/vnd.ms-", "application/vnd.openxmlformats"),
+    *("application/vnd.oasis", "application/vnd.sqlite", "application/x-protobuf"),
+)
 _ALSO_VIDEO = {"ts", "mts"}
 # Text has tabs, line ends, form feeds, escapes and backspaces, and few other control bytes.
 _ORDINARY_BYTES = bytes(range(8, 14)) + b"\x1b" + bytes(range(32, 256))
@@ -66,15 +72,33 @@ def by_name(name: str) -> str | None:
     return None if ending in _ALSO_VIDEO else _TEXT_TYPES.get(ending)
 
 
+def essence(mime: str) -> str:
+    return mime.partition(";")[0].strip().lower()
+
+
+def is_json(mime: str) -> bool:
+    return essence(mime).endswith(("/json", "+json"))
+
+
+def is_textual(mime: str) -> bool:
+    """False only for types that are known not to be text."""
+    kind = essence(mime)
+    return kind.endswith(("+xml", "+json")) or not kind.startswith(_BINARY_TYPES)
+
+
 def kind_of(body: Body) -> Kind:
     if not body.is_utf8:
         head = body.read(0, HEAD_BYTES)
         if len(head) == HEAD_BYTES and not head.strip(b"\0"):
             # A log that was truncated under its writer starts with a hole.
             head = body.read(body.size - HEAD_BYTES, HEAD_BYTES).lstrip(b"\0") or head
-        if not _is_text(head, body.encoding):
-            return Kind(signature(head) or body.mime or BINARY, False)
-    return Kind(body.mime or _TEXT_TYPES.get(_ending(body.name), PLAIN), True)
+        declared = None if body.mime in (None, BINARY) else body.mime
+        if (declared and not is_textual(declared)) or not _is_text(head, body.encoding):
+            # A signature knows a JPEG from a PNG, but not what a zip file is for.
+            is_specific = declared and not is_textual(declared) and "image/" not in declared
+            return Kind((declared if is_specific else signature(head) or declared) or BINARY, False)
+    named = _TEXT_TYPES.get(_ending(body.name), PLAIN)
+    return Kind(named if body.mime in (None, BINARY) else body.mime or named, True)
 
 
 def signature(head: bytes) -> str | None:

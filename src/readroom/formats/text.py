@@ -1,8 +1,8 @@
 """A body seen as lines of text, at any position and in constant memory.
 
 A line ends at LF, or at CR in a file that has only those. Positions are offsets into the
-body's own bytes, so a 1 GB Shift_JIS log is never transcoded whole, and any piece decodes to what it
-would be as part of the whole.
+body's own bytes, so a 1 GB Shift_JIS log is never transcoded whole, and any piece decodes to what
+it would be as part of the whole.
 """
 
 import bisect

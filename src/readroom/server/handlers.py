@@ -1,7 +1,7 @@
 """The protocol's methods over a catalog, written once for every front door and revision."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from readroom.catalog import contents, tools
@@ -19,7 +19,7 @@ Notify = Callable[[str, Json], object]
 Field = TypeVar("Field")
 
 UPDATED = "notifications/resources/updated"
-LIST_CHANGED = "notifications/resources/list_changed"
+_STATELESS_FIELDS = ("resultType", "ttlMs", "cacheScope")
 CAPABILITIES = {
     "resources": {"subscribe": True, "listChanged": True},
     "tools": {},
@@ -47,13 +47,16 @@ def field(params: Json, name: str, kind: type[Field], default: Field | None = No
 def listener_for(notify: Notify, tag: Json | None = None) -> Listener:
     extra = {"_meta": tag} if tag else {}
     return Listener(
-        lambda uri: notify(UPDATED, {"uri": uri, **extra}), lambda: notify(LIST_CHANGED, extra)
+        lambda uri: notify(UPDATED, {"uri": uri, **extra}),
+        lambda name: notify(f"notifications/{name}/list_changed", extra),
     )
 
 
 class Handlers:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, lists: Sequence[str] = ("resources",)) -> None:
         self.catalog = catalog
+        self.lists = lists  # Those whose changes can be told.
+        self.hints: dict[str, Json] = {}  # By method, where they are not the default.
         self.watcher = Watcher(catalog)
         self.methods: dict[str, Callable[[Request], Json | None]] = {
             "ping": lambda _: {},
@@ -90,7 +93,9 @@ class Handlers:
             raise RpcError(revisions.INVALID_PARAMS, str(error)) from None
         except ReadroomError as error:
             raise RpcError(revisions.INTERNAL_ERROR, str(error)) from None
-        return None if result is None else finished(method, result, request.revision)
+        if result is None:
+            return None
+        return finished(method, {**self.hints.get(method, {}), **result}, request.revision)
 
     def _list(self, request: Request) -> Json:
         rows, cursor = self.catalog.page(field(request.params, "cursor", str, ""), request.call)
@@ -136,9 +141,9 @@ class Handlers:
             except ReadroomError:
                 end()
                 raise
-            if wanted.get("resourcesListChanged") is True:
-                agreed["resourcesListChanged"] = True
-                self.watcher.follow_list(listener)
+            if lists := [name for name in self.lists if wanted.get(f"{name}ListChanged") is True]:
+                agreed |= {f"{name}ListChanged": True for name in lists}
+                self.watcher.follow_lists(listener, lists)
             acknowledged = {"notifications": agreed, "_meta": tag}
             request.notify("notifications/subscriptions/acknowledged", acknowledged)
         request.call.on_cancel(end)
@@ -157,20 +162,22 @@ class Handlers:
 
     def _tools(self, request: Request) -> Json:
         _refuse_cursor(request.params)
-        return {"tools": tools.definitions(self.catalog)}
+        return {"tools": tools.definitions(self.catalog, request.call)}
 
     def _call_tool(self, request: Request) -> Json:
-        name, offered = field(request.params, "name", str), tools.offered(self.catalog)
-        if name not in offered:
-            raise BadRequest(f"Unknown tool {words.one_line(name, 80)}. Use: {', '.join(offered)}.")
+        name = field(request.params, "name", str)
+        tool = tools.find(self.catalog, name, request.call)
+        if tool is None:
+            known = ", ".join(tools.offered(self.catalog, request.call))
+            raise BadRequest(f"Unknown tool {words.one_line(name, 80)}. Use: {known}.")
         arguments = field(request.params, "arguments", dict, {})
-        return tools.call_tool(self.catalog, offered[name], arguments, request.call)
+        return tools.call_tool(self.catalog, tool, arguments, request.call)
 
 
 def finished(method: str, result: Json, revision: Revision) -> Json:
     """The result with the fields that its revision requires."""
     if not revision.stateless:
-        return result
+        return {key: value for key, value in result.items() if key not in _STATELESS_FIELDS}
     hints: dict[str, Any] = {"ttlMs": 0, "cacheScope": "private"}
     return {"resultType": "complete", **(hints if method in revisions.CACHEABLE else {}), **result}
 

@@ -47,7 +47,7 @@ class Session:
 
     def notification(self, method: str, params: Json) -> None:
         if method == "notifications/initialized":
-            self._handlers.watcher.follow_list(self._listener)
+            self._handlers.watcher.follow_lists(self._listener, self._handlers.lists)
 
     def request(self, request_id: RequestId, method: str, params: Json, call: Call) -> Json | None:
         if method == "initialize":

@@ -6,8 +6,9 @@ from typing import IO, Any
 
 from readroom.core import limits
 from readroom.core.source import Json
-from readroom.wire.revisions import INVALID_REQUEST, PARSE_ERROR
+from readroom.wire.revisions import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR
 
+ADVICE = 'A request needs "jsonrpc": "2.0", a method, and an integer or string id.'
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -18,6 +19,15 @@ class RpcError(Exception):
         self.wire: Json = {"code": code, "message": message}
         if data is not None:
             self.wire["data"] = data
+
+
+def failure(request_id: object, error: RpcError) -> Json:
+    return {"jsonrpc": "2.0", "id": request_id, "error": error.wire}
+
+
+def too_busy() -> RpcError:
+    busy = f"{limits.REQUESTS_IN_FLIGHT:,} requests are in flight. Wait for their replies."
+    return RpcError(INTERNAL_ERROR, busy)
 
 
 def encode(message: object) -> bytes:

@@ -14,7 +14,7 @@ from readroom.core.call import Call
 from readroom.core.errors import Cancelled
 from readroom.core.source import Json
 from readroom.core.workers import Workers
-from readroom.wire.messages import RpcError
+from readroom.wire.messages import ADVICE, RpcError, failure, too_busy
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 
 RequestId = int | str
@@ -52,7 +52,7 @@ class Peer:
 
     def refuse(self, error: RpcError) -> None:
         """Answer a message whose id could not be read."""
-        self._send(_failure(None, error))
+        self._send(failure(None, error))
 
     def cancel_all(self) -> None:
         for call in list(self._calls.values()):
@@ -81,14 +81,13 @@ class Peer:
             or fields.get("jsonrpc") != "2.0"
             or has_id != ("id" in fields)
         ):
-            advice = 'A request needs "jsonrpc": "2.0", a method, and an integer or string id.'
-            reply(_failure(request_id if has_id else None, RpcError(INVALID_REQUEST, advice)))
+            reply(failure(request_id if has_id else None, RpcError(INVALID_REQUEST, ADVICE)))
         elif request_id is None:
             if isinstance(params, dict):
                 self._notified(method, params)
             reply(None)
         elif refusal := self._refusal(request_id, params):
-            reply(_failure(request_id, refusal))
+            reply(failure(request_id, refusal))
         else:
             call = self._calls[request_id] = Call()
             answer = functools.partial(self._answer, request_id, method, params, call, reply)
@@ -101,8 +100,7 @@ class Peer:
         if not isinstance(params, dict):
             return RpcError(INVALID_PARAMS, "`params` must be an object.")
         if self.workers.jobs >= limits.REQUESTS_IN_FLIGHT:
-            busy = f"{limits.REQUESTS_IN_FLIGHT:,} requests are in flight. Wait for their replies."
-            return RpcError(INTERNAL_ERROR, busy)
+            return too_busy()
         return None
 
     def _notified(self, method: str, params: Json) -> None:
@@ -129,11 +127,11 @@ class Peer:
         except Cancelled:
             pass
         except RpcError as error:
-            response = _failure(request_id, error)
+            response = failure(request_id, error)
         except Exception:
             log.warn(f"{method} failed", trace=True)
             bug = RpcError(INTERNAL_ERROR, "Internal error. The server's stderr has the details.")
-            response = _failure(request_id, bug)
+            response = failure(request_id, bug)
         if self._calls.get(request_id) is call:
             self._calls.pop(request_id, None)
         reply(None if call.cancelled else response)
@@ -153,7 +151,3 @@ class _Batch:
             self._waiting -= 1
             if not self._waiting and self._responses:
                 self._send(self._responses)
-
-
-def _failure(request_id: object, error: RpcError) -> Json:
-    return {"jsonrpc": "2.0", "id": request_id, "error": error.wire}

@@ -1,0 +1,70 @@
+"""A tool for each template, with one argument a variable: many clients hide templates."""
+
+import functools
+import json
+import re
+
+from readroom.catalog import reading
+from readroom.catalog.arguments import Tool
+from readroom.catalog.catalog import Catalog
+from readroom.catalog.results import Result
+from readroom.core import limits, templates, uris, words
+from readroom.core.call import Call
+from readroom.core.source import Json, Template
+
+# Clients put the server's name in front, and allow about 60 characters in all.
+_NAME_CHARACTERS = 32
+
+
+def offered(catalog: Catalog, call: Call) -> dict[str, Tool]:
+    found: dict[str, Tool] = {}
+    taken = {catalog.tool_name("read_resource")}
+    for template in catalog.templates(call):
+        if len(found) == limits.TYPED_TOOLS:
+            break
+        if tool := _tool(template):
+            stem = _slug(str(template.description.get("name"))) or _slug(template.uri_template)
+            name, count = catalog.tool_name(f"read_{stem}"), 1
+            while name in taken:
+                count += 1
+                name = catalog.tool_name(f"read_{stem}_{count}")
+            taken.add(name)
+            found[name] = tool
+    return found
+
+
+def _tool(template: Template) -> Tool | None:
+    if template.schemas is None:
+        return None
+    try:
+        variables = templates.variables(template.uri_template)
+    except ValueError:
+        return None
+    if not all(re.fullmatch(r"[\w.-]{1,64}", each.name, re.ASCII) for each in variables):
+        return None  # A model's API would refuse the schema, and every other tool with it.
+    known = template.schemas()
+    listed: Json = {"type": "array", "items": {"type": "string"}}
+    properties = {
+        each.name: listed if each.is_list else known.get(each.name, {"type": "string"})
+        for each in variables
+    }
+    about = words.one_line(str(template.description.get("description") or ""), 400)
+    return Tool(
+        functools.partial(_read, template.uri_template),
+        f"Read {uris.readable(template.uri_template)}. {about}".rstrip(),
+        properties,
+        tuple(each.name for each in variables if not each.is_optional),
+    )
+
+
+def _read(template: str, catalog: Catalog, call: Call, arguments: Json) -> Result:
+    values = {
+        name: value if isinstance(value, (str, list)) else json.dumps(value)
+        for name, value in arguments.items()
+    }
+    return reading.read(catalog, call, templates.expand(template, values))
+
+
+def _slug(text: str) -> str:
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", text).lower()
+    return re.sub(r"[^a-z0-9]+", "_", spaced).strip("_")[:_NAME_CHARACTERS].rstrip("_")

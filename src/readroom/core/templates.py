@@ -1,0 +1,42 @@
+"""RFC 6570 templates: their variables, and the URI for a set of values."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import uritemplate
+
+
+class Variable(NamedTuple):
+    name: str
+    operator: str
+    is_list: bool
+
+    @property
+    def is_optional(self) -> bool:
+        return self.operator in ("?", "&")
+
+
+@functools.lru_cache(maxsize=1024)
+def variables(template: str) -> tuple[Variable, ...]:
+    """Raises ValueError for a template that cannot be parsed."""
+    found = {
+        name: Variable(name, expression.operator.value, options["explode"])
+        for expression in _parsed(template).variables
+        for name, options in expression.variables
+    }
+    return tuple(found.values())
+
+
+def expand(template: str, values: Mapping[str, str | list[str]]) -> str:
+    """Each value arrives as it was given, even under {+name}, which would let ?, # and % pass."""
+    given: dict[str, Any] = {}
+    for name, operator, _ in variables(template):
+        if (value := values.get(name)) is not None:
+            is_reserved = operator in ("+", "#") and isinstance(value, str)
+            given[name] = quote(str(value), safe="/:@!$&'()*+,;=") if is_reserved else value
+    return _parsed(template).expand(given)
+
+
+_parsed = functools.lru_cache(maxsize=1024)(uritemplate.URITemplate)

@@ -1,0 +1,1 @@
+"""Python functions. Only `Room` imports this, since it needs the SDK."""

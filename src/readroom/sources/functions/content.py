@@ -1,0 +1,133 @@
+"""Turn what a function returns into a body of the right type, or say why it cannot be one."""
+
+import dataclasses
+import enum
+import json
+import os
+import time
+import types
+import typing
+from collections.abc import Iterable, Mapping
+
+import pydantic
+import pydantic_core
+
+from readroom.core import words
+from readroom.core.errors import Unreadable
+from readroom.core.source import Body, MemoryBody
+from readroom.formats import mime
+from readroom.formats.files import READ_FLAGS, FileBody
+
+JSON = "application/json"
+_STAMPS = {
+    "text/plain": "generated_at: {now}\n\n{text}",
+    "text/markdown": "generated_at: {now}\n\n{text}",
+    "text/html": "{text}\n<!-- generated_at: {now} -->\n",
+    "application/xml": "{text}\n<!-- generated_at: {now} -->\n",
+    "application/yaml": "# generated_at: {now}\n{text}",
+    "application/toml": "# generated_at: {now}\n{text}",
+}
+
+
+class Form(enum.Enum):
+    TEXT = "a str"
+    BYTES = "bytes"
+    FILE = "a Path"
+    DATA = "data that becomes JSON"
+
+
+class Contradiction(Unreadable):
+    """The content and its declaration disagree. The message is for the function's author."""
+
+
+def forms_of(annotation: object) -> set[Form]:
+    """What a return annotation allows, as far as it tells."""
+    if typing.get_origin(annotation) in (typing.Union, types.UnionType):
+        each = [forms_of(one) for one in typing.get_args(annotation) if one is not type(None)]
+        return set().union(*each) if all(each) else set()
+    kind = typing.get_origin(annotation) or annotation
+    if not isinstance(kind, type):
+        return set()
+    is_data = issubclass(kind, (Mapping, Iterable, pydantic.BaseModel)) or dataclasses.is_dataclass(
+        kind
+    )
+    form = _form(kind)
+    is_the_sdks = kind.__module__.startswith("mcp")
+    return {form} if form is not Form.DATA or (is_data and not is_the_sdks) else set()
+
+
+def label(form: Form, declared: str | None, stamp: bool, uri: str) -> str | None:
+    """The MIME type for content of this form, or None if only its bytes can tell."""
+    if form is Form.TEXT and declared and not mime.is_textual(declared):
+        raise Contradiction(
+            f"it returns a str, but its mime_type is {declared}. "
+            "Return the bytes themselves, not base64, or declare a text type."
+        )
+    if form is Form.DATA and declared and declared != mime.PLAIN and not mime.is_json(declared):
+        raise Contradiction(
+            f"it returns {form.value}, but its mime_type is {declared}. "
+            "Leave mime_type out, or return a str or bytes in that format."
+        )
+    found = declared
+    if form is Form.DATA:
+        found = declared if declared and mime.is_json(declared) else JSON
+    elif form is Form.TEXT:
+        found = declared or mime.by_name(uri) or mime.PLAIN
+    has_room = found and (mime.is_json(found) or mime.essence(found) in _STAMPS)
+    if stamp and (form in (Form.BYTES, Form.FILE) or not has_room):
+        what = found if form is Form.TEXT else form.value
+        raise Contradiction(f"stamp=True has no place to write in {what}. Leave it out.")
+    return found
+
+
+def to_body(value: typing.Any, declared: str | None, stamp: bool, uri: str) -> Body:
+    form = _form(type(value))
+    kind = label(form, declared, stamp, uri)
+    body: Body
+    if form is Form.FILE:
+        body = FileBody(os.open(value, READ_FLAGS), os.path.basename(value))
+        body.mime = kind
+    elif form is Form.BYTES:
+        body = MemoryBody(bytes(value), kind)
+        body.name, body.is_blob = uri, not (kind and mime.is_textual(kind))
+    elif form is Form.DATA:
+        body = MemoryBody(_json(value, stamp), kind)
+    else:
+        body = MemoryBody(_text(value, kind or mime.PLAIN, stamp), kind)
+    return body
+
+
+def _form(kind: type) -> Form:
+    if issubclass(kind, str):
+        return Form.TEXT
+    if issubclass(kind, (bytes, bytearray, memoryview)):
+        return Form.BYTES
+    return Form.FILE if issubclass(kind, os.PathLike) else Form.DATA
+
+
+def _text(text: str, kind: str, stamp: bool) -> str:
+    if mime.is_json(kind):
+        try:
+            parsed = json.loads(text)
+        except ValueError:
+            raise Contradiction(
+                f"it returns a str that is not JSON, but its type is {kind}. "
+                "Return the dict or list itself."
+            ) from None
+        return _json(parsed, stamp) if stamp else text
+    return _STAMPS[mime.essence(kind)].format(now=_now(), text=text) if stamp else text
+
+
+def _json(value: object, stamp: bool) -> str:
+    plain = pydantic_core.to_jsonable_python(value, inf_nan_mode="null", fallback=str)
+    if stamp:
+        plain = {"generated_at": _now(), **(plain if isinstance(plain, dict) else {"data": plain})}
+    try:
+        # Indented, so that a page ends at a line and a search hit shows one field.
+        return pydantic_core.to_json(plain, indent=2, inf_nan_mode="null").decode()
+    except pydantic_core.PydanticSerializationError:  # A file name that is not UTF-8.
+        return json.dumps(plain, indent=2, ensure_ascii=False, allow_nan=False)
+
+
+def _now() -> str:
+    return words.moment(int(time.time()))

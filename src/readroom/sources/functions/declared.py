@@ -1,0 +1,139 @@
+"""One `@room.resource`: its URI or template, its function, and its listed instances."""
+
+import inspect
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mcp.server.mcpserver import ResourceSecurity
+from mcp.server.mcpserver.resources import Resource
+from mcp.shared.uri_template import UriTemplate
+from mcp_types import InputRequiredResult
+
+from readroom.core import limits, log, templates, uris
+from readroom.core.call import Call
+from readroom.core.errors import Cancelled, Interruption, NotFound, ReadroomError
+from readroom.core.source import Body, Json
+from readroom.sources.functions import content
+from readroom.sources.functions.loop import Loop
+from readroom.sources.functions.parameters import Parameters, hints_of, to_text
+
+Values = Iterable[object] | Callable[..., object]
+Texts = Mapping[str, str | list[str]]
+
+
+@dataclass(eq=False)
+class Declared:
+    uri: str
+    function: Callable[..., Any]
+    description: Json  # Its fields in a listing, without the URI.
+    context_parameter: str | None
+    security: ResourceSecurity
+    values: dict[str, Values]
+    aliases: Mapping[str, object]
+    ttl_ms: int | None
+    stamp: bool
+    loop: Loop
+
+    def __post_init__(self) -> None:
+        self.template = UriTemplate.parse(self.uri)
+        self.variables = self.template.variable_names
+        self.parameters = Parameters(self.function, self.variables)
+        self.listed: set[str] | None = None  # The instances that a client last saw.
+        self._mime: str | None = self.description.get("mimeType")
+        self._check_instances()
+        forms = content.forms_of(hints_of(self.function).get("return"))
+        try:
+            labels = {content.label(form, self._mime, self.stamp, self.uri) for form in forms}
+        except content.Contradiction as error:
+            raise TypeError(f"{self.uri}: {error}") from None
+        if len(labels) == 1 and None not in labels:
+            self.description["mimeType"] = labels.pop()
+
+    def open(self, texts: Texts, call: Call) -> Body:
+        if refused := self.security.validate(texts):
+            raise NotFound(f"`{refused}` may not hold .., an absolute path or NUL")
+        arguments = self.parameters.convert(texts)
+        if self.context_parameter:
+            arguments[self.context_parameter] = call.context()
+        value = self.loop.result(self.function(**arguments), call)
+        if isinstance(value, InputRequiredResult):
+            raise Interruption(value)
+        if isinstance(value, Resource):
+            value = self.loop.result(value.read(), call)
+        body = content.to_body(value, self._mime, self.stamp, self.uri)
+        body.ttl_ms, body.meta = self.ttl_ms, self.description.get("_meta")
+        return body
+
+    def target_of(self, alias: str, call: Call) -> Texts:
+        """The variables of the instance that an alias means just now."""
+        target = self.aliases[alias]
+        target = self.loop.result(target(), call) if callable(target) else target
+        if target is None:
+            raise NotFound("it points at nothing just now")
+        if isinstance(target, Mapping):
+            return {name: to_text(value) for name, value in target.items()}
+        matched = self.template.match(target) if isinstance(target, str) else None
+        return matched or {self.variables[0]: to_text(target)}
+
+    def instances(self, call: Call) -> dict[str, Mapping[str, str]]:
+        """By URI. There are some only when each variable outside the query has values."""
+        needed = set(self.variables) - self.template.query_variable_names
+        if not self.variables or needed - set(self.values):
+            return {}
+        names = [name for name in self.variables if name in self.values]
+        found = list(itertools.islice(self._combined(names, {}, call), limits.INSTANCES + 1))
+        if len(found) > limits.INSTANCES:
+            log.warn(f"{self.uri} lists only its first {limits.INSTANCES:,} instances")
+        sound = (one for one in found[: limits.INSTANCES] if not self.security.validate(one))
+        instances = {templates.expand(self.uri, one): one for one in sound}
+        self.listed = set(map(uris.canonical, instances))
+        return instances
+
+    def offered(self, name: str, others: Mapping[str, str], call: Call) -> Iterator[str]:
+        """The values of one variable. A failing function costs only its own."""
+        values: Any = self.values.get(name, ())
+        try:
+            if callable(values):
+                wanted = [p for p in _parameters_of(values) if p in self.variables]
+                given = {other: others[other] for other in wanted if other in others}
+                if len(given) < len(wanted) or self.security.validate(given):
+                    return
+                converted = self.parameters.convert(given)
+                values = self.loop.result(values(**{p: converted[p] for p in wanted}), call)
+            yield from map(to_text, values)
+        except Cancelled:
+            raise
+        except ReadroomError:
+            return
+        except Exception:
+            log.warn(f"the values of {name!r} in {self.uri} failed", trace=True)
+
+    def _combined(
+        self, names: list[str], chosen: dict[str, str], call: Call
+    ) -> Iterator[Mapping[str, str]]:
+        if not names:
+            yield chosen
+            return
+        for value in self.offered(names[0], chosen, call):
+            yield from self._combined(names[1:], {**chosen, names[0]: value}, call)
+
+    def _check_instances(self) -> None:
+        for name, values in self.values.items():
+            if name not in self.variables:
+                known = ", ".join(self.variables) or "none"
+                raise ValueError(f"{self.uri}: values= names {name!r}. Its variables are: {known}.")
+            if isinstance(values, str):
+                raise TypeError(f"{self.uri}: the values of {name!r} must be a list or a function.")
+            if isinstance(values, Iterator):  # It would be empty from the second listing on.
+                self.values[name] = list(itertools.islice(values, limits.INSTANCES))
+        if self.aliases and not self.variables:
+            raise ValueError(f"{self.uri}: aliases= needs a template, such as {self.uri}/{{id}}.")
+
+
+def _parameters_of(function: Callable[..., object]) -> Iterable[str]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:  # Some built-ins, such as dict.keys, have no signature.
+        return ()

@@ -1,0 +1,74 @@
+"""Resources given in the SDK's other ways: `add_resource`, or an overridden method."""
+
+import base64
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mcp.server.lowlevel.helper_types import ReadResourceContents
+from mcp.server.mcpserver import MCPServer
+from mcp_types import InputRequiredResult
+from pydantic import BaseModel
+
+from readroom.core.call import Call
+from readroom.core.errors import Interruption
+from readroom.core.scope import Scope
+from readroom.core.source import Body, Entry, Json, Listed, Source, Template
+from readroom.formats import mime, parts
+from readroom.sources.functions import content, failures
+from readroom.sources.functions.loop import Loop
+
+
+class Registered(Source):
+    def __init__(
+        self, server: MCPServer[Any], loop: Loop, elsewhere: Callable[[str], bool]
+    ) -> None:
+        self._server, self._loop, self._elsewhere = server, loop, elsewhere
+
+    def summary(self) -> str:
+        return ""
+
+    def owns(self, uri: str) -> bool:
+        return True
+
+    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+        listed = self._loop.result(self._server.list_resources(), call)
+        for resource in sorted(listed, key=lambda resource: str(resource.uri)):
+            uri = str(resource.uri)
+            if uri > after and scope.admits_uri(uri) and not self._elsewhere(uri):
+                yield Listed(as_json(resource))
+
+    def templates(self, call: Call) -> list[Template]:
+        listed = self._loop.result(self._server.list_resource_templates(), call)
+        return [Template(as_json(t), dict) for t in listed if not self._elsewhere(t.uri_template)]
+
+    def open(self, uri: str, call: Call) -> Body:
+        with failures.explained(uri):
+            context = call.context() if call.context else None
+            items = self._loop.result(self._server.read_resource(uri, context), call)
+            if isinstance(items, InputRequiredResult):
+                raise Interruption(items)
+            return parts.join([_body(item, uri) for item in items])
+
+
+def as_json(model: BaseModel) -> Json:
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def as_contents(result: Json) -> list[ReadResourceContents]:
+    """A `resources/read` result in the form that the SDK's `read_resource` gives."""
+    return [
+        ReadResourceContents(
+            item["text"] if "text" in item else base64.b64decode(item["blob"]),
+            item["mimeType"],
+            item.get("_meta"),
+        )
+        for item in result["contents"]
+    ]
+
+
+def _body(item: Any, uri: str) -> Body:
+    # The SDK's default label is text/plain, whatever the content.
+    is_default = isinstance(item.content, bytes) and item.mime_type == mime.PLAIN
+    body = content.to_body(item.content, None if is_default else item.mime_type, False, uri)
+    body.meta = item.meta
+    return body

@@ -1,0 +1,149 @@
+"""The resources that a `Room` declares with its decorator."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+
+from readroom.core import uris
+from readroom.core.call import Call
+from readroom.core.errors import NotFound
+from readroom.core.scope import Scope
+from readroom.core.source import Body, Entry, Json, Listed, Source, Template
+from readroom.sources.functions import failures
+from readroom.sources.functions.declared import Declared, Texts
+
+_VIEW_NAMES = {"line", "lines", "raw"}
+
+
+class Functions(Source):
+    """Listed in the order of declaration, and a template's instances in the order of their URIs."""
+
+    def __init__(self) -> None:
+        self._declared: dict[str, Declared] = {}
+        # Fixed URIs and aliases, as written and in their canonical form.
+        self._fixed: dict[str, tuple[Declared, str]] = {}
+        # Templates by their literal start, so that a read tries only the few that could match.
+        self._by_start: dict[str, dict[str, None]] = {}
+        self._start_lengths: set[int] = set()
+        self._order: dict[str, int] = {}
+        self.left_alone: set[str] = set()  # Fixed URIs of other sources, which beat a template.
+
+    def add(self, declared: Declared) -> None:
+        """As in the SDK, a second template replaces the first, and a second fixed URI does not."""
+        if declared.variables or declared.uri not in self._declared:
+            self._declared[declared.uri] = declared
+            self._order.setdefault(declared.uri, len(self._order))
+            for uri in declared.aliases if declared.variables else [declared.uri]:
+                self._fixed[uri] = declared, uri
+                self._fixed.setdefault(uris.canonical(uri), (declared, uri))
+        if declared.variables:
+            start = re.split(r"[^A-Za-z0-9:/._~+-]", declared.uri)[0].lower()
+            self._by_start.setdefault(start, {})[declared.uri] = None
+            self._start_lengths.add(len(start))
+
+    def declares(self, uri_or_template: str) -> bool:
+        return uri_or_template in self._declared
+
+    def summary(self) -> str:
+        return ", ".join(map(uris.readable, itertools.islice(self._declared, 20)))
+
+    def owns(self, uri: str) -> bool:
+        return self._match(uri) is not None
+
+    def takes_views(self, uri: str) -> bool:
+        found = self._match(uris.without_view(uri))
+        own = found and _VIEW_NAMES & found[0].template.query_variable_names
+        return uri not in self._fixed and not own
+
+    def uri_of(self, key: str) -> str:
+        return key.partition("/")[2]
+
+    def open(self, uri: str, call: Call) -> Body:
+        found = self._match(uri)
+        if found is None:
+            raise NotFound
+        declared, texts = found
+        with failures.explained(uri):
+            return declared.open(
+                declared.target_of(texts, call) if isinstance(texts, str) else texts, call
+            )
+
+    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+        width = 6
+        for number, declared in enumerate(list(self._declared.values())):
+            place = f"{number:0{width}}"
+            if place >= after[:width] and _could_hold(declared, scope):
+                for group, row in self._rows(declared, call):
+                    key = f"{place}{group}/{row['uri']}"
+                    if key > after and scope.admits_uri(row["uri"]):
+                        yield Listed(row, key)
+
+    def templates(self, call: Call) -> list[Template]:
+        return [_template(one) for one in list(self._declared.values()) if one.variables]
+
+    def complete(
+        self, template: str, variable: str, typed: str, others: Mapping[str, str], call: Call
+    ) -> Iterator[str]:
+        start = uris.fold(typed)
+        offered = self._declared[template].offered(variable, others, call)
+        return (value for value in offered if uris.fold(value).startswith(start))
+
+    def consequences(self, uri: str) -> tuple[list[str], bool]:
+        """The aliases that a change to this URI may move, and whether it may alter the list."""
+        found = self._match(uri)
+        if found is None:
+            return [], False
+        declared, listed = found[0], found[0].listed
+        is_new = listed is not None and uris.canonical(uri) not in listed
+        return list(declared.aliases), is_new and bool(declared.values)
+
+    def _rows(self, declared: Declared, call: Call) -> Iterator[tuple[str, Json]]:
+        about = declared.description
+        if not declared.variables:
+            yield "a", {"uri": declared.uri, **about}
+        # Clients show a title in place of the name, so one title would make them all look alike.
+        shared = {field: value for field, value in about.items() if field != "title"}
+        for alias in sorted(declared.aliases):
+            yield (
+                "a",
+                {"uri": alias, **shared, "name": f"{about['name']} {alias.rpartition('/')[2]}"},
+            )
+        for uri, chosen in sorted(declared.instances(call).items()):
+            if uri not in self._fixed:
+                yield (
+                    "b",
+                    {"uri": uri, **shared, "name": " ".join([about["name"], *chosen.values()])},
+                )
+
+    def _match(self, uri: str) -> tuple[Declared, Texts | str] | None:
+        """The declaration, with its variables or else the alias that was asked for."""
+        if fixed := self._fixed.get(uri) or self._fixed.get(uris.canonical(uri)):
+            declared, written = fixed
+            is_same = written == uri or uris.canonical(written).count("/") == uri.count("/")
+            if is_same:
+                return declared, written if declared.variables else {}
+        if uri in self.left_alone:
+            return None
+        lowered = uri.lower()
+        starts = {lowered[:length] for length in tuple(self._start_lengths)}
+        names = [name for start in starts for name in tuple(self._by_start.get(start, ()))]
+        for name in sorted(names, key=self._order.__getitem__):
+            declared, scheme = self._declared[name], name.partition(":")[0]
+            same_scheme = lowered.startswith(scheme.lower() + ":")
+            texts = declared.template.match(scheme + uri[len(scheme) :] if same_scheme else uri)
+            if texts is not None:
+                return declared, texts
+        return None
+
+
+def _template(declared: Declared) -> Template:
+    row = {"uriTemplate": declared.uri, **declared.description}
+    return Template(row, lambda: declared.parameters.schemas)
+
+
+def _could_hold(declared: Declared, scope: Scope) -> bool:
+    """False only if no instance can be in scope, so that its values need not be asked for."""
+    if not scope.prefix or declared.aliases:
+        return True
+    start, prefix = uris.canonical(declared.uri.partition("{")[0]), uris.canonical(scope.prefix)
+    return start.startswith(prefix) or prefix.startswith(start)

@@ -1,0 +1,50 @@
+"""This process's stdin and stdout, kept for the protocol alone."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from readroom.core import limits, words
+from readroom.wire import messages
+from readroom.wire.messages import RpcError
+from readroom.wire.revisions import INVALID_REQUEST
+
+
+class StandardStreams:
+    """From its creation on, whatever else is printed goes to stderr, and stdin reads as empty."""
+
+    def __init__(self) -> None:
+        self._in, self._out = os.dup(0), os.dup(1)
+        self._lock = threading.Lock()
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        sys.stdout.flush()
+        sys.stdout = sys.stderr
+
+    def incoming(self) -> Iterator[Any]:
+        """Each message, or the `RpcError` that says what is wrong with its line."""
+        with os.fdopen(self._in, "rb", buffering=64 * limits.KIB) as stream:
+            for line in messages.lines(stream, limits.REQUEST_BYTES):
+                try:
+                    yield _too_large() if line is None else messages.decode(line)
+                except RpcError as error:
+                    yield error
+
+    def write(self, line: bytes) -> bool:
+        """False if the client has gone."""
+        data = memoryview(line)
+        try:
+            with self._lock:
+                while data:
+                    data = data[os.write(self._out, data) :]
+        except OSError:
+            return False
+        return True
+
+
+def _too_large() -> RpcError:
+    limit = words.size(limits.REQUEST_BYTES)
+    return RpcError(INVALID_REQUEST, f"The message is over {limit}. Send a smaller one.")

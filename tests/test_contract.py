@@ -1,0 +1,105 @@
+"""What holds for every source, on both routes, in both eras and through each front door."""
+
+import base64
+import io
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from harness import NEW, READROOM, SERVERS, Client, Refused, make
+from PIL import Image
+
+LONG = (
+    '"filler", 吾輩は猫である\r\n' * 5000 + "the key sentence\n" + "more filler\n" * 12_000 + "end"
+)
+ROOM = [sys.executable, SERVERS / "room_over_folder.py"]
+# The command without its folder, and the start of its URIs.
+SUBJECTS = {
+    "folder": ([*READROOM, "serve"], "room://docs/"),
+    "mount": ([*ROOM, "mount"], "room://docs/"),
+    "functions": ([*ROOM, "functions"], "t://docs/"),
+}
+
+
+@dataclass
+class Subject:
+    client: Client
+    folder: Path
+    root: str
+
+    def uri(self, name):
+        return self.root + quote(name)
+
+    def write(self, name, content):
+        make(self.folder, {name: content})
+        if "announce" in [tool["name"] for tool in self.client.request("tools/list")["tools"]]:
+            self.client.tool("announce", uri=self.uri(name))
+
+
+@pytest.fixture(params=SUBJECTS)
+def subject(request, connect, docs, era):
+    png = io.BytesIO()
+    Image.new("RGB", (30, 20), "blue").save(png, "PNG")
+    files = {"日本 語.txt": "東京\n", "long.txt": LONG, "a.png": png.getvalue(), "a.bin": b"\0\xff"}
+    command, root = SUBJECTS[request.param]
+    return Subject(connect(*command, make(docs, files), version=era), docs, root)
+
+
+def test_what_is_listed_reads_whole_on_both_routes(subject):
+    client = subject.client
+    index, *listed = client.resources()
+    assert index["uri"] == "readroom://index"
+    assert subject.root in client.read(index["uri"])["text"]
+    assert sorted(row["uri"] for row in listed) == sorted(
+        subject.uri(p.name) for p in subject.folder.iterdir()
+    )
+
+    for name, text in (("日本 語.txt", "東京\n"), ("long.txt", LONG)):
+        assert client.read(subject.uri(name))["text"] == text
+        assert client.joined("read_resource", uri=subject.uri(name)) == text
+    assert base64.b64decode(client.read(subject.uri("a.bin"))["blob"]) == b"\0\xff"
+    assert client.read(subject.uri("a.png"))["mimeType"] == "image/png"
+    picture = client.tool("read_resource", uri=subject.uri("a.png"))
+    assert base64.b64decode(picture.images[0]["data"]) == (subject.folder / "a.png").read_bytes()
+
+    shown = subject.root + "日本%20語.txt"
+    assert shown in client.joined("list_resources", filter="日本")
+    assert client.joined("read_resource", uri=shown) == "東京\n"
+
+    long = subject.uri("long.txt")
+    assert f"{long}:5001: the key sentence\n" in client.joined("search_resources", query="KEY SEN")
+    assert client.joined("search_resources", query="吾輩").count("吾輩") == 5000
+    assert client.joined("read_resource", uri=long, line=5001, lines=1) == "the key sentence\n"
+    assert client.joined("read_resource", uri=long, line=-2) == "more filler\nend"
+
+    with pytest.raises(Refused) as refused:
+        client.read(subject.uri("lonq.txt"))
+    assert refused.value.code == (-32602 if client.version == NEW else -32002)
+    missing = client.tool("read_resource", uri=subject.uri("lonq.txt"))
+    assert missing.is_error
+    assert f"Nearest: {long}" in missing.text
+
+
+def test_pages_of_a_list_hold_each_entry_once(subject):
+    make(subject.folder, {f"n{n:04}.txt": "" for n in range(1100)})
+    listed = [row["uri"] for row in subject.client.resources()]
+    assert len(listed) == len(set(listed)) == 1105
+    assert (
+        subject.client.joined("list_resources", filter="n*.txt").count(subject.root + "n") == 1100
+    )
+
+
+def test_a_change_is_told_read_at_once_and_never_mixed_into_pages(subject):
+    client, uri = subject.client, subject.uri("long.txt")
+    client.subscribe(uri)
+    first = client.tool("read_resource", uri=uri)
+    subject.write("long.txt", LONG.replace("filler", "FILLER!"))
+    assert client.notice("notifications/resources/updated")["uri"] == uri
+    assert "FILLER!" in client.read(uri)["text"]
+    rest = client.pages(first.more[0], **first.more[1])
+    if rest[0].is_error:
+        assert "rewritten" in rest[0].text
+    else:
+        assert first.content + "".join(page.content for page in rest) == LONG
