@@ -1,0 +1,108 @@
+"""JSON with comments and trailing commas, keeping where each part stands in the text."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from readroom.core import limits
+
+_BLANK = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+_scalar = json.JSONDecoder().raw_decode
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A value, written at `text[start:end]`."""
+
+    value: Any
+    start: int
+    end: int
+    members: "tuple[Member, ...]" = ()  # Of an object, in order, with any repeated key.
+    items: "tuple[Node, ...]" = ()  # Of an array.
+
+    def member(self, key: str) -> "Member | None":
+        """The last with this key, which is the one that counts."""
+        return next((one for one in reversed(self.members) if one.key == key), None)
+
+
+class Member(NamedTuple):
+    """`"key": value`, written at `text[start:end]`."""
+
+    key: str
+    start: int
+    node: Node
+    comma: int | None  # Where the comma after it is.
+
+    @property
+    def end(self) -> int:
+        return self.node.end
+
+
+def parse(text: str) -> Node:
+    """Raises JSONDecodeError, whose message quotes nothing of the text."""
+    node = _value(text, skip_blank(text, 0), 0)
+    if (rest := skip_blank(text, node.end)) < len(text):
+        raise json.JSONDecodeError("Expecting the end of the file", text, rest)
+    return node
+
+
+def skip_blank(text: str, at: int) -> int:
+    """The first position from `at` that is in neither white space nor a comment."""
+    blank = _BLANK.match(text, at)
+    at = blank.end() if blank else at
+    if text.startswith("/*", at):
+        raise json.JSONDecodeError("Unterminated comment", text, at)
+    return at
+
+
+def _value(text: str, start: int, depth: int) -> Node:
+    if depth > limits.NESTING:
+        raise json.JSONDecodeError(f"Nested over {limits.NESTING} deep", text, start)
+    if text.startswith("{", start):
+        return _object(text, start, depth)
+    if text.startswith("[", start):
+        return _array(text, start, depth)
+    try:
+        value, end = _scalar(text, start)
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        raise json.JSONDecodeError("Number too long", text, start) from None
+    return Node(value, start, end)
+
+
+def _object(text: str, start: int, depth: int) -> Node:
+    members = []
+    at = skip_blank(text, start + 1)
+    while not text.startswith("}", at):
+        if not text.startswith('"', at):
+            raise json.JSONDecodeError("Expecting a name in double quotes, or '}'", text, at)
+        key, colon = _scalar(text, at)
+        colon = skip_blank(text, colon)
+        if not text.startswith(":", colon):
+            raise json.JSONDecodeError("Expecting ':'", text, colon)
+        node = _value(text, skip_blank(text, colon + 1), depth + 1)
+        comma, following = _after(text, node, "}")
+        members.append(Member(key, at, node, comma))
+        at = following
+    return Node({one.key: one.node.value for one in members}, start, at + 1, tuple(members))
+
+
+def _array(text: str, start: int, depth: int) -> Node:
+    items = []
+    at = skip_blank(text, start + 1)
+    while not text.startswith("]", at):
+        items.append(_value(text, at, depth + 1))
+        _, at = _after(text, items[-1], "]")
+    return Node([one.value for one in items], start, at + 1, items=tuple(items))
+
+
+def _after(text: str, node: Node, closer: str) -> tuple[int | None, int]:
+    """Where the comma after a value is, and where the next thing starts."""
+    at = skip_blank(text, node.end)
+    if text.startswith(",", at):
+        return at, skip_blank(text, at + 1)
+    if not text.startswith(closer, at):
+        raise json.JSONDecodeError(f"Expecting ',' or '{closer}'", text, at)
+    return None, at
