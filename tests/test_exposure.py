@@ -186,8 +186,11 @@ def test_rules_hold_below_the_longest_path_that_the_system_opens(serve, docs, mo
 def test_ls_shows_what_is_served_and_hidden_shows_why_not(serve, docs):
     make(docs, RULES | dict.fromkeys(["a.txt", "b.md", "x.log", "build/o", "id_rsa"], ""))
     given = [docs, "--exclude", "*.md"]
-    assert json.loads(run("ls", *given, "--json").stdout) == serve(*given).resources()
-    assert run("ls", *given).stdout.endswith("room://docs/a.txt\n")
+    client = serve(*given)
+    templates = client.request("resources/templates/list")["resourceTemplates"]
+    assert json.loads(run("ls", *given, "--json").stdout) == client.resources() + templates
+    listed = [line.split()[-1] for line in run("ls", *given).stdout.splitlines()]
+    assert listed[-2:] == ["room://docs/a.txt", "room://docs/{+path}"]
     assert run("ls", *given, "--hidden").stdout.splitlines() == [
         "room://docs/.gitignore  (starts with a dot)",
         "room://docs/b.md  (--exclude *.md)",

@@ -1,14 +1,17 @@
 """The `readroom` command. Each subcommand is a module, imported only when it runs."""
 
+import errno
 import importlib
+import sys
 from typing import Any
 
 import click
 
 import readroom
+from readroom.cli import output
 from readroom.core.errors import NotFound, ReadroomError
 
-COMMANDS = ("serve", "ls")
+COMMANDS = ("serve", "bridge", "ls", "read", "search", "watch")
 
 
 class Commands(click.Group):
@@ -27,17 +30,31 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                if sys.stdout and not sys.stdout.closed:
+                    sys.stdout.flush()  # Here a failure can still be explained.
         except ReadroomError as error:
-            from readroom.cli.output import tell
-
-            tell(str(error))
+            output.tell(str(error))
             ctx.exit(1 if isinstance(error, NotFound) else 2)
         except KeyboardInterrupt:
             ctx.exit(130)
+        except OSError as error:
+            output.abandon()
+            # Windows reports a closed pipe as an invalid argument.
+            is_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL
+            if isinstance(error, BrokenPipeError) or is_windows_pipe:
+                ctx.exit(141)
+            output.tell(f"Could not go on: {error}")
+            ctx.exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(readroom.__version__, message="readroom %(version)s")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """MCP Resources that work in every client."""
+    # This imports logging, which would slow the start of the one command that has no server.
+    if ctx.invoked_subcommand != "serve":
+        output.tell_warnings()

@@ -1,54 +1,81 @@
 """`readroom ls`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from readroom.catalog.catalog import Catalog, Mark
 from readroom.cli import greeting, output
-from readroom.cli.target import open_sources, source_options
+from readroom.cli.progress import Progress
+from readroom.cli.target import Target, TargetCommand, target_options
+from readroom.cli.visit import tell_of_gaps, visit
 from readroom.core import uris, words
 from readroom.core.call import Call
+from readroom.core.errors import SetupError
 from readroom.core.scope import Scope
 from readroom.core.source import Json
-from readroom.sources.folder.source import Folder, Mount
+from readroom.sources.folder.source import Folder
 from readroom.sources.folder.tree import Hidden
 
 
-@click.command("ls")
-@click.argument(
-    "sources", nargs=-1, required=True, metavar="SOURCE...", type=click.Path(readable=False)
-)
+@click.command("ls", cls=TargetCommand)
 @click.option("--hidden", is_flag=True, help="Show what is not served, and why.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
-@source_options
-def command(sources: Sequence[str], hidden: bool, as_json: bool, **options: Any) -> None:
-    """Show what `serve` would serve."""
-    mounts = open_sources(sources, **options)
-    rows = _hidden(mounts) if hidden else _served(Catalog(mounts))
-    if as_json:
-        output.write_json(list(rows))
-    else:
-        for row in rows:
-            output.write(output.inert(_line(row)) + "\n")
-    greeting.advise(mounts)
+@target_options
+def command(hidden: bool, as_json: bool, **given: Any) -> None:
+    """List resources and templates.
+
+    TARGET is folders and files, a URL, -- COMMAND..., or --config FILE.
+    """
+    target = Target(**given)
+    if hidden and target.is_server:
+        raise SetupError("--hidden applies to paths, not to a server.")
+    with visit(target, "Listing") as (catalog, progress):
+        rows = _hidden(catalog) if hidden else _served(catalog, progress)
+        if as_json:
+            output.write_json_array(rows)
+        elif output.at_terminal() and not hidden:
+            from readroom.cli import table
+
+            cells = ((*_cells(row), _about(row)) for row in rows)
+            table.write(("SIZE", "TYPE", "URI", "ABOUT"), cells)
+        else:
+            for row in rows:
+                line = _why_hidden(row) if hidden else "{:>9}  {:<24}  {}".format(*_cells(row))
+                output.write(output.inert_line(line) + "\n")
+        tell_of_gaps(catalog)
+        greeting.advise(catalog.served)
 
 
-def _served(catalog: Catalog) -> Iterator[Json]:
-    return filter(None, (entry.describe() for _, entry in catalog.entries(Scope(), Mark(), Call())))
+def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
+    call = Call()
+    for count, (_, entry) in enumerate(catalog.entries(Scope(), Mark(), call), 1):
+        if not count % 1000:
+            progress.label = f"Listing: {count:,} so far"
+        if row := entry.describe():
+            yield row
+    yield from (template.description for template in catalog.templates(call))
 
 
-def _hidden(mounts: Sequence[Mount]) -> Iterator[Json]:
-    for mount in mounts:
-        for node in mount.survey(Call()) if isinstance(mount, Folder) else ():
+def _hidden(catalog: Catalog) -> Iterator[Json]:
+    for folder in (source for source in catalog.served if isinstance(source, Folder)):
+        for node in folder.survey(Call()):
             if isinstance(node, Hidden):
-                yield {"uri": mount.uri_of(node.shown), "reason": node.reason}
+                yield {"uri": folder.uri_of(node.shown), "reason": node.reason}
 
 
-def _line(row: Json) -> str:
-    uri = uris.readable(row["uri"])
-    if "reason" in row:
-        return f"{uri}  ({row['reason']})"
-    size = words.size(row["size"]) if "size" in row else ""
-    return f"{size:>9}  {row.get('mimeType', ''):<24}  {uri}"
+def _cells(row: Json) -> tuple[str, str, str]:
+    kind = str(row.get("mimeType") or "")
+    if "uri" not in row:
+        return "template", kind, uris.readable(str(row["uriTemplate"]))
+    size = words.size(row["size"]) if isinstance(row.get("size"), int) else ""
+    return size, kind, uris.readable(str(row["uri"]))
+
+
+def _about(row: Json) -> str:
+    return words.one_line(str(row.get("description") or row.get("title") or ""))
+
+
+def _why_hidden(row: Json) -> str:
+    return f"{uris.readable(row['uri'])}  ({row['reason']})"

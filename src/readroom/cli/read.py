@@ -1,0 +1,151 @@
+"""`readroom read`."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
+
+import click
+
+from readroom.catalog import contents, pages, streaming
+from readroom.catalog.catalog import Catalog
+from readroom.cli import output
+from readroom.cli.progress import Progress
+from readroom.cli.saving import saving
+from readroom.cli.target import Target, TargetCommand, target_options
+from readroom.cli.visit import visit
+from readroom.core import words
+from readroom.core.call import Call
+from readroom.core.errors import BadRequest, SetupError, Unreadable
+from readroom.core.limits import KIB
+from readroom.core.source import Body
+from readroom.core.uris import View
+from readroom.formats import files, mime
+from readroom.formats.text import Text
+
+_BASE64_PIECE = 3 * 64 * KIB  # A multiple of 3 needs no padding, so the pieces join.
+_COUNT = click.IntRange(1)
+
+
+@click.command("read", cls=TargetCommand)
+@click.argument("uri")
+@click.option("--line", type=int, metavar="N", help="Start at this line. -N counts from the end.")
+@click.option("--lines", type=_COUNT, metavar="N", help="Stop after this many lines.")
+@click.option("--tail", type=_COUNT, metavar="N", help="Start N lines from the end.")
+@click.option("--raw", is_flag=True, help="Give the stored bytes, in their own encoding.")
+@click.option("-o", "--output", "path", type=click.Path(readable=False), help="Write this file.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
+@target_options
+def command(
+    uri: str,
+    line: int | None,
+    lines: int | None,
+    tail: int | None,
+    raw: bool,
+    path: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Print a resource, or some of its lines.
+
+    TARGET is folders and files, a URL, -- COMMAND..., or --config FILE.
+    """
+    if tail and line is not None:
+        raise SetupError("--tail and --line both say where to start. Give one of them.")
+    line, path = -tail if tail else line, None if path == "-" else path
+    with visit(Target(**given), "Reading") as (catalog, progress):
+        own = catalog.route(uri)[2]
+        view = View(own.line if line is None else line, lines or own.lines, raw or own.raw)
+        if view.raw and _is_window(view):
+            raise SetupError("--raw gives all the bytes. Leave it out to choose lines.")
+        if path and _is_source(path, catalog, uri):
+            raise SetupError(f"{path} is the file that is being read. Give -o another path.")
+        try:
+            with streaming.open_or_list(catalog, uri, Call()) as body:
+                if path is None and output.at_terminal():
+                    _show(_json(uri, body, view) if as_json else _for_terminal(body, view))
+                    return
+                pieces = _json(uri, body, view) if as_json else _exact(body, view)
+                if path is None:
+                    _copy(pieces, sys.stdout.buffer, progress)
+                else:
+                    with saving(path) as file:
+                        _copy(pieces, file, progress)
+        except Unreadable as error:
+            raise contents.about(uri, error) from None
+
+
+def _is_window(view: View) -> bool:
+    return view.line is not None or view.lines is not None
+
+
+def _is_source(path: str, catalog: Catalog, uri: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    # A file's version starts with its device and inode, whichever link leads to it.
+    ours, theirs = files.stamp(os.stat(path)), catalog.version(uri)
+    return isinstance(ours, tuple) and isinstance(theirs, tuple) and ours[:2] == theirs[:2]
+
+
+def _is_bytes(body: Body, view: View) -> bool:
+    kind = mime.kind_of(body)
+    if not kind.is_text and _is_window(view):
+        raise BadRequest(f"{words.one_line(kind.mime)} has no lines. Read all of it, with -o FILE.")
+    return view.raw or not kind.is_text or (body.is_blob and not _is_window(view))
+
+
+def _window(text: Text, view: View) -> Iterator[str]:
+    start, _ = pages.start_of(text, view.line, view.lines)
+    return streaming.text_pieces(text, start, text.body.size, view.lines)
+
+
+def _exact(body: Body, view: View) -> Iterator[str] | Iterator[bytes]:
+    if body.parts and view.raw:
+        raise Unreadable(f"it has {len(body.parts)} parts. Add --json to get the bytes of each.")
+    if _is_bytes(body, view):
+        return streaming.byte_pieces(body)
+    return _window(Text(body, Call()), view)
+
+
+def _for_terminal(body: Body, view: View) -> Iterator[str]:
+    kind = mime.kind_of(body)
+    if view.raw or not kind.is_text:
+        raise Unreadable(
+            f"{'raw' if view.raw else 'binary'} data ({words.one_line(kind.mime)}, "
+            f"{words.size(body.size)}) could garble a terminal. Add -o FILE, or pipe it."
+        )
+    text = Text(body, Call())
+    return (piece.replace(text.line_end, "\n") for piece in _window(text, view))
+
+
+def _json(uri: str, body: Body, view: View) -> Iterator[str]:
+    """The result of `resources/read`, without its limit on size."""
+    parts = [body] if _is_window(view) else body.parts or [body]
+    for number, part in enumerate(parts):
+        if _is_bytes(part, view):
+            key, pieces = "blob", streaming.byte_pieces(part, _BASE64_PIECE)
+            values: Iterator[str] = map(contents.to_base64, pieces)
+        else:
+            key, window = "text", _window(Text(part, Call()), view)
+            values = (output.to_json(piece)[1:-1] for piece in window)
+        item = output.to_json({"uri": uri, "mimeType": mime.kind_of(part).mime, key: ""})
+        yield (", " if number else '{"contents": [') + item.removesuffix('"}')
+        yield from values
+        yield '"}'
+    yield "]}\n"
+
+
+def _show(pieces: Iterable[str]) -> None:
+    piece = "\n"
+    for piece in filter(None, pieces):
+        output.write_content(piece)
+    if not piece.endswith("\n"):
+        output.write("\n")
+
+
+def _copy(pieces: Iterable[str | bytes], file: BinaryIO, progress: Progress) -> None:
+    written = 0
+    for piece in pieces:
+        data = piece.encode("utf-8", "backslashreplace") if isinstance(piece, str) else piece
+        written += file.write(data)
+        progress.label = f"Reading: {words.size(written)} so far"

@@ -1,0 +1,89 @@
+"""`readroom search`."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from readroom.catalog.catalog import Catalog
+from readroom.catalog.search import ALL_WORDS, Hit, Pause, Remark, Search, Spot
+from readroom.cli import output
+from readroom.cli.target import Target, TargetCommand, target_options
+from readroom.cli.visit import tell_of_gaps, visit
+from readroom.core import uris
+from readroom.core.call import Call
+from readroom.core.errors import SetupError
+from readroom.core.scope import Scope, parse_filter
+from readroom.core.source import Json
+
+_OFFERS = 5
+
+
+@click.command("search", cls=TargetCommand)
+@click.argument("query")
+@click.option("--regex", is_flag=True, help="QUERY is a regular expression, in RE2's syntax.")
+@click.option("--filter", default="", metavar="TEXT", help="A URI prefix, a glob or a substring.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after N matches.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
+@target_options
+def command(
+    query: str, regex: bool, filter: str, limit: int | None, as_json: bool, **given: Any
+) -> None:
+    """Find text in names and lines, in any letter case.
+
+    TARGET is folders and files, a URL, -- COMMAND..., or --config FILE.
+    """
+    if not query:
+        raise SetupError("QUERY is empty. Give the text to find, or use `readroom ls`.")
+    with visit(Target(**given), "Searching") as (catalog, _):
+        hits = itertools.islice(_hits(catalog, query, regex, parse_filter(filter)), limit)
+        count = output.write_json_array(map(_described, hits)) if as_json else _write(hits)
+        tell_of_gaps(catalog)
+        if not count and output.at_terminal():
+            output.tell("no match")
+    if not count:
+        raise click.exceptions.Exit(1)
+
+
+def _hits(catalog: Catalog, query: str, regex: bool, scope: Scope) -> Iterator[Hit]:
+    spot: Spot | None = Spot()
+    call, offers = Call(), 0
+    while spot is not None:
+        events, spot = Search(catalog, query, regex, scope, call, math.inf).run(spot), None
+        for event in events:
+            if isinstance(event, Pause):
+                spot = event.spot
+            elif isinstance(event, Remark):
+                output.tell(f"note on {_place(event.uri)}: {event.reason}")
+            elif event.after.stage != ALL_WORDS:
+                yield event
+            else:
+                output.tell(f"no line has the whole query, but {_place(event.uri)} has every word")
+                if (offers := offers + 1) == _OFFERS:
+                    return
+
+
+def _described(hit: Hit) -> Json:
+    if not hit.line:
+        return {"uri": hit.uri}
+    return {"uri": hit.uri, "line": hit.line, "text": hit.text, "span": hit.span}
+
+
+def _write(hits: Iterator[Hit]) -> int:
+    count = 0
+    for hit in hits:
+        count += 1
+        line = output.paint(_place(hit.uri), fg="magenta")
+        if hit.line:
+            (start, end), text = hit.span, hit.text
+            match = output.paint(output.inert(text[start:end]), fg="red", bold=True)
+            line += f":{output.paint(str(hit.line), fg='green')}: "
+            line += output.inert(text[:start]) + match + output.inert(text[end:])
+        output.write(line + "\n")
+    return count
+
+
+def _place(uri: str) -> str:
+    return output.inert_line(uris.readable(uri))
