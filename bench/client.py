@@ -1,6 +1,7 @@
 """A bare MCP client on stdio. An SDK's client would cost more than some of what is measured."""
 
 import contextlib
+import http.client
 import itertools
 import json
 import subprocess
@@ -108,3 +109,38 @@ class Client:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         self._process.communicate()
+
+
+class HttpClient(Client):
+    """The same over Streamable HTTP on loopback, with one kept-alive connection."""
+
+    def __init__(self, port: int, token: str = "") -> None:
+        super().__init__(())
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+        self._headers = {
+            "content-type": "application/json",
+            "accept": "application/json, text/event-stream",
+            "mcp-protocol-version": _HELLO["protocolVersion"],
+            **({"authorization": f"Bearer {token}"} if token else {}),
+        }
+
+    def __enter__(self) -> Self:
+        self.request("initialize", **_HELLO)
+        self._write({"method": "notifications/initialized"})
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def _write(self, message: dict[str, object]) -> None:
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self._connection.request("POST", "/mcp", body, self._headers)
+        response = self._connection.getresponse()
+        if session := response.getheader("mcp-session-id"):
+            self._headers["mcp-session-id"] = session
+        for line in response.read().splitlines():
+            if (data := line.removeprefix(b"data: ")).startswith(b"{"):
+                reply = json.loads(data)
+                self.replies[reply.get("id")] = reply
+        if "id" in message and message["id"] not in self.replies:
+            raise Failed(f"HTTP {response.status} with no reply")

@@ -14,6 +14,7 @@ PINS = {
     "mcp-ripgrep": "0.4.0",
     "fastmcp": "4.2.12",
     "mcp": "2.4.1",
+    "mcp-proxy": "0.13.0",
 }
 SERVERS = Path(__file__).resolve().parent / "servers"
 

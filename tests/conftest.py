@@ -1,7 +1,10 @@
+import itertools
+import json
 import os
+import sys
 
 import pytest
-from harness import NEW, OLD, READROOM, Client
+from harness import NEW, OLD, READROOM, SERVERS, Client
 
 # Servers should buffer here as they do under a client.
 os.environ.pop("PYTHONUNBUFFERED", None)
@@ -38,3 +41,16 @@ def docs(tmp_path):
     """An empty folder that is served as room://docs/."""
     (tmp_path / "docs").mkdir()
     return tmp_path / "docs"
+
+
+@pytest.fixture
+def scripted(tmp_path):
+    """The command of a server that follows a script. See servers/scripted.py."""
+    numbers = itertools.count()
+
+    def command(**script):
+        path = tmp_path / f"script{next(numbers)}.json"
+        path.write_text(json.dumps(script), "utf-8")
+        return [sys.executable, SERVERS / "scripted.py", path]
+
+    return command

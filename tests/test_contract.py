@@ -20,6 +20,11 @@ SUBJECTS = {
     "folder": ([*READROOM, "serve"], "room://docs/"),
     "mount": ([*ROOM, "mount"], "room://docs/"),
     "functions": ([*ROOM, "functions"], "t://docs/"),
+    "bridged": (
+        [*READROOM, "bridge", "--", sys.executable, SERVERS / "bare_over_folder.py"],
+        "t://docs/",
+    ),
+    "bridged readroom": ([*READROOM, "bridge", "--", *READROOM, "serve"], "room://docs/"),
 }
 
 
@@ -60,7 +65,8 @@ def test_what_is_listed_reads_whole_on_both_routes(subject):
         assert client.read(subject.uri(name))["text"] == text
         assert client.joined("read_resource", uri=subject.uri(name)) == text
     assert base64.b64decode(client.read(subject.uri("a.bin"))["blob"]) == b"\0\xff"
-    assert client.read(subject.uri("a.png"))["mimeType"] == "image/png"
+    if "bare_over_folder.py" not in str(client.process.args):  # Its label is relayed as it is.
+        assert client.read(subject.uri("a.png"))["mimeType"] == "image/png"
     picture = client.tool("read_resource", uri=subject.uri("a.png"))
     assert base64.b64decode(picture.images[0]["data"]) == (subject.folder / "a.png").read_bytes()
 

@@ -4,7 +4,7 @@ A row's function takes the `Work`, asks `data` and `programs` for what it needs,
 and gives the `medians` of trials that check their own answers.
 """
 
-from bench.groups import listing, load, logs, reads, room, search, untuned
+from bench.groups import bridge, listing, load, logs, reads, room, search, untuned
 
 GROUPS = {
     "reads": reads.ROWS,
@@ -14,4 +14,5 @@ GROUPS = {
     "load": load.ROWS,
     "untuned": untuned.ROWS,
     "room": room.ROWS,
+    "bridge": bridge.ROWS,
 }

@@ -12,7 +12,7 @@ import mcp_types
 from mcp.server import subscriptions as events
 from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver import DEFAULT_RESOURCE_SECURITY, Context, MCPServer, ResourceSecurity
-from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError
+from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
 from mcp.server.mcpserver.resources import Resource
 from mcp.server.mcpserver.utilities.context_injection import find_context_parameter
 from pydantic import AnyUrl
@@ -206,7 +206,13 @@ class Room(MCPServer[State], Generic[State]):
             call = self._call(context)
             if result := await self._door.in_thread(call_ours, call):
                 return result
-        return await super().call_tool(name, arguments, context)
+        try:
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            # Tools and resources often share a look-up, whose reason is meant to be shown.
+            if isinstance(error.__cause__, NotFound):
+                raise ToolError(f"Not found: {error.__cause__}") from None
+            raise
 
     async def read_resource(
         self, uri: AnyUrl | str, context: Context[State, Any] | None = None

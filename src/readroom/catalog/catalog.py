@@ -107,6 +107,16 @@ class Catalog:
         source, base, _ = self.route(uri)
         return source.version(base) if source else None
 
+    def release(self, uri: str) -> None:
+        source, base, _ = self.route(uri)
+        if source:
+            source.release(base)
+
+    def warnings(self) -> list[str]:
+        """Short enough for a header."""
+        said = (words.one_line(source.warning(), 160) for source in self.served)
+        return list(filter(None, said))[:1]
+
     def not_found(self, uri: str, call: Call, reason: str = "") -> NotFound:
         shown = words.one_line(uris.readable(uri), 300)
         said = f"{shown} was not found" + (f": {reason.rstrip('.')}." if reason else ".")

@@ -52,11 +52,15 @@ class Index(Source):
 
     def _section(self, source: Source, call: Call) -> list[str]:
         templates = map(rows.template, source.templates(call))
-        entries = filter(None, map(rows.entry, source.entries(Scope(shallow=True), "", call)))
+        said: set[str] = set()
+        top = source.entries(Scope(shallow=True), "", call)
+        entries = filter(None, (rows.entry(entry, said) for entry in top))
         lines = []
         for found in (templates, entries):
             some = [f"- {row}" for row in itertools.islice(found, _ROWS + 1)]
             lines += some if len(some) <= _ROWS else [*some[:_ROWS], "- … and more"]
         if (note := source.empty_note()) and not any(source.entries(Scope(), "", call)):
             lines += ["", note]
+        if problem := source.warning():
+            lines += ["", problem]
         return ["", f"## {source.summary()}", "", *lines] if lines else []

@@ -61,7 +61,11 @@ def _page(
         lines.append(line)
         stage, after = row_stage, mark
 
-    header = [words.counted(len(lines), "entry", "entries") + about, results.as_of("listed")]
+    header = [
+        words.counted(len(lines), "entry", "entries") + about,
+        results.as_of("listed"),
+        *catalog.warnings(),
+    ]
     if scope.shallow and any(line.endswith("(folder)") for line in lines):
         header.append('Shown as folders. Open one with its URI as `filter`; "*" gives every file.')
     if more:
@@ -80,8 +84,9 @@ def _rows(catalog: Catalog, scope: Scope, stage: int, after: Mark, call: Call) -
             if scope.admits_uri(uri) and (scope.pattern is None or scope.pattern(name, uri)):
                 yield rows.template(template), _TEMPLATES, Mark(at)
         after = Mark()
+    said: set[str] = set()
     for number, entry in catalog.entries(scope, after, call):
-        if line := rows.entry(entry):
+        if line := rows.entry(entry, said):
             yield line, _ENTRIES, Mark(number, entry.key)
 
 

@@ -4,7 +4,8 @@ from readroom.core import uris, words
 from readroom.core.source import Entry, Template
 
 
-def entry(listed: Entry) -> str | None:
+def entry(listed: Entry, said: set[str]) -> str | None:
+    """`said` gathers descriptions, so that a template's is not repeated for each instance."""
     described = listed.describe()
     if described is None:
         return None
@@ -13,7 +14,10 @@ def entry(listed: Entry) -> str | None:
     if isinstance(size := described.get("size"), int):
         facts.append(words.size(size))
     line = f"{uri} ({', '.join(facts)})" if facts else uri
-    return _with_about(line, described.get("description") or described.get("title"))
+    about = str(described.get("description") or described.get("title") or "")
+    is_new = about not in said
+    said.add(about)
+    return _with_about(line, about if is_new else "")
 
 
 def template(listed: Template) -> str:

@@ -60,6 +60,7 @@ def search(
     is_offer = last is not None and last.stage == ALL_WORDS
     count = words.counted(hits, "match", "matches") if hits and not is_offer else "No match"
     header = [f"{count} for {about}", results.as_of("searched"), *notes]
+    header += catalog.warnings()
     if remarks:
         header.append(f"{words.counted(remarks, 'more resource')} could not be searched")
     if not more and any(template.schemas for template in catalog.templates(call)):

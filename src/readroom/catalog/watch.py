@@ -34,6 +34,7 @@ class Watcher:
         self._lists: dict[Source, Iterator[bool]] | None = None  # Until someone cares.
         self._lock = threading.Lock()
         self._running = False
+        self._followed: set[str] = set()
         self._announced: set[str] = set()
         self._announced_lists: set[str] = set()
 
@@ -58,6 +59,7 @@ class Watcher:
                     f"There are already {limits.SUBSCRIPTIONS:,} subscriptions. End some first."
                 )
             listener.versions[uri] = version
+            self._followed.add(uri)
             if uris.canonical(uri) == uris.INDEX:
                 self._start_lists()
             self._add(listener)
@@ -93,12 +95,22 @@ class Watcher:
         while True:
             time.sleep(rest)
             with self._lock:
+                self._release_unwanted()
                 if not self._listeners:
                     self._running, self._lists = False, None
                     return
             began = time.thread_time()
             self._look()
             rest = max(_TICK_SECONDS, (time.thread_time() - began) * _REST_FACTOR)
+
+    def _release_unwanted(self) -> None:
+        wanted = {uri for listener in self._listeners for uri in listener.versions}
+        if unwanted := self._followed - wanted:
+            spellings = set(map(uris.canonical, wanted))
+            for uri in unwanted:
+                if uris.canonical(uri) not in spellings:
+                    self._catalog.release(uri)
+        self._followed = wanted
 
     def _look(self) -> None:
         with self._lock:

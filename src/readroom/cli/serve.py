@@ -4,14 +4,14 @@ import functools
 import re
 import sys
 import threading
-from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from readroom.catalog.catalog import Catalog
 from readroom.cli import greeting
-from readroom.cli.target import open_sources, source_options
+from readroom.cli.target import Target, places_argument, source_options
+from readroom.core.errors import SetupError
 from readroom.server import stdio
 from readroom.server.handlers import Handlers
 from readroom.server.session import Session
@@ -35,30 +35,32 @@ tool_prefix_option = click.option(
 
 
 @click.command("serve")
-@click.argument(
-    "sources", nargs=-1, required=True, metavar="SOURCE...", type=click.Path(readable=False)
-)
+@places_argument("SOURCE...")
 @source_options
 @tool_prefix_option
-def command(sources: Sequence[str], tool_prefix: str, **options: Any) -> None:
+def command(tool_prefix: str, **given: Any) -> None:
     """Serve folders and files as MCP Resources, on stdio.
 
     SOURCE is PATH or NAME=PATH, and is served as room://NAME/.
     """
-    mounts = open_sources(sources, **options)
-    if sys.stdin.isatty():
-        greeting.introduce(mounts)
+    target = Target(**given)
+    if not target.places or target.is_server:
+        raise SetupError("Give the folders or files to serve. For a server, use `readroom bridge`.")
+    sources, at_terminal = target.sources(), sys.stdin.isatty()
+    if at_terminal:
+        prefix = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
+        greeting.introduce(sources, [*target.serve_arguments(), *prefix])
     # The advice takes a walk, which must not delay a client's first request.
     ended = threading.Event()
 
     def advise() -> None:
-        ended.wait(0 if sys.stdin.isatty() else _ADVICE_DELAY_SECONDS)
-        greeting.advise(mounts)
+        ended.wait(0 if at_terminal else _ADVICE_DELAY_SECONDS)
+        greeting.advise(sources)
 
     adviser = threading.Thread(target=advise)
     adviser.start()
     try:
-        stdio.serve(functools.partial(Session, Handlers(Catalog(mounts, tool_prefix))))
+        stdio.serve(functools.partial(Session, Handlers(Catalog(sources, tool_prefix))))
     finally:
         ended.set()
         adviser.join()

@@ -1,56 +1,173 @@
 """Turn a command's arguments into what it works on. Every command does it through here."""
 
+import contextlib
 import os
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
+from readroom.catalog.catalog import Catalog
 from readroom.core.errors import SetupError
+from readroom.core.source import Source
 from readroom.sources.folder.directory import from_system
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.source import Mount, mount
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from readroom.client.address import Address
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NAMED = re.compile(r"([^=/\\:]+)=(.*)", re.DOTALL)
+_HOW = "Give paths, a URL, -- COMMAND..., or --config FILE."
 
 
-def source_options(command: Command) -> Command:
-    options = (
-        click.option(
-            "--include",
-            multiple=True,
-            metavar="GLOB",
-            help="Serve these although ignore rules hide them. A dotfile or a credential is "
-            "served only if the glob spells out its name.",
-        ),
-        click.option("--exclude", multiple=True, metavar="GLOB", help="Hide these too."),
-        click.option(
-            "--encoding",
-            metavar="NAME",
-            help="Read text that is not UTF-8 as this, such as shift_jis, instead of guessing.",
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+class TargetCommand(click.Command):
+    """Keeps what follows `--` apart, as a server's command line."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:at])
+        ctx.params["argv"] = tuple(args[at + 1 :])
+        return rest
 
 
-def open_sources(
-    given: Sequence[str], include: Sequence[str], exclude: Sequence[str], encoding: str | None
-) -> list[Mount]:
-    policy = Policy(include, exclude)
-    mounts: dict[str, tuple[str, Mount]] = {}
-    for argument in given:
-        named = None if os.path.exists(argument) else _NAMED.fullmatch(argument)
-        name, path = named.groups() if named else (None, argument)
-        source = mount(path, name and from_system(name), policy, encoding)
-        if source.name in mounts:
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def decorate(command: Function) -> Function:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def places_argument(metavar: str) -> Callable[[Function], Function]:
+    return click.argument("places", nargs=-1, metavar=metavar, type=click.Path(readable=False))
+
+
+source_options = _together(
+    click.option(
+        "--include",
+        multiple=True,
+        metavar="GLOB",
+        help="Serve these although ignore rules hide them. A dotfile or a credential is "
+        "served only if the glob spells out its name.",
+    ),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="Hide these too."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="Read text that is not UTF-8 as this, such as shift_jis, instead of guessing.",
+    ),
+)
+server_options = _together(
+    click.option("--config", type=click.Path(), help="A client's own config file."),
+    click.option("--server", metavar="NAME", help="Which server in that file."),
+    click.option(
+        "--header",
+        "headers",
+        multiple=True,
+        metavar="'NAME: VALUE'",
+        help="For a URL. ${VAR} in the value comes from the environment.",
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 86_400, min_open=True),
+        metavar="SECONDS",
+        help="How long a server may take to answer.  [default: 5 for a list, 30 for a read]",
+    ),
+)
+# For a TargetCommand, after its own arguments. Pass what they give to `Target`.
+target_options = _together(places_argument("TARGET..."), source_options, server_options)
+
+
+class Target(NamedTuple):
+    """Sources to serve, or servers to talk to, as the user gave them."""
+
+    places: Sequence[str] = ()
+    argv: Sequence[str] = ()
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    encoding: str | None = None
+    config: str | None = None
+    server: str | None = None
+    headers: Sequence[str] = ()
+    timeout: float | None = None
+
+    @property
+    def is_server(self) -> bool:
+        """Raises SetupError unless the target is just one of the two kinds."""
+        urls = [place for place in self.places if re.match("https?://", place, re.IGNORECASE)]
+        servers = len(urls) + bool(self.argv) + bool(self.config)
+        if servers + (len(self.places) > len(urls)) != 1:
+            raise SetupError(f"{'One target at a time' if servers else 'No target'}. {_HOW}")
+        if self.server and not self.config:
+            raise SetupError("--server names a server in a config file. Add --config FILE.")
+        if servers and self._source_flags():
+            raise SetupError(f"{self._source_flags()[0]} applies to paths, not to a server.")
+        if self.headers and not (urls or self.config):
+            raise SetupError("--header applies to a server with a URL.")
+        return bool(servers)
+
+    def sources(self) -> list[Source]:
+        policy = Policy(self.include, self.exclude)
+        mounts: dict[str, tuple[str, Mount]] = {}
+        for place in self.places:
+            named = None if os.path.exists(place) else _NAMED.fullmatch(place)
+            name, path = named.groups() if named else (None, place)
+            source = mount(path, name and from_system(name), policy, self.encoding)
+            if source.name in mounts:
+                raise SetupError(
+                    f"{mounts[source.name][0]} and {path} would both be named {source.name!r}. "
+                    f"Give one another name, as in {source.name}2={path}"
+                )
+            mounts[source.name] = path, source
+        return [source for _, source in mounts.values()]
+
+    def serve_arguments(self) -> list[str]:
+        """The arguments of a `readroom serve` for these sources, that work from any folder."""
+        mounts = (source for source in self.sources() if isinstance(source, Mount))
+        return [*(f"{one.name}={one.path}" for one in mounts), *self._source_flags()]
+
+    def addresses(self) -> "list[Address]":
+        """Sources become a `readroom serve` of their own."""
+        from readroom.client import addresses
+        from readroom.client.address import Command
+
+        if not self.is_server:
+            argv = (sys.executable, "-P", "-m", "readroom", "serve", *self.serve_arguments())
+            return [Command("readroom", argv)]
+        if self.argv:
+            return [addresses.of_command(self.argv)]
+        if self.config:
+            return addresses.in_config(self.config, self.server, self.headers)
+        return [addresses.of_url(self.places[0], self.headers)]
+
+    def address(self) -> "Address":
+        only, *others = self.addresses()
+        if others:
+            names = ", ".join(address.name for address in (only, *others))
             raise SetupError(
-                f"{mounts[source.name][0]} and {path} would both be named {source.name!r}. "
-                f"Give one another name, as in {source.name}2={path}"
+                f"{self.config} has several servers. Add --server with one of: {names}"
             )
-        mounts[source.name] = path, source
-    return [source for _, source in mounts.values()]
+        return only
+
+    @contextlib.contextmanager
+    def catalog(self) -> Iterator[Catalog]:
+        if not self.is_server:
+            yield Catalog(self.sources())
+            return
+        from readroom.client.client import Client
+        from readroom.sources.upstream.source import Upstream
+
+        with contextlib.closing(Client(self.address(), self.timeout)) as client:
+            client.greeting()
+            yield Catalog([Upstream(client)])
+
+    def _source_flags(self) -> list[str]:
+        flags = [f"--include={glob}" for glob in self.include]
+        flags += [f"--exclude={glob}" for glob in self.exclude]
+        return [*flags, f"--encoding={self.encoding}"] if self.encoding else flags

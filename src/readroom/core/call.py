@@ -1,6 +1,6 @@
 """Who is asking, and whether they still want the answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from readroom.core.errors import Cancelled
@@ -13,6 +13,7 @@ class Call:
         self.client_name = ""
         self.principal: str | None = None  # Who signed in, where that is asked for.
         self.context: Any = None  # The front door's own view of the request.
+        self.memory: dict[Hashable, Any] = {}  # What a source need fetch only once for it.
         self.cancelled = False
         self._cleanups: list[Callable[[], object]] = []
 

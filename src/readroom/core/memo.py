@@ -24,6 +24,11 @@ class Memo(Generic[Value]):
             self._items.move_to_end(key)
             return self._items[key][0]
 
+    def drop(self, key: Hashable) -> None:
+        with self._lock:
+            if key in self._items:
+                self._weight -= self._items.pop(key)[1]
+
     def put(self, key: Hashable, value: Value, weight: int = 1) -> None:
         """A key of None, which is the version of a body that has none, stores nothing."""
         if key is None or weight > self._capacity:

@@ -172,6 +172,10 @@ class Source(ABC):
         """What to tell a model when there are no entries."""
         return ""
 
+    def warning(self) -> str:
+        """Why the latest listing may be incomplete, if it may."""
+        return ""
+
     def uri_of(self, key: str) -> str:
         return key
 
@@ -190,6 +194,9 @@ class Source(ABC):
     def version(self, uri: str) -> Hashable:
         """A cheap token that differs when the resource has changed, appeared or gone."""
         return None
+
+    def release(self, uri: str) -> None:  # noqa: B027 - most versions cost nothing to keep
+        """Nobody will ask for this version any more."""
 
     def list_changes(self) -> Iterator[bool]:
         """Each step does a few milliseconds of looking, and tells whether the list changed."""

@@ -29,6 +29,14 @@ def variables(template: str) -> tuple[Variable, ...]:
     return tuple(found.values())
 
 
+def names(template: str) -> list[str]:
+    """None for a template that cannot be parsed."""
+    try:
+        return [variable.name for variable in variables(template)]
+    except ValueError:
+        return []
+
+
 def expand(template: str, values: Mapping[str, str | list[str]]) -> str:
     """Each value arrives as it was given, even under {+name}, which would let ?, # and % pass."""
     given: dict[str, Any] = {}

@@ -27,6 +27,11 @@ def escape(path: str) -> str:
     return _NEEDS_ESCAPE.sub(lambda found: _percent(found[0]), path)
 
 
+def escape_letters(uri: str) -> str:
+    """The opposite of `readable`."""
+    return re.sub(r"[^\x00-\x7f]+", lambda found: _percent(found[0]), uri)
+
+
 def unescape(path: str) -> str:
     return unquote(path, errors="surrogateescape")
 

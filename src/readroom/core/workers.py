@@ -90,6 +90,11 @@ class Workers:
         with self._idle:
             self._finishing = True
             self._idle.wait_for(lambda: not self._jobs)
+        self.dismiss()
+
+    def dismiss(self) -> None:
+        """Each thread ends once the jobs before it are done."""
+        with self._lock:
             for _ in range(self._threads):
                 self._queue.put(None)
             self._threads = 0

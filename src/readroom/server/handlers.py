@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
+import readroom
 from readroom.catalog import contents, tools
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Listener, Watcher
@@ -27,6 +28,10 @@ CAPABILITIES = {
 }
 
 
+def _cannot_ask(method: str, params: Json, call: Call) -> Json:
+    raise RpcError(revisions.METHOD_NOT_FOUND, f"This client takes no {method} request.")
+
+
 class Request(NamedTuple):
     id: int | str
     params: Json
@@ -34,6 +39,7 @@ class Request(NamedTuple):
     call: Call
     notify: Notify  # Reaches the client that asked.
     listener: Listener  # The connection's, for the revisions that have connections.
+    ask: Callable[[str, Json, Call], Json] = _cannot_ask  # Puts a request to that client.
 
 
 def field(params: Json, name: str, kind: type[Field], default: Field | None = None) -> Field:
@@ -57,8 +63,11 @@ class Handlers:
         self.catalog = catalog
         self.lists = lists  # Those whose changes can be told.
         self.hints: dict[str, Json] = {}  # By method, where they are not the default.
+        self.server_info: Json | None = {"name": "readroom", "version": readroom.__version__}
         self.watcher = Watcher(catalog)
         self.methods: dict[str, Callable[[Request], Json | None]] = {
+            "initialize": self._initialize,
+            "server/discover": self._discover,
             "ping": lambda _: {},
             "resources/list": self._list,
             "resources/templates/list": self._templates,
@@ -78,9 +87,22 @@ class Handlers:
             f"server's tools to list, search and read them. {uris.INDEX} gives an overview."
         )
 
+    def greeting(self, method: str, request: Request) -> Json:
+        """What `initialize` and `server/discover` have in common."""
+        return {"capabilities": CAPABILITIES, "instructions": self.instructions()}
+
+    def notified(self, method: str, params: Json) -> None:
+        """A notification from a client."""
+
+    def close(self) -> None:
+        pass
+
+    def handler_for(self, method: str) -> Callable[[Request], Json | None] | None:
+        return self.methods.get(method)
+
     def handle(self, method: str, request: Request) -> Json | None:
         """The result, or None for a request that stays open until it is cancelled."""
-        handler = self.methods.get(method)
+        handler = self.handler_for(method)
         if handler is None or not request.revision.has(method):
             missing = f"Method not found: {words.one_line(method, 80)}"
             raise RpcError(revisions.METHOD_NOT_FOUND, missing)
@@ -95,7 +117,26 @@ class Handlers:
             raise RpcError(revisions.INTERNAL_ERROR, str(error)) from None
         if result is None:
             return None
-        return finished(method, {**self.hints.get(method, {}), **result}, request.revision)
+        if not request.revision.stateless:
+            return {key: value for key, value in result.items() if key not in _STATELESS_FIELDS}
+        result = {"resultType": "complete", **result}
+        if method in revisions.CACHEABLE and result["resultType"] == "complete":
+            result = {"ttlMs": 0, "cacheScope": "private", **self.hints.get(method, {}), **result}
+        if self.server_info and isinstance(meta := result.get("_meta", {}), dict):
+            result["_meta"] = {revisions.META_SERVER: self.server_info, **meta}
+        return result
+
+    def _initialize(self, request: Request) -> Json:
+        greeting = self.greeting("initialize", request)
+        return {
+            "protocolVersion": request.revision.name,
+            "serverInfo": self.server_info,
+            **greeting,
+        }
+
+    def _discover(self, request: Request) -> Json:
+        greeting = self.greeting("server/discover", request)
+        return {"supportedVersions": list(revisions.REVISIONS), **greeting}
 
     def _list(self, request: Request) -> Json:
         rows, cursor = self.catalog.page(field(request.params, "cursor", str, ""), request.call)
@@ -172,14 +213,6 @@ class Handlers:
             raise BadRequest(f"Unknown tool {words.one_line(name, 80)}. Use: {known}.")
         arguments = field(request.params, "arguments", dict, {})
         return tools.call_tool(self.catalog, tool, arguments, request.call)
-
-
-def finished(method: str, result: Json, revision: Revision) -> Json:
-    """The result with the fields that its revision requires."""
-    if not revision.stateless:
-        return {key: value for key, value in result.items() if key not in _STATELESS_FIELDS}
-    hints: dict[str, Any] = {"ttlMs": 0, "cacheScope": "private"}
-    return {"resultType": "complete", **(hints if method in revisions.CACHEABLE else {}), **result}
 
 
 def _refuse_cursor(params: Json) -> None:

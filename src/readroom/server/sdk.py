@@ -56,6 +56,7 @@ class Door:
         self._server, self._handlers, self._on_request = server, handlers, on_request
         self._threads = anyio.CapacityLimiter(limits.REQUESTS_IN_FLIGHT)
         self._own_completion: Any = None
+        handlers.server_info = None  # The SDK stamps its own.
         for cached, hint in server.cache_hints.items():
             handlers.hints[cached] = {"ttlMs": hint.ttl_ms, "cacheScope": hint.scope}
         listens = server.get_request_handler("subscriptions/listen") is not None

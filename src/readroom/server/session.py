@@ -8,22 +8,17 @@ bare request from a shell gets its answer.
 from collections.abc import Callable
 from typing import Any
 
-import readroom
 from readroom.core.call import Call
 from readroom.core.source import Json
-from readroom.server.handlers import CAPABILITIES, Handlers, Request, finished, listener_for
+from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 from readroom.wire.peer import Peer, RequestId
 from readroom.wire.revisions import Revision
 
-_SERVER = {"name": "readroom", "version": readroom.__version__}
-
 
 class Session:
-    in_order = frozenset(
-        {"initialize", "resources/subscribe", "resources/unsubscribe", "subscriptions/listen"}
-    )
+    in_order = frozenset({"initialize", "resources/subscribe", "resources/unsubscribe"})
 
     def __init__(self, handlers: Handlers, send: Callable[[Any], None]) -> None:
         self._handlers, self._send = handlers, send
@@ -48,31 +43,19 @@ class Session:
     def notification(self, method: str, params: Json) -> None:
         if method == "notifications/initialized":
             self._handlers.watcher.follow_lists(self._listener, self._handlers.lists)
+        self._handlers.notified(method, params)
 
     def request(self, request_id: RequestId, method: str, params: Json, call: Call) -> Json | None:
-        if method == "initialize":
-            return self._initialize(params)
         meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
-        revision = self._revision_of(method, meta)
-        call.client_name = _name(meta.get(revisions.META_CLIENT)) or self._client_name
-        result: Json | None
-        if method == "server/discover":
-            found = {"supportedVersions": list(revisions.REVISIONS), **self._greeting()}
-            result = finished(method, found, revision)
+        if method == "initialize":
+            revision = self._revision = revisions.negotiate(params.get("protocolVersion"))
+            self._client_name = _name(params.get("clientInfo"))
         else:
-            request = Request(request_id, params, revision, call, self.notify, self._listener)
-            result = self._handlers.handle(method, request)
-        if result is not None and revision.stateless:
-            result["_meta"] = {revisions.META_SERVER: _SERVER, **result.get("_meta", {})}
-        return result
-
-    def _initialize(self, params: Json) -> Json:
-        self._revision = revisions.negotiate(params.get("protocolVersion"))
-        self._client_name = _name(params.get("clientInfo"))
-        return {"protocolVersion": self._revision.name, "serverInfo": _SERVER, **self._greeting()}
-
-    def _greeting(self) -> Json:
-        return {"capabilities": CAPABILITIES, "instructions": self._handlers.instructions()}
+            revision = self._revision_of(method, meta)
+        call.client_name = _name(meta.get(revisions.META_CLIENT)) or self._client_name
+        ask = self.peer.questions.ask
+        request = Request(request_id, params, revision, call, self.notify, self._listener, ask)
+        return self._handlers.handle(method, request)
 
     def _revision_of(self, method: str, meta: Json) -> Revision:
         if revisions.META_VERSION not in meta:

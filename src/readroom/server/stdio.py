@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +31,11 @@ def serve(open_session: Callable[[Callable[[Any], None]], Session]) -> None:
         else:
             session.peer.receive(message)
 
+    def give_up_with_the_client() -> None:
+        streams.wait_until_gone()
+        session.peer.cancel_all()
+
     session = open_session(send)
     session.peer.workers.feed(streams.incoming(), take)
+    threading.Thread(target=give_up_with_the_client, daemon=True).start()
     session.finish()

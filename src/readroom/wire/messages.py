@@ -47,6 +47,35 @@ def decode(line: bytes) -> Any:
     return message
 
 
+def salvage(line: bytes) -> tuple[Any, str]:
+    """What a sloppy server meant by a line, and the part of it that is not protocol."""
+    try:
+        message = decode(line)
+        if _is_rpc(message):
+            return message, ""
+    except RpcError:
+        pass
+    text = line.decode("utf-8", "replace").strip()
+    # A banner with no line end runs into the next message.
+    start = max(text.find('{"'), 0)
+    try:
+        message = json.loads(text[start:], parse_constant=lambda _: None)
+    except (ValueError, RecursionError):
+        return None, text
+    if not _is_rpc(message) or _is_too_deep(message):
+        return None, text
+    return message, text[:start] or f"a message that is not valid JSON in UTF-8: {text[:40]}"
+
+
+def _is_rpc(message: object) -> bool:
+    if isinstance(message, list):
+        return bool(message) and all(isinstance(one, dict) and _is_rpc(one) for one in message)
+    if not isinstance(message, dict):
+        return False
+    is_response = "id" in message and ("result" in message or "error" in message)
+    return is_response or ("jsonrpc" in message and "method" in message)
+
+
 def lines(stream: IO[bytes], most: int) -> Iterator[bytes | None]:
     """Each line that is not blank, or None for one over `most` bytes, which is not kept."""
     while line := stream.readline(most + 1):

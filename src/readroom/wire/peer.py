@@ -15,6 +15,7 @@ from readroom.core.errors import Cancelled
 from readroom.core.source import Json
 from readroom.core.workers import Workers
 from readroom.wire.messages import ADVICE, RpcError, failure, too_busy
+from readroom.wire.questions import Questions
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 
 RequestId = int | str
@@ -38,6 +39,7 @@ class Peer:
     def __init__(self, send: Callable[[Any], None], handler: Handler) -> None:
         self._send, self._handler = send, handler
         self.workers = Workers(limits.REQUESTS_RUNNING)
+        self.questions = Questions(send)
         self._calls: dict[RequestId, Call] = {}
 
     def receive(self, message: Any) -> None:
@@ -60,6 +62,7 @@ class Peer:
 
     def finish(self) -> list[RequestId]:
         """Answer what is in flight. Gives the ids of the requests that were left open."""
+        self.questions.end(RpcError(INTERNAL_ERROR, "The other end has gone."))
         self.workers.finish()
         left_open = list(self._calls)
         self.cancel_all()
@@ -75,6 +78,7 @@ class Peer:
         has_id = type(request_id) in (int, str)
         params = {} if params is None else params
         if method is None and ("result" in fields or "error" in fields):
+            self.questions.answered(fields)
             reply(None)
         elif (
             not isinstance(method, str)

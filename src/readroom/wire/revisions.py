@@ -8,6 +8,11 @@ META_CLIENT = _META + "clientInfo"
 META_CAPABILITIES = _META + "clientCapabilities"
 META_SERVER = _META + "serverInfo"
 META_SUBSCRIPTION = _META + "subscriptionId"
+META_LOG_LEVEL = _META + "logLevel"
+ENVELOPE = frozenset({META_VERSION, META_CLIENT, META_CAPABILITIES, META_LOG_LEVEL})
+CARRIED_ON_RETRY = ("inputResponses", "requestState")
+# The client capabilities by which a server asks the client for something.
+CALLBACKS = ("sampling", "elicitation", "roots")
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -23,6 +28,7 @@ class Revision(NamedTuple):
     stateless: bool = False  # No handshake; results carry a type and cache hints.
     batches: bool = False
     last_modified: bool = True
+    declares_completions: bool = True
 
     @property
     def not_found(self) -> int:
@@ -39,7 +45,7 @@ REVISIONS = {
         Revision("2025-11-25"),
         Revision("2025-06-18"),
         Revision("2025-03-26", batches=True, last_modified=False),
-        Revision("2024-11-05", last_modified=False),
+        Revision("2024-11-05", last_modified=False, declares_completions=False),
     )
 }
 STATELESS = REVISIONS["2026-07-28"]

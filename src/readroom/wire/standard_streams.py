@@ -1,8 +1,11 @@
 """This process's stdin and stdout, kept for the protocol alone."""
 
+import contextlib
 import os
+import select
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,6 +35,19 @@ class StandardStreams:
                     yield _too_large() if line is None else messages.decode(line)
                 except RpcError as error:
                     yield error
+
+    def wait_until_gone(self) -> None:
+        """Returns when nobody reads our output any more."""
+        if sys.platform == "win32":
+            with contextlib.suppress(OSError):
+                while True:
+                    os.write(self._out, b"")
+                    time.sleep(1)
+        else:
+            hang_up = select.poll()
+            hang_up.register(self._out, 0)
+            while not any(event != select.POLLNVAL for _, event in hang_up.poll()):
+                time.sleep(1)  # macOS cannot poll a terminal or a file.
 
     def write(self, line: bytes) -> bool:
         """False if the client has gone."""

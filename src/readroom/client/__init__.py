@@ -1,0 +1,1 @@
+"""The one MCP client, for every command that talks to a server."""

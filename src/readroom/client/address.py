@@ -1,0 +1,26 @@
+"""Where a server is. Its environment and headers may hold secrets, so `repr` leaves them out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    argv: tuple[str, ...] = field(repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)  # Added to our own.
+    cwd: str | None = None
+    auto_approve: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Remote:
+    name: str
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    transport: Literal["auto", "http", "sse"] = "auto"
+    auto_approve: frozenset[str] = frozenset()
+
+
+Address = Command | Remote

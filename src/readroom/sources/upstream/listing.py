@@ -1,0 +1,93 @@
+"""One pass over a server's list of resources, fetched only as far as it is read."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from readroom.client.client import Client
+from readroom.client.link import Down
+from readroom.core import limits, uris, words
+from readroom.core.call import Call
+from readroom.core.source import Json
+from readroom.sources.upstream import repairs
+from readroom.wire import revisions
+from readroom.wire.messages import RpcError
+
+_MOST_REPEATED_PAGES = 100
+
+
+def fresh_until(result: Json) -> float:
+    """By the server's cache hint."""
+    ttl = result.get("ttlMs")
+    return time.monotonic() + (min(ttl, 1 << 40) / 1000 if isinstance(ttl, int) else 0)
+
+
+class Listing:
+    def __init__(
+        self, client: Client, say: repairs.Say, instances: Callable[[], Iterator[Json]]
+    ) -> None:
+        self._client, self._say, self._instances = client, say, instances
+        self._rows: list[Json] = []
+        self._places: dict[str, int] = {}
+        self._batches = self._fetch()
+        self._lock = threading.Lock()
+        self.fresh_until = 0.0
+        self.problem = ""  # Why it is not complete.
+        self.has_index = False  # The server is readroom.
+
+    def holds(self, uri: str) -> bool:
+        return uri in self._places
+
+    def first(self, count: int) -> list[Json]:
+        """From the first page alone."""
+        if not self._rows:
+            self._extend(0)
+        return self._rows[:count]
+
+    def after(self, uri: str, call: Call) -> Iterator[Json] | None:
+        """None if it does not list that URI."""
+        while uri and uri not in self._places:
+            call.check()
+            if not self._extend(len(self._rows)):
+                return None
+        return self._from(self._places[uri] + 1 if uri else 0, call)
+
+    def _from(self, at: int, call: Call) -> Iterator[Json]:
+        while at < len(self._rows) or self._extend(at):
+            call.check()
+            if at < len(self._rows):
+                yield self._rows[at]
+                at += 1
+
+    def _extend(self, known: int) -> bool:
+        """False at the end."""
+        with self._lock:
+            if len(self._rows) > known:
+                return True
+            batch = next(self._batches, None)
+            for sent in batch or ():
+                row = repairs.row(sent, "uri", self._say)
+                if row and row["uri"] == uris.INDEX:
+                    self.has_index = True
+                elif row and row["uri"] not in self._places:
+                    self._places[row["uri"]] = len(self._rows)
+                    self._rows.append(row)
+            return batch is not None
+
+    def _fetch(self) -> Iterator[list[Json]]:
+        name, repeats = self._client.name, 0
+        try:
+            # Not the caller's Call: others may go on with this listing after it is cancelled.
+            for number, page in enumerate(self._client.pages("resources/list", Call())):
+                until, before = fresh_until(page.raw), len(self._rows)
+                self.fresh_until = min(until, self.fresh_until) if number else until
+                yield page.rows
+                repeats = repeats + 1 if len(self._rows) == before else 0
+                if repeats > _MOST_REPEATED_PAGES or before > limits.UPSTREAM_ENTRIES:
+                    raise Down(f"{name} goes on past {len(self._rows):,} different resources.")
+        except (RpcError, Down) as error:
+            if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
+                self.fresh_until = 0
+                self.problem = f"The list may be incomplete: {words.one_line(str(error), 400)}"
+        if not self.has_index:
+            yield list(self._instances())
