@@ -126,3 +126,11 @@ def test_stopping_anywhere_finds_the_lines_that_python_finds(
                 assert re.fullmatch(query, event.text[slice(*event.span)], re.I)
         assert set(found) == expected
         assert all(found.count(n) == 1 for n in expected if len(lines[n - 1]) < 120)
+
+
+def test_the_shortcuts_for_ascii_lose_no_letter_that_folds_to_it():
+    letters = (chr(code) for code in range(0x80, 0x20000) if not 0xD800 <= code < 0xE000)
+    for letter in (one for one in letters if one.casefold().isascii()):
+        query = matching.Literal(f"a{letter.casefold()}z")
+        assert not query.rules_out(f"A{letter}Z".encode())
+        assert not query.skips(f"A{letter}Z".encode(), None)

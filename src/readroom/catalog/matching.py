@@ -4,6 +4,7 @@ Literal search folds case as Unicode does. Regexes run in linear time, so a mode
 hang the server. Both work on UTF-8, to which other encodings are converted block by block.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
@@ -14,8 +15,12 @@ import stringzilla
 from readroom.core import limits
 from readroom.core.errors import BadRequest
 from readroom.formats import encodings
+from readroom.formats.encodings import UTF8, Encoding
 from readroom.formats.text import CHUNK, Position, Text
 
+_LOWER = bytes(range(256)).lower()
+# How UTF-16 begins, and the UTF-8 of letters such as the Kelvin sign and the ligatures.
+_MAY_FOLD_TO_ASCII = b"\xfe\xff\xc3\xc4\xc5\xc7\xe1\xe2\xef"
 _AROUND = 200  # Bytes shown on each side of a match in a long line.
 _SHOWN_WHOLE = 600
 _OVERLAP = 8 * limits.KIB  # The longest match that is sure to be found in a line cut into blocks.
@@ -26,6 +31,12 @@ class Matcher(Protocol):
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None: ...
 
+    def rules_out(self, data: bytes) -> bool:
+        """Whether a whole body surely has no match, judged without opening it as text."""
+
+    def skips(self, raw: bytes, encoding: Encoding | None) -> bool:
+        """Whether these whole lines surely have no match, judged without decoding them."""
+
 
 class Literal:
     drops_cr = False
@@ -33,6 +44,14 @@ class Literal:
     def __init__(self, query: str) -> None:
         forms = {unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query), query}
         self._needles = [form.encode("utf-8", "replace") for form in forms]
+        # Parts of the query that have one spelling in a legacy encoding. "ss" may also be "ß".
+        self._ascii = (
+            query.lower().encode() if query.isascii() and "ss" not in query.lower() else b""
+        )
+        standard = (
+            unicodedata.normalize("NFC", query).encode("shift_jis", "replace").decode("shift_jis")
+        )
+        self._japanese = max(re.findall("[ぁ-んァ-ヶ一-龠]*", standard), key=len)
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
         best = None
@@ -41,6 +60,28 @@ class Literal:
             if at >= 0 and (best is None or at < best[0]):
                 best = at, at + len(needle)
         return best
+
+    def rules_out(self, data: bytes) -> bool:
+        # Unicode's folding takes longer to set up than a small file takes to search.
+        if self._ascii and stringzilla.find_first_of(data, _MAY_FOLD_TO_ASCII) < 0:
+            return bool(stringzilla.find(stringzilla.translate(data, _LOWER), self._ascii) < 0)
+        for needle in self._needles:
+            if stringzilla.utf8_uncased_search(data, needle) >= 0:
+                return False
+        return _is_clean_utf8(data)
+
+    def skips(self, raw: bytes, encoding: Encoding | None) -> bool:
+        if self._ascii and encoding in (None, UTF8):
+            # ASCII is found among any bytes, so the encoding need not be known yet.
+            return bool(stringzilla.utf8_uncased_search(raw, self._ascii) < 0)
+        if encoding is None or encoding.codec not in ("cp932", "euc_jp"):
+            return False
+        if self._japanese:
+            return bool(stringzilla.find(raw, self._japanese.encode(encoding.codec)) < 0)
+        return (
+            bool(self._ascii)
+            and stringzilla.find(stringzilla.translate(raw, _LOWER), self._ascii) < 0
+        )
 
 
 class Regex:
@@ -62,6 +103,13 @@ class Regex:
         found = self._regex.search(data, start, end)
         return found.span() if found else None
 
+    def rules_out(self, data: bytes) -> bool:
+        data = data.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf")
+        return b"\r" not in data and not self._regex.search(data) and _is_clean_utf8(data)
+
+    def skips(self, raw: bytes, encoding: Encoding | None) -> bool:
+        return False
+
 
 def compile_query(query: str, regex: bool) -> Matcher:
     if len(query) > limits.QUERY_CHARACTERS:
@@ -71,16 +119,9 @@ def compile_query(query: str, regex: bool) -> Matcher:
     return Regex(query) if regex else Literal(query)
 
 
-def rules_out(matcher: Matcher, data: bytes) -> bool:
-    """Whether a whole body surely has no match, judged without the cost of opening it as text."""
-    if matcher.drops_cr:
-        data = data.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf")
-        if b"\r" in data:
-            return False
-    if matcher.find(data, 0, len(data)):
-        return False
+def _is_clean_utf8(data: bytes) -> bool:
     if data.isascii():
-        return encodings.is_plain(data)
+        return b"\x1b" not in data or encodings.is_plain(data)
     try:
         data.decode()
     except UnicodeDecodeError:
@@ -103,8 +144,8 @@ class Match(NamedTuple):
     next: int  # Where in the block's own part to look for the next one.
 
 
-def blocks(text: Text, at: Position) -> Iterator[Block]:
-    """Whole lines, as far as they fit in a block."""
+def blocks(text: Text, at: Position, matcher: Matcher | None = None) -> Iterator[Block]:
+    """Whole lines, as far as they fit in a block. One that the matcher can skip comes empty."""
     body = text.body
     behind = text.breaks(body.read(at.offset - text.unit, text.unit)) if at.offset else b"\n"
     behind = b"" if behind == b"\n" or at.offset == text.start.offset else "…".encode()
@@ -112,8 +153,10 @@ def blocks(text: Text, at: Position) -> Iterator[Block]:
         raw = body.read(at.offset, CHUNK)
         is_last = at.offset + len(raw) >= body.size
         whole = len(raw) if is_last else text.whole_lines(raw)
-        if whole and not behind and text.line_end == "\n" and text.is_utf8(raw, at):
-            yield Block(at, raw, raw, 0, whole)
+        is_simple = whole and not behind and not at.state and text.line_end == "\n"
+        is_skipped = is_simple and matcher and matcher.skips(raw, text.encoding)
+        if is_skipped or (is_simple and text.is_utf8(raw, at)):
+            yield Block(at, raw, b"", 0, 0) if is_skipped else Block(at, raw, raw, 0, whole)
             lines = stringzilla.count(raw, b"\n")
             at = Position(at.offset + whole, at.line + lines)
             continue

@@ -1,5 +1,6 @@
 """Search names, then lines, as a stream that can stop anywhere and go on from a cursor."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,6 +23,7 @@ NAMES, LINES, ALL_WORDS = range(3)
 
 # The GIL is not fair: many searches at once would starve every other thread, so they take turns.
 _FULL_SPEED = 2
+_SIFTED_BETWEEN_CHECKS = 256
 _TURN_SECONDS = 0.002
 _running: set["Search"] = set()
 
@@ -114,19 +116,25 @@ class Search:
     def _lines(self, spot: Spot) -> Iterator[Event]:
         if spot.length and spot.source < len(self._catalog.sources):
             yield from self._inside(self._catalog.sources[spot.source].uri_of(spot.key), spot)
-        for found in self._rationed(spot):
+        for found in self._rationed(spot, self._matcher):
             if isinstance(found, Pause):
                 yield found
                 return
             number, entry = found
-            data = entry.peek()
-            if data is None or not matching.rules_out(self._matcher, data):
-                yield from self._inside(entry.uri, Spot(LINES, 0, number, key=entry.key))
+            yield from self._inside(entry.uri, Spot(LINES, 0, number, key=entry.key))
 
-    def _rationed(self, spot: Spot) -> Iterator[tuple[int, Entry] | Pause]:
+    def _rationed(self, spot: Spot, needed: Matcher | None) -> Iterator[tuple[int, Entry] | Pause]:
         """The entries to look inside, until the time or the calls run out."""
         number, key = spot.source, spot.key
-        for count, found in enumerate(self._entries(self._scope, spot)):
+        # Now and then it lets one through, so that the time is checked.
+        turns = itertools.cycle(range(1, _SIFTED_BETWEEN_CHECKS + 1))
+
+        def sieve(data: bytes) -> bool:
+            return next(turns) == _SIFTED_BETWEEN_CHECKS or not needed or not needed.rules_out(data)
+
+        for count, found in enumerate(
+            self._entries(self._scope._replace(sieve=sieve if needed else None), spot)
+        ):
             entry = found[1]
             if not entry.may_hold_text:
                 continue
@@ -149,7 +157,7 @@ class Search:
                     at, skip = text.start, 0
                     if spot.length:
                         yield Remark(uri, "it was rewritten or rotated, and is searched afresh")
-                for count, block in enumerate(matching.blocks(text, at)):
+                for count, block in enumerate(matching.blocks(text, at, self._matcher)):
                     if count and self._is_late():
                         yield self._pause(_within(spot, block))
                     here = None
@@ -173,16 +181,19 @@ class Search:
         if self._found or self._regex or len(terms) < 2:
             return
         matchers = {uris.fold(word): matching.Literal(word) for word in terms}
-        for found in self._rationed(spot):
+        # Unless a word is in a name, it must be in the content.
+        named = (self._entries(self._scope._replace(word=word), Spot()) for word in matchers)
+        needed = next(
+            (m for m, some in zip(matchers.values(), named, strict=True) if not any(some)), None
+        )
+        for found in self._rationed(spot, needed):
             if isinstance(found, Pause):
                 yield found
                 return
             number, entry = found
             after = Spot(ALL_WORDS, 0, number, key=entry.key)
             wanted = [matcher for word, matcher in matchers.items() if not entry.is_named(word)]
-            data = entry.peek()
-            ruled_out = data is not None and any(matching.rules_out(m, data) for m in wanted)
-            if not ruled_out and self._holds_all(after, list(wanted)):
+            if self._holds_all(after, list(wanted)):
                 yield Hit(entry.uri, after)
 
     def _holds_all(self, spot: Spot, wanted: list[Matcher]) -> bool:

@@ -3,15 +3,13 @@
 import contextlib
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
-# Control characters, which a terminal would obey, and surrogates, which it cannot be sent.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+from readroom.core.words import inert as inert
 
 # Entered around each write to a terminal, and told whether that ends its line. A spinner sets it.
 making_room: Callable[[bool], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
@@ -23,11 +21,6 @@ def at_terminal() -> bool:
     if _is_terminal is None:
         _is_terminal = sys.stdout.isatty()
     return _is_terminal
-
-
-def inert(text: str) -> str:
-    """Someone else's text, with nothing in it that a terminal would act on."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def inert_line(text: str) -> str:

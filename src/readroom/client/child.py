@@ -7,6 +7,7 @@ keeper ends it even if this process is killed.
 import contextlib
 import os
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -58,7 +59,7 @@ class Child:
         )
         self._stderr = ""
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
-        self._closing = threading.Lock()
+        self._sending, self._queued = threading.Lock(), 0
         try:
             self._process = subprocess.Popen(
                 [locate(command), *command.argv[1:]],
@@ -72,16 +73,33 @@ class Child:
         except (OSError, ValueError) as error:
             why = getattr(error, "strerror", None) or "its command or environment is not valid"
             raise Down(f"Cannot start {self._name}: {why}. Check the command.") from None
+        assert self._process.stdin is not None
+        self._stdin = self._process.stdin
         self._keeper = _keeper_for(self._process.pid)
         self._readers = [
             _thread(self._read, self._process.stdout),
             _thread(self._read_stderr, self._process.stderr),
         ]
-        _thread(self._write, self._process.stdin)
+        _thread(self._write)
         self._watcher = _thread(self._await_exit)
 
     def send(self, message: Json) -> None:
-        self._outbox.put(messages.encode(message))
+        line = messages.encode(message)
+        with self._sending:
+            # Waking the writer would be a large part of what the bridge adds to a request.
+            if not self._queued and self._takes_at_once(line):
+                with contextlib.suppress(OSError, ValueError):
+                    os.write(self._stdin.fileno(), line)
+            else:
+                self._queued += 1
+                self._outbox.put(line)
+
+    def _takes_at_once(self, line: bytes) -> bool:
+        if sys.platform == "win32" or self._stdin.closed or len(line) > select.PIPE_BUF:
+            return False
+        room = select.poll()
+        room.register(self._stdin, select.POLLOUT)
+        return bool(room.poll(0))
 
     def close(self) -> None:
         self._stop()
@@ -110,11 +128,15 @@ class Child:
         said = f"The end of its stderr:\n{tail}" if tail else "It wrote nothing on stderr."
         self._events.closed(f"{self._name} {how}. {said}")
 
-    def _write(self, stream: IO[bytes]) -> None:
-        with contextlib.suppress(OSError), stream:
+    def _write(self) -> None:
+        with contextlib.suppress(OSError):
             while line := self._outbox.get():
-                stream.write(line)
-                stream.flush()
+                self._stdin.write(line)
+                self._stdin.flush()
+                with self._sending:
+                    self._queued -= 1
+        with self._sending, contextlib.suppress(OSError):
+            self._stdin.close()
 
     def _read(self, stream: IO[bytes]) -> None:
         with stream:

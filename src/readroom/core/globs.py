@@ -5,8 +5,9 @@ does, which is what makes `!` rules come out the same as in git. pathspec is not
 it differs from git on brackets, stray slashes and white space, and so would serve ignored files.
 """
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import re2
 
@@ -47,6 +48,12 @@ class Globs:
         """The places in `lines` of the patterns that match this NFC path."""
         found = self._set.Match(path.replace("/", "\0").encode("utf-8", "replace"))
         return [at for at in found if is_folder or not self._folders_only[at]] if found else []
+
+    def touched(self, folder: str, names: list[str]) -> Iterator[str]:
+        """Those of these ASCII names that any pattern matches, at the least cost for each."""
+        start = folder.replace("/", "\0").encode("utf-8", "replace")
+        paths = [start + name for name in "/".join(names).encode().split(b"/")]
+        return itertools.compress(names, map(self._set.Match, paths))
 
     def decisive(self, path: str, is_folder: bool) -> str | None:
         """The last pattern that matches, which may be a `!` one."""

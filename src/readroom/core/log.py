@@ -1,8 +1,10 @@
 """Messages for the person who runs readroom. They go to stderr, never to a client."""
 
+from readroom.core import words
+
 
 def warn(message: str, *, trace: bool = False) -> None:
     # logging takes 5 ms to import, and most runs have nothing to say.
     import logging
 
-    logging.getLogger("readroom").warning("readroom: %s", message, exc_info=trace)
+    logging.getLogger("readroom").warning("readroom: %s", words.inert(message), exc_info=trace)

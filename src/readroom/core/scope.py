@@ -16,6 +16,7 @@ class Scope(NamedTuple):
     shallow: bool = False  # Give folders in place of what is in them.
     word: str = ""  # Only names that hold this folded text.
     pattern: Callable[[str, str], bool] | None = None  # Takes a name and a URI.
+    sieve: Callable[[bytes], bool] | None = None  # Says no to a whole content not worth opening.
 
     def admits_uri(self, uri: str) -> bool:
         return not self.prefix or uris.canonical(uri).startswith(uris.canonical(self.prefix))

@@ -101,10 +101,6 @@ class Entry(ABC):
     def may_hold_text(self) -> bool:
         return True
 
-    def peek(self) -> bytes | None:
-        """The whole content, if that costs far less than opening it. Lets search skip most."""
-        return None
-
 
 class Listed(Entry):
     """An entry whose description is already at hand."""

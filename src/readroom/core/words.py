@@ -1,7 +1,11 @@
 """Sizes, times and counts, as a reader likes them."""
 
 import functools
+import re
 from datetime import datetime
+
+# Control characters, which a terminal would obey, and surrogates, which it cannot be sent.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
 def size(count: float) -> str:
@@ -32,3 +36,8 @@ def one_line(text: str, most: int = 200) -> str:
         return text
     shown = " ".join(text[: most * 2].split())
     return shown if len(shown) <= most else shown[: most - 1] + "…"
+
+
+def inert(text: str) -> str:
+    """Someone else's text, with nothing in it that a terminal would act on."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from readroom.formats.files import settled_stamp
 from readroom.sources.folder import ignores
-from readroom.sources.folder.tree import Hidden, Place, Tree
+from readroom.sources.folder.tree import Hidden, Narrowing, Place, Tree
 
 _STEP_SECONDS = 0.003
 _QUICK_FOLDER = 1000
@@ -88,7 +88,7 @@ def _look(tree: Tree, shown: str, pace: _Pace) -> Generator[bool, None, _Seen | 
         yield from pace.rest(False)
     stamps = tuple(map(_stamp, paths))
     names, folders = 0, []
-    for node in tree.children(place):
+    for node in tree.children(place, "", Narrowing(keeps_scans=False)):
         if pace.is_due():
             yield from pace.rest(False)
         if isinstance(node, Place):

@@ -16,6 +16,9 @@ from readroom.formats.files import READ_FLAGS
 
 _BY_DESCRIPTOR = os.open in os.supports_dir_fd and os.scandir in os.supports_fd
 _NO_LINKS = getattr(os, "O_NOFOLLOW", 0)
+_FILE_FLAGS = READ_FLAGS | _NO_LINKS
+_PEEK_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
+_PAGE_BYTES = 4095  # No file system cuts a read shorter than this before the end.
 _FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)
 _NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
 _REPARSE_IS_LINK = 0x20000000  # Set for links and junctions, and not for cloud placeholders.
@@ -84,7 +87,19 @@ class Directory:
         return Directory(self.path_of(name), self, name)
 
     def open(self, name: str) -> int:
-        return os.open(self._spell(name), READ_FLAGS | _NO_LINKS, dir_fd=self._descriptor)
+        return os.open(self._spell(name), _FILE_FLAGS, dir_fd=self._descriptor)
+
+    def peek(self, name: str) -> bytes | None:
+        """The whole of a small file."""
+        try:
+            descriptor = os.open(self._spell(name), _FILE_FLAGS, dir_fd=self._descriptor)
+            try:
+                data = os.read(descriptor, _PEEK_BYTES)
+                return None if len(data) > _PAGE_BYTES and os.read(descriptor, 1) else data
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return None
 
     def status(self, name: str = ".") -> os.stat_result:
         return os.stat(self._spell(name), dir_fd=self._descriptor, follow_symlinks=False)

@@ -4,7 +4,7 @@ import fnmatch
 import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from readroom.core import uris
@@ -26,6 +26,16 @@ _CREDENTIAL_NAMES = re.compile(
     r"|service[-_]?account.*\.json"
     r"|secrets\.(.*\.)?(jsonc?|json5|ya?ml|toml|ini|cfg|conf|config|properties|xml|plist)",
     re.DOTALL,
+)
+# Every credential's name holds one of these.
+_CREDENTIAL_HINTS = (
+    *_CREDENTIAL_ENDINGS,
+    ".tfstate",
+    "credentials",
+    "id_",
+    "ssh_",
+    "account",
+    "secrets.",
 )
 
 
@@ -81,6 +91,22 @@ class Rules(NamedTuple):
             if lift.reaches_into(path) if is_folder else lift.globs.covers(path):
                 return None
         return reason
+
+    def doubtful(self, names: list[str]) -> Container[str]:
+        """The files among these names that `hides` must be asked about. The others are served."""
+        files = [name for name in names if name[-1] != "/"]
+        if self.reason or not files:
+            return set(files)
+        plain = [name for name in files if name.isascii()]
+        found = set(files).difference(plain) if len(plain) < len(files) else set()
+        together = "/".join(["", *plain]).lower()
+        if "/." in together or any(hint in together for hint in _CREDENTIAL_HINTS):
+            found.update(name for name in plain if name[0] == "." or _credential(name.lower()))
+        for globs, below in self.ignores:
+            found.update(globs.touched(below, plain))
+        if self.policy.exclude:
+            found.update(self.policy.exclude.touched(self.prefix, plain))
+        return found
 
     def enter(self, name: str, path: str) -> "Rules":
         return _entered(self, uris.nfc(name), ignores.within(path))

@@ -13,7 +13,6 @@ from urllib.parse import unquote_to_bytes
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, SetupError, Unreadable
-from readroom.core.limits import KIB
 from readroom.core.scope import Scope
 from readroom.core.source import Body, Entry, IsFolder, Json, Source, Template
 from readroom.formats import encodings, mime
@@ -21,9 +20,7 @@ from readroom.formats.files import FileBody, stamp, unreadable
 from readroom.sources.folder import changes
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.policy import Policy
-from readroom.sources.folder.tree import ABSENT, File, Hidden, Place, Tree, narrowing
-
-_PEEK_BYTES = 64 * KIB
+from readroom.sources.folder.tree import ABSENT, File, Hidden, Narrowing, Place, Tree
 
 
 def mount(
@@ -154,13 +151,14 @@ class Folder(Mount):
         else:
             return
         after = after if after.startswith(place.shown) else ""
-        start = uris.nfc(start)
+        # With a chosen encoding, bytes that look like UTF-8 may not be.
+        only = Narrowing(uris.nfc(start), scope.word, None if self.encoding else scope.sieve)
         if not scope.shallow:
-            for found in self._tree.walk(place, call, after, start=start, word=scope.word):
+            for found in self._tree.walk(place, call, after, only):
                 if isinstance(found, File):
                     yield FileEntry(self, found)
             return
-        for node in self._tree.children(place, after, narrowing(place, start, "")):
+        for node in self._tree.children(place, after, only):
             if node.shown > after and not isinstance(node, Hidden):
                 if isinstance(node, File):
                     yield FileEntry(self, node)
@@ -170,7 +168,7 @@ class Folder(Mount):
     def survey(self, call: Call) -> Iterator[File | Hidden]:
         """Everything, hidden or not. For the user's eyes, never a client's."""
         try:
-            return self._tree.walk(self._tree.root(), call)
+            return self._tree.walk(self._tree.root(), call, "", Narrowing(keeps_scans=False))
         except ABSENT:
             return iter(())
 
@@ -268,19 +266,6 @@ class FileEntry(FolderEntry):
             "size": status.st_size,
             "annotations": {"lastModified": _utc(status.st_mtime_ns // 1_000_000_000)},
         }
-
-    def peek(self) -> bytes | None:
-        if self._mount.encoding:
-            return None
-        try:
-            descriptor = self._file.directory.open(self._file.name)
-            try:
-                data = os.read(descriptor, _PEEK_BYTES)
-                return None if os.read(descriptor, 1) else data
-            finally:
-                os.close(descriptor)
-        except OSError:
-            return None
 
     def _sniff(self) -> str:
         try:

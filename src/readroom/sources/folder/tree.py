@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
-from readroom.core.memo import Memo
-from readroom.formats.files import settled_stamp
+from readroom.sources.folder import scans
 from readroom.sources.folder.directory import (
     FILE,
     FOLDER,
@@ -27,9 +26,7 @@ from readroom.sources.folder.directory import (
 )
 from readroom.sources.folder.policy import Policy, Rules
 
-_BIG_FOLDER = 2000
-# The sorted names of big folders, or else each page of a listing would read the whole folder.
-_big_scans: Memo[tuple[list[str], list[str]]] = Memo(2_000_000)
+_BATCH = 256
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
 ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
@@ -59,6 +56,16 @@ class Hidden(NamedTuple):
     within: str = ""  # The hidden folder that it is in, if an include led the walk into one.
 
 
+class Narrowing(NamedTuple):
+    """What a walk may skip."""
+
+    start: str = ""  # Names at the top that do not begin with this.
+    word: str = ""  # Paths that do not hold this folded text.
+    sieve: Callable[[bytes], bool] | None = None  # Files whose content this turns down.
+    keeps_scans: bool = True
+
+
+_ALL = Narrowing()
 Node = Place | File | Hidden
 
 
@@ -110,47 +117,44 @@ class Tree:
         within = place.within or (shown if rules.reason else "")
         return Place(directory, rules, shown + "/", place.linked, within)
 
-    def children(
-        self, place: Place, after: str = "", keep: Callable[[list[str]], list[str]] | None = None
-    ) -> Iterator[Node]:
+    def children(self, place: Place, after: str = "", only: Narrowing = _ALL) -> Iterator[Node]:
         """What is directly in a folder, in the order of its path, from the one holding `after`."""
+        directory, shown = place.directory, place.shown
         try:
-            names, odd = self._scan(place.directory, resuming=bool(after))
+            names, odd = scans.names_in(directory, resuming=bool(after), keep=only.keeps_scans)
         except ABSENT:
             return
         kinds: dict[str, Kind] = {}
         for name in odd:
             try:
-                kind = place.directory.kind(name)
+                kinds[name + "/" * os.path.isdir(directory.path_of(name))] = directory.kind(name)
             except ABSENT:
                 continue
-            kinds[name + "/" * os.path.isdir(place.directory.path_of(name))] = kind
-        if kinds:
-            names = sorted([*names, *kinds])
-        first, slash, _ = after.removeprefix(place.shown).partition("/")
-        if keep:
-            names = keep(names)
-        for at in range(bisect.bisect_left(names, first + slash), len(names)):
-            name = names[at]
-            if name[-1] == "/":
-                yield self.step(place, name[:-1], kinds.get(name, FOLDER))
-            else:
-                yield self.step(place, name, kinds.get(name, FILE) if kinds else FILE)
+        names = _narrowed(sorted([*names, *kinds]) if kinds else names, shown, only)
+        first, slash, _ = after.removeprefix(shown).partition("/")
+        for at in range(bisect.bisect_left(names, first + slash), len(names), _BATCH):
+            batch = names[at : at + _BATCH]
+            doubtful = batch if place.linked else place.rules.doubtful(batch)
+            for name in batch:
+                if name[-1] == "/":
+                    yield self.step(place, name[:-1], kinds.get(name, FOLDER))
+                elif name in doubtful or name in kinds:
+                    yield self.step(place, name, kinds.get(name, FILE))
+                elif not only.sieve or (data := directory.peek(name)) is None or only.sieve(data):
+                    yield File(directory, name, shown + name)
 
     def walk(
-        self, place: Place, call: Call, after: str = "", *, start: str = "", word: str = ""
+        self, place: Place, call: Call, after: str = "", only: Narrowing = _ALL
     ) -> Iterator[File | Hidden]:
-        """Everything below a folder whose path comes after `after`.
-
-        `start` is what the first name must begin with. `word` lets it skip paths without that.
-        """
-        stack = [self.children(place, after, narrowing(place, start, word))]
+        """Everything below a folder whose path comes after `after`."""
+        stack, below = [self.children(place, after, only)], only._replace(start="")
         while stack:
             for node in stack[-1]:
                 if isinstance(node, Place):
                     call.check()
-                    resume = after if after.startswith(node.shown) else ""
-                    stack.append(self.children(node, resume, narrowing(node, "", word)))
+                    stack.append(
+                        self.children(node, after if after.startswith(node.shown) else "", below)
+                    )
                     break
                 if node.shown > after:
                     yield node
@@ -189,33 +193,16 @@ class Tree:
             return Hidden(shown, "a folder link that only an --include would open")
         return target._replace(shown=shown + "/", linked=True)
 
-    @staticmethod
-    def _scan(directory: Directory, *, resuming: bool) -> tuple[list[str], list[str]]:
-        # A fresh listing always reads the folder: some file systems do not stamp their folders.
-        version = settled_stamp(directory.status())
-        if resuming and (known := _big_scans.get(version)):
-            return known
-        names, odd = directory.scan()
-        names.sort()
-        if resuming and len(names) >= _BIG_FOLDER:
-            _big_scans.put(version, (names, odd), len(names))
-        return names, odd
 
-
-def narrowing(place: Place, start: str, word: str) -> Callable[[list[str]], list[str]] | None:
+def _narrowed(names: list[str], folder: str, only: Narrowing) -> list[str]:
     """A quick first cut of a folder's names, made before the costlier rules."""
-    if start:
-        return lambda names: [name for name in names if uris.nfc(name).startswith(start)]
-    if not word or word in uris.fold(place.shown) or not place.shown.isprintable():
-        return None
-    ending = word.rpartition("/")[2]
-
-    def keep(names: list[str]) -> list[str]:
-        together = "/".join(names)
-        if not together.isprintable():  # Names in another encoding are matched once decoded.
-            return names
-        if ending not in uris.fold(together):
-            return [name for name in names if name[-1] == "/"]
+    if only.start:
+        return [name for name in names if uris.nfc(name).startswith(only.start)]
+    if not only.word or only.word in uris.fold(folder):
+        return names
+    ending, together = only.word.rpartition("/")[2], "\n".join([folder, *names])
+    if not together.isascii() and not together.replace("\n", "").isprintable():
+        return names  # Names in another encoding are matched once decoded.
+    if ending in uris.fold(together):
         return [name for name in names if name[-1] == "/" or ending in uris.fold(name)]
-
-    return keep
+    return [name for name in names if name[-1] == "/"] if "/" in together[len(folder) :] else []
