@@ -4,7 +4,7 @@ A row's function takes the `Work`, asks `data` and `programs` for what it needs,
 and gives the `medians` of trials that check their own answers.
 """
 
-from bench.groups import bridge, listing, load, logs, reads, room, search, untuned
+from bench.groups import bridge, check, listing, load, logs, reads, room, search, untuned
 
 GROUPS = {
     "reads": reads.ROWS,
@@ -15,4 +15,5 @@ GROUPS = {
     "untuned": untuned.ROWS,
     "room": room.ROWS,
     "bridge": bridge.ROWS,
+    "check": check.ROWS,
 }

@@ -3,6 +3,7 @@
 era        "old", "new" or "both"
 resources  the listed entries; `page` is how many a page holds
 contents   {uri: items}
+ticks      URIs whose text differs at every read
 results    {method: the result to give in place of the usual one}
 errors     {method: the error to give}
 ignores    methods that are never answered; `dies_on`, ones that end the process
@@ -98,6 +99,8 @@ def answer(method, params, request_id, is_new):
     if method == "resources/templates/list":
         return {"resourceTemplates": script.get("templates", [])}
     if method == "resources/read":
+        if params["uri"] in script.get("ticks", []):
+            contents[params["uri"]][0]["text"] += "."
         if params["uri"] in contents:
             return {"contents": contents[params["uri"]], **script.get("hints", {})}
         usual = {"code": -32602 if is_new else -32002, "message": "Resource not found"}

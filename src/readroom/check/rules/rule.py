@@ -1,0 +1,62 @@
+"""What a rule is."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from readroom.check.transcript import Transcript
+from readroom.core import clients
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+BRIDGE = "or put `readroom bridge` in front of the server"
+
+
+class Hit(NamedTuple):
+    """One piece of evidence. It never quotes content, and is cut short only after redaction."""
+
+    subject: str
+    detail: str
+    clients: frozenset[str] | None = None  # None is any client.
+    severity: Severity | None = None  # Where it is milder than the rule's own.
+
+
+Hits = Iterator[Hit]
+Check = Callable[[Transcript], Hits]
+
+
+class Rule(NamedTuple):
+    name: str
+    severity: Severity
+    reason: str
+    fix: str
+    check: Check
+
+    @property
+    def wants_tools(self) -> bool:
+        return BRIDGE in self.fix
+
+
+class Group:
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.rules: list[Rule] = []
+
+    def rule(self, severity: Severity, reason: str, fix: str) -> Callable[[Check], Check]:
+        """The function's name becomes the rule's."""
+
+        def register(check: Check) -> Check:
+            self.rules.append(Rule(check.__name__.replace("_", "-"), severity, reason, fix, check))
+            return check
+
+        return register
+
+
+def having(fact: str, *values: object) -> frozenset[str]:
+    """The clients for which this fact is known to have one of these values."""
+    return frozenset(one.id for one in clients.known() if one.fact(fact).value in values)
+
+
+def under(fact: str, amount: float) -> frozenset[str]:
+    """The clients whose limit of this name is known to be under the amount."""
+    limits = {one.id: one.fact(fact).value for one in clients.known()}
+    return frozenset(name for name, most in limits.items() if most is not None and most < amount)

@@ -1,0 +1,156 @@
+"""What a server was asked and what it answered: plain values, for the rules to judge."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from readroom.catalog.contents import META_ENCODING, META_OVERVIEW
+from readroom.client.channel import Greeting, as_object
+from readroom.core.source import Json
+from readroom.formats import mime
+from readroom.sources.upstream import repairs
+from readroom.wire.messages import RpcError
+from readroom.wire.revisions import Revision
+
+_MARKS = frozenset({META_OVERVIEW, META_ENCODING, "readroom/converted"})
+
+
+class Reply(NamedTuple):
+    """One of `result`, `error` and `lost` is set, or none if there was no time left to ask."""
+
+    method: str
+    about: str = ""
+    result: Json | None = None
+    error: RpcError | None = None
+    lost: str = ""  # Why no answer came.
+    is_silent: bool = False
+
+    @property
+    def subject(self) -> str:
+        return f"{self.method} {self.about}".strip()
+
+    @property
+    def refusal(self) -> str:
+        return f"error {self.error.code}, {self.error}" if self.error else self.lost
+
+
+class Entry(NamedTuple):
+    """What the rules need of a listed resource. There may be very many."""
+
+    uri: str
+    has_name: bool
+    mime: str | None
+    size: int | None
+    is_dated: bool
+
+    @property
+    def is_for_model(self) -> bool:
+        """The Apps extension's pages are for the client to draw."""
+        return not self.uri.startswith("ui://")
+
+
+@dataclass
+class Item:
+    """One of a read's `contents`."""
+
+    uri: str  # As it was asked for.
+    raw: Json
+
+    @property
+    def text(self) -> str | None:
+        return _string(self.raw.get("text"))
+
+    @property
+    def blob(self) -> str | None:
+        return _string(self.raw.get("blob"))
+
+    @property
+    def mime(self) -> str:
+        return mime.essence(_string(self.raw.get("mimeType")) or "")
+
+    @property
+    def is_altered(self) -> bool:
+        """The server says that this stands in for the stored bytes."""
+        return not _MARKS.isdisjoint(as_object(self.raw.get("_meta")))
+
+    @cached_property
+    def data(self) -> bytes | None:
+        return None if self.blob is None else repairs.any_base64(self.blob)
+
+
+def items_of(uri: str, result: Json | None) -> list[Item]:
+    contents = (result or {}).get("contents")
+    return [Item(uri, as_object(one)) for one in contents] if isinstance(contents, list) else []
+
+
+@dataclass
+class Read:
+    uri: str
+    entry: Entry | None  # None for a URI made from a template's completions.
+    reply: Reply
+    has_changed: bool = False  # A second read gave other content.
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return items_of(self.uri, self.reply.result)
+
+    @property
+    def wants_input(self) -> bool:
+        return (self.reply.result or {}).get("resultType") == "input_required"
+
+    @property
+    def has_failed(self) -> bool:
+        return self.reply.result is None
+
+
+class Era(NamedTuple):
+    """The answers that differ between the protocol's eras."""
+
+    revision: Revision
+    unknown: Reply | None  # To a read of a URI that does not exist.
+    subscribed: Reply | None
+
+
+@dataclass
+class Transcript:
+    name: str
+    greeting: Greeting
+    start_seconds: float = 0
+    older_refusal: str = ""  # Why `initialize` failed.
+    eras: list[Era] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    first_page: int = 0
+    templates: list[Json] = field(default_factory=list)
+    completed: set[str] = field(default_factory=set)  # Templates for which values are offered.
+    tools: list[Json] = field(default_factory=list)
+    first_tools: int = 0
+    pages: dict[str, int] = field(default_factory=dict)
+    heads: dict[str, Json] = field(default_factory=dict)  # A list's first page, less its rows.
+    refused: dict[str, Reply] = field(default_factory=dict)  # By a list's method.
+    looping: list[str] = field(default_factory=list)
+    malformed: list[tuple[str, str]] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    silent: list[Reply] = field(default_factory=list)
+    noise: list[str] = field(default_factory=list)
+    exits: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # What was left undone, and why.
+
+    @property
+    def has_resources(self) -> bool:
+        return self.greeting.capabilities.get("resources") is not None
+
+    @cached_property
+    def for_model(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.is_for_model]
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return [item for read in self.reads for item in read.items]
+
+    @cached_property
+    def patterns(self) -> list[str]:
+        return [one for row in self.templates if (one := _string(row.get("uriTemplate")))]
+
+
+def _string(value: object) -> str | None:
+    return value if isinstance(value, str) else None
