@@ -4,6 +4,7 @@ The table is our own because the system's differs from one machine to the next, 
 video on most.
 """
 
+import codecs
 from typing import NamedTuple
 
 from readroom.core.source import Body
@@ -125,6 +126,6 @@ def _is_text(head: bytes, chosen: str | None) -> bool:
     if not controls or head.isascii():
         return True
     # Separators such as FIX's are fine in UTF-8. Among other high bytes, many mean noise.
-    is_utf8 = len(head.decode("utf-8", "ignore").encode()) + 3 >= len(head) > 64
+    is_utf8 = len(head) > 64 and "\ufffd" not in codecs.utf_8_decode(head, "replace", False)[0]
     few = len(controls) * 50 <= len(head) and b"\0" not in controls
     return is_utf8 or (few and not signature(head))
