@@ -4,6 +4,7 @@
 python3 dev.py sample    serve the bundled sample folder
 python3 dev.py check     run every check: ruff, mypy, import-linter and the tests
 python3 dev.py bench     measure readroom beside its peers (also needs Node.js)
+python3 dev.py rig       run real MCP clients, and compare them with the client table (Linux, root)
 python3 dev.py pin       rewrite constraints.txt with today's versions
 """
 
@@ -69,6 +70,11 @@ def bench(*arguments):
     run(PYTHON, "-m", "bench", *arguments)
 
 
+def rig(*arguments):
+    install_for_development()
+    run(PYTHON, "-m", "rig", *arguments)
+
+
 def pin():
     install("pin", "uv")
     PINS.unlink()
@@ -88,7 +94,7 @@ def pin():
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (sample, check, bench, pin)}
+    commands = {command.__name__: command for command in (sample, check, bench, rig, pin)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     try:

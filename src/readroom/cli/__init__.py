@@ -11,7 +11,7 @@ import readroom
 from readroom.cli import output
 from readroom.core.errors import NotFound, ReadroomError
 
-COMMANDS = ("serve", "bridge", "check", "ls", "read", "search", "watch")
+COMMANDS = ("serve", "bridge", "check", "ls", "read", "search", "watch", "clients")
 
 
 class Commands(click.Group):

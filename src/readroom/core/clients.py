@@ -16,6 +16,8 @@ class Fact(NamedTuple):
     evidence: str  # "run", "read" or "unknown"
     version: str
     date: str
+    at_least: bool = False  # The value is the most that was tried. The real limit is higher.
+    note: str = ""
 
 
 UNKNOWN = Fact(None, "unknown", "", "")
@@ -43,6 +45,11 @@ def table() -> dict[str, Any]:
     return loaded
 
 
+def meanings() -> dict[str, str]:
+    """Every fact's name, and what it says."""
+    return dict(table()["meanings"])
+
+
 @functools.cache
 def known() -> tuple[Client, ...]:
     return tuple(map(_client, table()["clients"]))
@@ -60,7 +67,14 @@ def identify(name: str) -> Client:
 
 def _client(row: dict[str, Any]) -> Client:
     facts = {
-        name: Fact(value, finding["evidence"], finding["version"], finding["date"])
+        name: Fact(
+            value,
+            finding["evidence"],
+            finding["version"],
+            finding["date"],
+            name in finding.get("at_least", ()),
+            finding.get("notes", {}).get(name, ""),
+        )
         for finding in row["findings"]
         for name, value in finding["facts"].items()
     }

@@ -1,0 +1,1 @@
+"""Servers that the clients are run against."""
