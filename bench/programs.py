@@ -13,6 +13,7 @@ PINS = {
     "@modelcontextprotocol/server-filesystem": "2026.8.31",
     "mcp-ripgrep": "0.4.0",
     "fastmcp": "4.2.12",
+    "markitdown[pdf,xlsx]": "0.1.10",
     "mcp": "2.4.1",
     "mcp-proxy": "0.13.0",
 }
@@ -74,7 +75,7 @@ def python_with(work: Work, package: str) -> Path:
         _make_venv(home)
         _pip(home, wanted)
 
-    home = work.folder(f"programs/{package}", wanted, install)
+    home = work.folder(f"programs/{package.partition('[')[0]}", wanted, install)
     work.versions.add(f"{package} {PINS[package]}")
     return home / _BIN / "python"
 

@@ -10,6 +10,14 @@ from harness import NEW, OLD, READROOM, SERVERS, Client
 os.environ.pop("PYTHONUNBUFFERED", None)
 
 
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """No test touches the user's own cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("READROOM_CACHE_DIR", str(folder))
+    return folder
+
+
 @pytest.fixture
 def connect():
     """Start any server command. Each is ended with the test."""

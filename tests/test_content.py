@@ -69,7 +69,6 @@ def test_content_decides_text_or_blob_and_list_agrees_with_read(serve, docs):
         "holed.log": ("\0" * 20_000 + "after copytruncate\n", "text/plain", "text"),
         "empty": ("", "text/plain", "text"),
         "video.ts": (noise, "application/octet-stream", "blob"),
-        "ascii.bin": (b"%PDF-1.4\n%%EOF\n", "application/pdf", "blob"),
         "photo.png": (picture("JPEG", (8, 8)), "image/jpeg", "blob"),
     }
     make(docs, {name: content for name, (content, _, _) in files.items()})

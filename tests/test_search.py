@@ -7,7 +7,7 @@ import psutil
 import pytest
 from harness import make
 
-from readroom.catalog import matching
+from readroom.catalog import matching, scout
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.core.call import Call
@@ -134,3 +134,29 @@ def test_the_shortcuts_for_ascii_lose_no_letter_that_folds_to_it():
         query = matching.Literal(f"a{letter.casefold()}z")
         assert not query.rules_out(f"A{letter}Z".encode())
         assert not query.skips(f"A{letter}Z".encode(), None)
+
+
+@pytest.mark.skipif(not scout.is_possible(), reason="needs POSIX and two cores")
+@pytest.mark.parametrize(("codec", "word"), [("utf-8", "needle"), ("cp932", "鯖缶")])
+def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
+    rng = random.Random(codec)
+    lines = [f"{n} 処理を開始します " + "x" * rng.choice([9, 90, 900]) for n in range(60_000)]
+    lines[40_000] = "y" * 700_000 + word + "y" * 700_000
+    wanted = sorted({40_001, 60_000, *rng.sample(range(20_000, 60_000), 12)})
+    for number in set(wanted) - {40_001}:
+        lines[number - 1] += word
+    catalog = Catalog([mount(str(make(docs, {"a.log": "\n".join(lines).encode(codec)})))])
+
+    leaps, leap = [], scout.Scout.leap
+
+    def after_it_has_finished(self, at):
+        self._process.wait()
+        onward = leap(self, at)
+        leaps.append(onward[0].offset - at.offset)
+        return onward
+
+    monkeypatch.setattr(scout, "WORTH_BYTES", 0)
+    monkeypatch.setattr(scout.Scout, "leap", after_it_has_finished)
+    found = Search(catalog, word, False, Scope(), Call(), 60).run(Spot())
+    assert [hit.line for hit in found] == wanted
+    assert sum(leaps) > 5_000_000

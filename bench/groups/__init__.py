@@ -4,7 +4,7 @@ A row's function takes the `Work`, asks `data` and `programs` for what it needs,
 and gives the `medians` of trials that check their own answers.
 """
 
-from bench.groups import bridge, check, listing, load, logs, reads, room, search, untuned
+from bench.groups import bridge, check, documents, listing, load, logs, reads, room, search, untuned
 
 GROUPS = {
     "reads": reads.ROWS,
@@ -16,4 +16,5 @@ GROUPS = {
     "room": room.ROWS,
     "bridge": bridge.ROWS,
     "check": check.ROWS,
+    "documents": documents.ROWS,
 }

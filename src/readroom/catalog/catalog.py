@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from readroom.catalog.index import Index
+from readroom.catalog.opening import Convert, open_in
 from readroom.catalog.snapshots import Snapshots
 from readroom.core import cursors, limits, uris, words
 from readroom.core.call import Call
@@ -94,12 +95,12 @@ class Catalog:
                 return source, base, view
         return None, uri, _WHOLE
 
-    def open(self, uri: str, call: Call) -> tuple[Body, str, View]:
+    def open(self, uri: str, call: Call, convert: Convert = Convert.ALL) -> tuple[Body, str, View]:
         source, base, view = self.route(uri)
         try:
             if source is None:
                 raise NotFound
-            return source.open(base, call), base, view
+            return open_in(source, base, view, convert, call), base, view
         except NotFound as error:
             raise self.not_found(base, call, str(error)) from None
 

@@ -4,6 +4,7 @@ import binascii
 
 from readroom.catalog import listing, pages
 from readroom.catalog.catalog import Catalog
+from readroom.catalog.opening import Convert
 from readroom.core import limits, uris, words
 from readroom.core.budget import Budget
 from readroom.core.call import Call
@@ -23,7 +24,7 @@ _FOLDER = Budget(1_000_000, 1_000_000, 5000)
 
 def read(catalog: Catalog, uri: str, call: Call) -> Json:
     try:
-        body, base, view = catalog.open(uri, call)
+        body, base, view = catalog.open(uri, call, Convert.FILES)
         with body:
             items = [
                 _with_meta(uri, part, _item(part, base, view, call))

@@ -4,9 +4,10 @@ Literal search folds case as Unicode does. Regexes run in linear time, so a mode
 hang the server. Both work on UTF-8, to which other encodings are converted block by block.
 """
 
+import contextlib
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 import re2
@@ -16,11 +17,15 @@ from readroom.core import limits
 from readroom.core.errors import BadRequest
 from readroom.formats import encodings
 from readroom.formats.encodings import UTF8, Encoding
+from readroom.formats.files import FileBody
 from readroom.formats.text import CHUNK, Position, Text
 
 _LOWER = bytes(range(256)).lower()
 # How UTF-16 begins, and the UTF-8 of letters such as the Kelvin sign and the ligatures.
 _MAY_FOLD_TO_ASCII = b"\xfe\xff\xc3\xc4\xc5\xc7\xe1\xe2\xef"
+_DOUBT = 0xFF
+_LOWER_OR_DOUBT = bytes(_DOUBT if byte in _MAY_FOLD_TO_ASCII else byte for byte in _LOWER)
+_SKIPS_BEFORE_SCOUTING = 16  # A common word fills its page sooner.
 _AROUND = 200  # Bytes shown on each side of a match in a long line.
 _SHOWN_WHOLE = 600
 _OVERLAP = 8 * limits.KIB  # The longest match that is sure to be found in a line cut into blocks.
@@ -42,6 +47,7 @@ class Literal:
     drops_cr = False
 
     def __init__(self, query: str) -> None:
+        self.query = query
         forms = {unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query), query}
         self._needles = [form.encode("utf-8", "replace") for form in forms]
         # Parts of the query that have one spelling in a legacy encoding. "ss" may also be "ß".
@@ -63,8 +69,10 @@ class Literal:
 
     def rules_out(self, data: bytes) -> bool:
         # Unicode's folding takes longer to set up than a small file takes to search.
-        if self._ascii and stringzilla.find_first_of(data, _MAY_FOLD_TO_ASCII) < 0:
-            return bool(stringzilla.find(stringzilla.translate(data, _LOWER), self._ascii) < 0)
+        if self._ascii:
+            folded = stringzilla.translate(data, _LOWER_OR_DOUBT)
+            if _DOUBT not in folded:
+                return not stringzilla.contains(folded, self._ascii)
         for needle in self._needles:
             if stringzilla.utf8_uncased_search(data, needle) >= 0:
                 return False
@@ -74,6 +82,8 @@ class Literal:
         if self._ascii and encoding in (None, UTF8):
             # ASCII is found among any bytes, so the encoding need not be known yet.
             return bool(stringzilla.utf8_uncased_search(raw, self._ascii) < 0)
+        if encoding == UTF8 or (encoding is None and encodings.is_plain(raw)):
+            return self.find(raw, 0, len(raw)) is None
         if encoding is None or encoding.codec not in ("cp932", "euc_jp"):
             return False
         if self._japanese:
@@ -146,15 +156,26 @@ class Match(NamedTuple):
 
 def blocks(text: Text, at: Position, matcher: Matcher | None = None) -> Iterator[Block]:
     """Whole lines, as far as they fit in a block. One that the matcher can skip comes empty."""
-    body = text.body
+    with contextlib.ExitStack() as helpers:
+        yield from _blocks(text, at, matcher, helpers)
+
+
+def _blocks(
+    text: Text, at: Position, matcher: Matcher | None, helpers: contextlib.ExitStack
+) -> Iterator[Block]:
+    body, skipped, leap = text.body, 0, None
     behind = text.breaks(body.read(at.offset - text.unit, text.unit)) if at.offset else b"\n"
     behind = b"" if behind == b"\n" or at.offset == text.start.offset else "…".encode()
     while at.offset < body.size:
-        raw = body.read(at.offset, CHUNK)
+        at, length = leap(at) if leap and not behind else (at, CHUNK)
+        raw = body.read(at.offset, length)
         is_last = at.offset + len(raw) >= body.size
         whole = len(raw) if is_last else text.whole_lines(raw)
         is_simple = whole and not behind and not at.state and text.line_end == "\n"
         is_skipped = is_simple and matcher and matcher.skips(raw, text.encoding)
+        skipped += bool(is_skipped)
+        if is_skipped and skipped == _SKIPS_BEFORE_SCOUTING and isinstance(matcher, Literal):
+            leap = _scout(text, at, matcher.query, helpers)
         if is_skipped or (is_simple and text.is_utf8(raw, at)):
             yield Block(at, raw, b"", 0, 0) if is_skipped else Block(at, raw, raw, 0, whole)
             lines = stringzilla.count(raw, b"\n")
@@ -167,6 +188,22 @@ def blocks(text: Text, at: Position, matcher: Matcher | None = None) -> Iterator
         if is_last:
             return
         at, behind = after, b"" if whole else data[-_SHOWN_WHOLE - 1 :]
+
+
+def _scout(
+    text: Text, at: Position, query: str, helpers: contextlib.ExitStack
+) -> Callable[[Position], tuple[Position, int]] | None:
+    from readroom.catalog import scout
+
+    body = text.body
+    if (
+        isinstance(body, FileBody)
+        and body.size - at.offset > scout.WORTH_BYTES
+        and scout.is_possible()
+    ):
+        with contextlib.suppress(OSError):
+            return helpers.enter_context(scout.Scout(body, query, text.encoding)).leap
+    return None
 
 
 def matches(matcher: Matcher, block: Block, skip: int = 0) -> Iterator[Match]:

@@ -31,7 +31,9 @@ def read(
         with body:
             kind = mime.kind_of(body)
             if not kind.is_text and not cursor:
-                return _binary(body, kind, uris.readable(base), call)
+                return _binary(body, kind, uris.readable(uri if view.page else base), call)
+            # The next page of a raw read must be raw too.
+            base = uri if view.raw else base
             view = View(view.line if line is None else line, view.lines if lines is None else lines)
             result = _text(catalog, Text(body, call), kind, base, view, cursor, call)
             if body.parts and not cursor:
@@ -48,7 +50,7 @@ def _open(catalog: Catalog, uri: str, cursor: str, call: Call) -> tuple[Body, st
     if not cursor or not (snapshot := pages.snapshot_in(cursor)):
         return catalog.open(uri, call)
     _, base, view = catalog.route(uri)
-    body = catalog.snapshots.get(snapshot, base, call)
+    body = catalog.snapshots.get(snapshot, uri if view.raw else base, call)
     if body is None:
         raise Changed("the copy that was being paged has expired. Start again, without `cursor`.")
     return body, base, view
@@ -63,14 +65,21 @@ def _text(
     if cursor:
         start = pages.resume(cursor, body)
     budget = clients.identify(call.client_name).budget
-    page = pages.cut(text, start, results.room_for_content(budget, uri[:300], uri, tool), lines)
+    page = pages.cut(
+        text,
+        start,
+        results.room_for_content(budget, uri[:300], uri, tool, body.next_uri or ""),
+        lines,
+    )
 
     title = _title(uri, kind, body, text.foreign_encoding)
     header = [f"{title}, {_extent(page, tail)}", results.as_of("read", body.modified)]
     if cursor and body.is_fleeting:
         header[1] = "from the same copy as the first page"
     if page.at_end:
-        if page.end.offset < body.size:
+        if body.next_uri:
+            header.append(results.next_call(tool, {"uri": uris.readable(body.next_uri)}))
+        elif page.end.offset < body.size:
             header.append("note: it ends in half a character, which is left out until it is whole")
     elif lines and page.whole_lines >= lines:
         if page.end.line:

@@ -1,5 +1,6 @@
 """Search names, then lines, as a stream that can stop anywhere and go on from a cursor."""
 
+import bisect
 import itertools
 import time
 from collections.abc import Iterator
@@ -10,12 +11,15 @@ import stringzilla
 from readroom.catalog import matching
 from readroom.catalog.catalog import Catalog, Mark
 from readroom.catalog.matching import Block, Matcher
+from readroom.catalog.opening import Convert, open_in
 from readroom.core import cursors, limits, uris, words
 from readroom.core.call import Call
-from readroom.core.errors import Interruption, NotFound, ReadroomError
+from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
 from readroom.core.scope import Scope
 from readroom.core.source import Body, Entry, IsFolder
+from readroom.core.uris import View
 from readroom.formats import mime
+from readroom.formats.derived.recognition import may_differ_from
 from readroom.formats.text import Position, Text
 
 # The stages of a search. The last runs only for several words that the others did not find.
@@ -23,7 +27,7 @@ NAMES, LINES, ALL_WORDS = range(3)
 
 # The GIL is not fair: many searches at once would starve every other thread, so they take turns.
 _FULL_SPEED = 2
-_SIFTED_BETWEEN_CHECKS = 256
+_SIFTED_BETWEEN_CHECKS = 1024
 _TURN_SECONDS = 0.002
 _running: set["Search"] = set()
 
@@ -41,7 +45,11 @@ class Spot(NamedTuple):
     length: int = 0  # With `check`, tells whether the block at `offset` is still the same.
     check: int = 0
     snapshot: int = 0
-    key: str = ""
+    key: str = ""  # The entry's, and after a NUL the URI of a page of it that is not finished.
+
+    @property
+    def entry_key(self) -> str:
+        return self.key.partition("\0")[0]
 
     def cursor(self) -> str:
         return cursors.pack("s", *self[:-1], key=self.key)
@@ -58,6 +66,11 @@ class Hit(NamedTuple):
     line: int = 0  # 0 for a hit on the resource as a whole.
     text: str = ""
     span: tuple[int, int] = (0, 0)
+    section: str = ""  # Its page, sheet or slide.
+
+    @property
+    def where(self) -> str:
+        return f" ({words.one_line(self.section, 60)})" if self.section else ""
 
 
 class Remark(NamedTuple):
@@ -84,7 +97,7 @@ class Search:
         self._catalog, self._scope, self._call = catalog, scope, call
         self._query, self._regex = query, regex
         self._matcher = matching.compile_query(query, regex)
-        self._deadline = time.monotonic() + seconds
+        self._deadline = call.deadline = time.monotonic() + seconds
         self._found = 0
         self._rest_at = 0.0
         self._calls = 0
@@ -114,23 +127,28 @@ class Search:
                 yield Hit(entry.uri, Spot(NAMES, 1, number, key=entry.key))
 
     def _lines(self, spot: Spot) -> Iterator[Event]:
-        if spot.length and spot.source < len(self._catalog.sources):
-            yield from self._inside(self._catalog.sources[spot.source].uri_of(spot.key), spot)
+        if (spot.length or spot.key != spot.entry_key) and spot.source < len(self._catalog.sources):
+            yield from self._inside(spot)
         for found in self._rationed(spot, self._matcher):
             if isinstance(found, Pause):
                 yield found
                 return
             number, entry = found
-            yield from self._inside(entry.uri, Spot(LINES, 0, number, key=entry.key))
+            yield from self._inside(Spot(LINES, 0, number, key=entry.key))
 
     def _rationed(self, spot: Spot, needed: Matcher | None) -> Iterator[tuple[int, Entry] | Pause]:
         """The entries to look inside, until the time or the calls run out."""
-        number, key = spot.source, spot.key
+        number, key = spot.source, spot.entry_key
         # Now and then it lets one through, so that the time is checked.
         turns = itertools.cycle(range(1, _SIFTED_BETWEEN_CHECKS + 1))
 
         def sieve(data: bytes) -> bool:
-            return next(turns) == _SIFTED_BETWEEN_CHECKS or not needed or not needed.rules_out(data)
+            return (
+                next(turns) == _SIFTED_BETWEEN_CHECKS
+                or not needed
+                or not needed.rules_out(data)
+                or may_differ_from(data)
+            )
 
         for count, found in enumerate(
             self._entries(self._scope._replace(sieve=sieve if needed else None), spot)
@@ -144,37 +162,52 @@ class Search:
             yield found
             number, key = found[0], entry.key
 
-    def _inside(self, uri: str, spot: Spot) -> Iterator[Event]:
+    def _inside(self, spot: Spot) -> Iterator[Event]:
+        """One resource, and the pages that it leads on to."""
+        key, uri = spot.entry_key, self._uri(spot)
         try:
-            kept = self._catalog.snapshots.get(spot.snapshot, uri, self._call)
-            with kept or self._open(spot) as body:
-                if not mime.kind_of(body).is_text:
+            while True:
+                kept = self._catalog.snapshots.get(spot.snapshot, uri, self._call)
+                with kept or self._open(spot) as body:
+                    if mime.kind_of(body).is_text:
+                        yield from self._in_text(
+                            body, uri, spot if kept else spot._replace(snapshot=0)
+                        )
+                if not body.next_uri:
                     return
-                text = Text(body, self._call)
-                spot = spot._replace(snapshot=spot.snapshot if kept else 0)
-                at, skip = Position(spot.offset, spot.line, spot.state), spot.skip
-                if not spot.length or _hash(body.read(spot.offset, spot.length)) != spot.check:
-                    at, skip = text.start, 0
-                    if spot.length:
-                        yield Remark(uri, "it was rewritten or rotated, and is searched afresh")
-                for count, block in enumerate(matching.blocks(text, at, self._matcher)):
-                    if count and self._is_late():
-                        yield self._pause(_within(spot, block))
-                    here = None
-                    for match in matching.matches(self._matcher, block, skip):
-                        if body.is_fleeting and not spot.snapshot:
-                            number = self._catalog.snapshots.keep(body, uri, self._call)
-                            spot = spot._replace(snapshot=number)
-                        here = here or _within(spot, block)._replace(found=1)
-                        after = here._replace(skip=match.next)
-                        yield Hit(uri, after, match.line, match.text, match.span)
-                    skip = 0
+                uri = body.next_uri
+                spot = Spot(LINES, 0, spot.source, key=f"{key}\0{uri}")
+                if self._is_late():
+                    yield self._pause(spot)
+        except NotReady:
+            yield self._pause(spot._replace(key=f"{key}\0{uri}"))
         except (NotFound, IsFolder):
             pass
         except ReadroomError as error:
             yield Remark(uri, str(error))
         except Interruption:
             yield Remark(uri, "it answers only a direct read")
+
+    def _in_text(self, body: Body, uri: str, spot: Spot) -> Iterator[Event]:
+        text = Text(body, self._call)
+        at, skip = Position(spot.offset, spot.line, spot.state), spot.skip
+        if not spot.length or _hash(body.read(spot.offset, spot.length)) != spot.check:
+            at, skip = text.start, 0
+            if spot.length:
+                yield Remark(uri, "it was rewritten or rotated, and is searched afresh")
+        for count, block in enumerate(matching.blocks(text, at, self._matcher)):
+            if count and self._is_late():
+                yield self._pause(_within(spot, block))
+            here = None
+            for match in matching.matches(self._matcher, block, skip):
+                if body.is_fleeting and not spot.snapshot:
+                    spot = spot._replace(
+                        snapshot=self._catalog.snapshots.keep(body, uri, self._call)
+                    )
+                here = here or _within(spot, block)._replace(found=1)
+                after, section = here._replace(skip=match.next), _section(body, match.line)
+                yield Hit(uri, after, match.line, match.text, match.span, section)
+            skip = 0
 
     def _all_words(self, spot: Spot) -> Iterator[Event]:
         terms = list(dict.fromkeys(self._query.split()))
@@ -206,16 +239,20 @@ class Search:
                         wanted = [m for m in wanted if not m.find(block.data, 0, len(block.data))]
                         if not wanted:
                             break
-        except (IsFolder, ReadroomError, Interruption):
+        except (IsFolder, ReadroomError, Interruption, NotReady):
             return False  # The search of lines has already told of it.
         return not wanted
 
     def _entries(self, scope: Scope, spot: Spot) -> Iterator[tuple[int, Entry]]:
-        return self._catalog.entries(scope, Mark(spot.source, spot.key), self._call)
+        return self._catalog.entries(scope, Mark(spot.source, spot.entry_key), self._call)
 
     def _open(self, spot: Spot) -> Body:
         source = self._catalog.sources[spot.source]
-        return source.open(source.uri_of(spot.key), self._call)
+        return open_in(source, self._uri(spot), View(), Convert.ALL, self._call)
+
+    def _uri(self, spot: Spot) -> str:
+        key, _, page = spot.key.partition("\0")
+        return page or self._catalog.sources[spot.source].uri_of(key)
 
     def _is_late(self) -> bool:
         self._call.check()
@@ -239,6 +276,11 @@ def _within(spot: Spot, block: Block) -> Spot:
     offset, line, state = block.start
     length, check = len(block.raw), _hash(block.raw)
     return spot._replace(offset=offset, line=line, state=state, skip=0, length=length, check=check)
+
+
+def _section(body: Body, line: int) -> str:
+    at = bisect.bisect_right(body.sections, line, key=lambda section: section[0])
+    return body.sections[at - 1][1] if at else ""
 
 
 def _hash(data: bytes) -> int:

@@ -74,4 +74,4 @@ def _line(hit: Hit, last: Spot | None) -> str:
     stage = hit.after.stage
     heading = "" if last and last.stage == stage else _HEADINGS[stage] + "\n"
     place = uris.readable(hit.uri)
-    return heading + (f"{place}:{hit.line}: {hit.text}\n" if hit.line else f"{place}\n")
+    return heading + (f"{place}:{hit.line}{hit.where}: {hit.text}\n" if hit.line else f"{place}\n")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from readroom.catalog.catalog import Catalog, Mark
+from readroom.catalog.opening import Convert
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.scope import Scope
@@ -11,10 +12,10 @@ from readroom.formats import mime
 from readroom.formats.text import CHUNK, Position, Text
 
 
-def open_or_list(catalog: Catalog, uri: str, call: Call) -> Body:
+def open_or_list(catalog: Catalog, uri: str, call: Call, convert: Convert = Convert.ALL) -> Body:
     """A folder is opened as the URIs that it holds, one a line."""
     try:
-        return catalog.open(uri, call)[0]
+        return catalog.open(uri, call, convert)[0]
     except IsFolder as folder:
         found = catalog.entries(Scope(folder.prefix, shallow=True), Mark(), call)
         return MemoryBody("".join(f"{uris.readable(one.uri)}\n" for _, one in found), mime.PLAIN)

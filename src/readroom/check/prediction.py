@@ -40,7 +40,8 @@ def natively(client: Client, uri: str, result: Json, *, is_listed: bool = True) 
 
 def exceeded(client: Client, text: str) -> str | None:
     """The client's limit on a result that this text is over."""
-    limit = client.fact("result_limit").value or {}
+    fact = client.fact("result_limit")
+    limit = {} if fact.at_least else fact.value or {}
     size = len(text) if text.isascii() else len(text.encode("utf-8", "replace"))
     used = {"characters": len(text), "bytes": size, "lines": text.count("\n")}
     return next((f"{most:,} {unit}" for unit, most in limit.items() if used[unit] > most), None)
@@ -69,6 +70,8 @@ def _arrival(client: Client, item: Item, is_listed: bool) -> Arrival:
 def _text_arrival(client: Client, text: str) -> Arrival:
     limit = client.fact("result_limit").value
     if limit is None:
+        return Arrival("unknown", "Its model gets the text, up to a limit that is not known.", text)
+    if client.fact("result_limit").at_least and len(text) > limit["characters"]:
         return Arrival("unknown", "Its model gets the text, up to a limit that is not known.", text)
     if not (over := exceeded(client, text)):
         return Arrival("whole", text=text)

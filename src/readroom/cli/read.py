@@ -9,6 +9,7 @@ import click
 
 from readroom.catalog import contents, pages, streaming
 from readroom.catalog.catalog import Catalog
+from readroom.catalog.opening import Convert
 from readroom.cli import output
 from readroom.cli.progress import Progress
 from readroom.cli.saving import saving
@@ -60,8 +61,10 @@ def command(
             raise SetupError("--raw gives all the bytes. Leave it out to choose lines.")
         if path and _is_source(path, catalog, uri):
             raise SetupError(f"{path} is the file that is being read. Give -o another path.")
+        is_for_eyes = _is_window(view) or (path is None and output.at_terminal())
+        convert = Convert.NOTHING if view.raw else Convert.ALL if is_for_eyes else Convert.FILES
         try:
-            with streaming.open_or_list(catalog, uri, Call()) as body:
+            with streaming.open_or_list(catalog, uri, Call(), convert) as body:
                 if path is None and output.at_terminal():
                     _show(_json(uri, body, view) if as_json else _for_terminal(body, view))
                     return

@@ -37,8 +37,10 @@ def command(
     """
     if not query:
         raise SetupError("QUERY is empty. Give the text to find, or use `readroom ls`.")
-    with visit(Target(**given), "Searching") as (catalog, _):
-        hits = itertools.islice(_hits(catalog, query, regex, parse_filter(filter)), limit)
+    with visit(Target(**given), "Searching") as (catalog, progress):
+        call = Call()
+        call.on_progress = lambda _, doing: setattr(progress, "label", output.inert(doing))
+        hits = itertools.islice(_hits(catalog, query, regex, parse_filter(filter), call), limit)
         count = output.write_json_array(map(_described, hits)) if as_json else _write(hits)
         tell_of_gaps(catalog)
         if not count and output.at_terminal():
@@ -47,9 +49,9 @@ def command(
         raise click.exceptions.Exit(1)
 
 
-def _hits(catalog: Catalog, query: str, regex: bool, scope: Scope) -> Iterator[Hit]:
+def _hits(catalog: Catalog, query: str, regex: bool, scope: Scope, call: Call) -> Iterator[Hit]:
     spot: Spot | None = Spot()
-    call, offers = Call(), 0
+    offers = 0
     while spot is not None:
         events, spot = Search(catalog, query, regex, scope, call, math.inf).run(spot), None
         for event in events:
@@ -68,7 +70,8 @@ def _hits(catalog: Catalog, query: str, regex: bool, scope: Scope) -> Iterator[H
 def _described(hit: Hit) -> Json:
     if not hit.line:
         return {"uri": hit.uri}
-    return {"uri": hit.uri, "line": hit.line, "text": hit.text, "span": hit.span}
+    section = {"section": hit.section} if hit.section else {}
+    return {"uri": hit.uri, "line": hit.line, **section, "text": hit.text, "span": hit.span}
 
 
 def _write(hits: Iterator[Hit]) -> int:
@@ -79,7 +82,7 @@ def _write(hits: Iterator[Hit]) -> int:
         if hit.line:
             (start, end), text = hit.span, hit.text
             match = output.paint(output.inert(text[start:end]), fg="red", bold=True)
-            line += f":{output.paint(str(hit.line), fg='green')}: "
+            line += f":{output.paint(str(hit.line), fg='green')}{output.inert(hit.where)}: "
             line += output.inert(text[:start]) + match + output.inert(text[end:])
         output.write(line + "\n")
     return count

@@ -1,9 +1,13 @@
 """Who is asking, and whether they still want the answer."""
 
+import math
+import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from readroom.core.errors import Cancelled
+
+_PROGRESS_SECONDS = 0.25
 
 
 class Call:
@@ -14,6 +18,9 @@ class Call:
         self.principal: str | None = None  # Who signed in, where that is asked for.
         self.context: Any = None  # The front door's own view of the request.
         self.memory: dict[Hashable, Any] = {}  # What a source need fetch only once for it.
+        self.deadline = math.inf  # On the monotonic clock, for work that can be come back to.
+        self.on_progress: Callable[[int, str], object] | None = None
+        self._steps, self._quiet_until = 0, 0.0
         self.cancelled = False
         self._cleanups: list[Callable[[], object]] = []
 
@@ -21,6 +28,12 @@ class Call:
         """Long work calls this between steps."""
         if self.cancelled:
             raise Cancelled
+
+    def progress(self, message: str) -> None:
+        self._steps += 1
+        if self.on_progress and time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + _PROGRESS_SECONDS
+            self.on_progress(self._steps, message)
 
     def cancel(self) -> None:
         self.cancelled = True

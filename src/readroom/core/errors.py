@@ -36,5 +36,9 @@ class Interruption(Exception):
         self.answer = answer
 
 
+class NotReady(Exception):
+    """The caller's deadline came while its content was being prepared. That goes on."""
+
+
 class Cancelled(Exception):
     """The caller no longer wants the answer."""

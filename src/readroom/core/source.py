@@ -37,6 +37,8 @@ class Body(ABC):
     is_fleeting: bool = False  # May differ on every read, so pages come from a snapshot.
     ttl_ms: int | None = None
     meta: Json | None = None
+    next_uri: str | None = None  # Where the resource goes on, if this is one page of it.
+    sections: Sequence[tuple[int, str]] = ()  # The first line and the name of each page or sheet.
     parts: Sequence["Body"] = ()  # If the resource has several. This body then joins their text.
 
     @abstractmethod

@@ -11,7 +11,7 @@ INDEX = "readroom://index"
 
 _NEEDS_ESCAPE = re.compile(r"[^A-Za-z0-9_.~/-]+")
 _NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
-_VIEW = re.compile(r"(?:(?:line|lines|raw)=[^&]*&?)+")
+_VIEW = re.compile(r"(?:(?:line|lines|raw|page)=[^&]*&?)+")
 
 
 class View(NamedTuple):
@@ -20,6 +20,7 @@ class View(NamedTuple):
     line: int | None = None
     lines: int | None = None
     raw: bool = False
+    page: int | None = None
 
 
 def escape(path: str) -> str:
@@ -57,7 +58,7 @@ def canonical(uri: str) -> str:
 
 
 def split_view(uri: str) -> tuple[str, View]:
-    """Take `?line=N&lines=M` or `?raw=1` off a URI. Any other query is part of the URI."""
+    """Take `?line=N&lines=M`, `?raw=1` or `?page=N` off a URI. Any other query is part of it."""
     base, mark, query = uri.rpartition("?")
     if not mark or not _VIEW.fullmatch(query):
         return uri, View()
@@ -66,7 +67,9 @@ def split_view(uri: str) -> tuple[str, View]:
         if not re.fullmatch(r"-?[0-9]{1,18}", value):
             raise BadRequest(f"`{key}` in a URI must be a whole number, as in ?{key}=1.")
         numbers[key] = int(value)
-    return base, View(numbers.get("line"), numbers.get("lines"), bool(numbers.get("raw")))
+    return base, View(
+        numbers.get("line"), numbers.get("lines"), bool(numbers.get("raw")), numbers.get("page")
+    )
 
 
 def without_view(uri: str) -> str:

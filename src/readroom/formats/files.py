@@ -47,7 +47,7 @@ class FileBody(Body):
     """Takes over the descriptor. Raises FileNotFoundError for anything but a regular file."""
 
     def __init__(self, descriptor: int, name: str, encoding: str | None = None) -> None:
-        self._descriptor = descriptor
+        self.descriptor = descriptor
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             self.close()
@@ -68,7 +68,7 @@ class FileBody(Body):
         data = b""
         while len(data) < length:
             try:
-                more = read_at(self._descriptor, length - len(data), offset + len(data))
+                more = read_at(self.descriptor, length - len(data), offset + len(data))
             except OSError as error:
                 raise unreadable(error) from None
             if not more:
@@ -77,6 +77,6 @@ class FileBody(Body):
         return data
 
     def close(self) -> None:
-        descriptor, self._descriptor = self._descriptor, -1
+        descriptor, self.descriptor = self.descriptor, -1
         if descriptor >= 0:
             os.close(descriptor)

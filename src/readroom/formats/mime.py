@@ -15,7 +15,7 @@ PLAIN = "text/plain"
 BINARY = "application/octet-stream"
 
 _ENDINGS = {
-    "application/json": "json geojson har ipynb",
+    "application/json": "json geojson har",
     "application/jsonl": "jsonl ndjson",
     "application/sql": "sql",
     "application/toml": "toml",

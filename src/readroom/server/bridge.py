@@ -200,8 +200,7 @@ class Bridge(Handlers):
         is_ours = tools.could_be_ours(self.catalog, name) and not self._is_readroom
         if is_ours and (tool := tools.find(self.catalog, name, call)):
             try:
-                arguments = field(request.params, "arguments", dict, {})
-                return tools.call_tool(self.catalog, tool, arguments, call)
+                return self._run_tool(tool, request)
             except Interruption as interruption:
                 return as_object(interruption.answer)
         return self._with_link_hints(self._relay.forward("tools/call", request))

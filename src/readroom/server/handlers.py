@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import readroom
 from readroom.catalog import contents, tools
+from readroom.catalog.arguments import Tool
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Listener, Watcher
 from readroom.core import uris, words
@@ -211,6 +212,15 @@ class Handlers:
         if tool is None:
             known = ", ".join(tools.offered(self.catalog, request.call))
             raise BadRequest(f"Unknown tool {words.one_line(name, 80)}. Use: {known}.")
+        return self._run_tool(tool, request)
+
+    def _run_tool(self, tool: Tool, request: Request) -> Json:
+        token = field(request.params, "_meta", dict, {}).get("progressToken")
+        if token is not None:
+            request.call.on_progress = lambda steps, doing: request.notify(
+                "notifications/progress",
+                {"progressToken": token, "progress": steps, "message": doing},
+            )
         arguments = field(request.params, "arguments", dict, {})
         return tools.call_tool(self.catalog, tool, arguments, request.call)
 

@@ -10,6 +10,7 @@ import itertools
 import os
 import stat
 import sys
+from collections.abc import Callable
 
 from readroom.core import uris
 from readroom.formats.files import READ_FLAGS
@@ -89,17 +90,25 @@ class Directory:
     def open(self, name: str) -> int:
         return os.open(self._spell(name), _FILE_FLAGS, dir_fd=self._descriptor)
 
-    def peek(self, name: str) -> bytes | None:
-        """The whole of a small file."""
-        try:
-            descriptor = os.open(self._spell(name), _FILE_FLAGS, dir_fd=self._descriptor)
+    def sift(self, names: list[str], sieve: Callable[[bytes], bool]) -> set[str]:
+        """The small files among these whose whole content the sieve turns down."""
+        refused, folder = set(), self._descriptor
+        as_they_are = folder is not None and _NAMES_ARE_UTF8
+        for name, spelled in zip(
+            names, names if as_they_are else map(self._spell, names), strict=True
+        ):
             try:
-                data = os.read(descriptor, _PEEK_BYTES)
-                return None if len(data) > _PAGE_BYTES and os.read(descriptor, 1) else data
-            finally:
-                os.close(descriptor)
-        except OSError:
-            return None
+                descriptor = os.open(spelled, _FILE_FLAGS, dir_fd=folder)
+                try:
+                    data = os.read(descriptor, _PEEK_BYTES)
+                    is_whole = len(data) <= _PAGE_BYTES or not os.read(descriptor, 1)
+                finally:
+                    os.close(descriptor)
+            except OSError:
+                continue
+            if is_whole and not sieve(data):
+                refused.add(name)
+        return refused
 
     def status(self, name: str = ".") -> os.stat_result:
         return os.stat(self._spell(name), dir_fd=self._descriptor, follow_symlinks=False)

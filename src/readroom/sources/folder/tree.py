@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
-from readroom.sources.folder import scans
+from readroom.sources.folder import scans, signatures
 from readroom.sources.folder.directory import (
     FILE,
     FOLDER,
@@ -26,7 +26,8 @@ from readroom.sources.folder.directory import (
 )
 from readroom.sources.folder.policy import Policy, Rules
 
-_BATCH = 256
+_BATCH = 128
+_COMPANIONS = signatures.COMPANION_ENDINGS
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
 ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
@@ -104,6 +105,8 @@ class Tree:
         if reason := self._hides(place, name, is_folder):
             return Hidden(shown + "/" * is_folder, reason, place.within)
         if kind is FILE:
+            if signatures.is_companion(place.directory, name):
+                return Hidden(shown, "part of a SQLite database")
             return File(place.directory, name, shown)
         if kind is SPECIAL:
             return Hidden(shown, "not a regular file")
@@ -135,12 +138,16 @@ class Tree:
         for at in range(bisect.bisect_left(names, first + slash), len(names), _BATCH):
             batch = names[at : at + _BATCH]
             doubtful = batch if place.linked else place.rules.doubtful(batch)
+            if only.sieve:
+                plain = [n for n in batch if n[-1] != "/" and n not in doubtful and n not in kinds]
+                refused = directory.sift(plain, only.sieve)
+                batch = [name for name in batch if name not in refused]
             for name in batch:
                 if name[-1] == "/":
                     yield self.step(place, name[:-1], kinds.get(name, FOLDER))
                 elif name in doubtful or name in kinds:
                     yield self.step(place, name, kinds.get(name, FILE))
-                elif not only.sieve or (data := directory.peek(name)) is None or only.sieve(data):
+                else:
                     yield File(directory, name, shown + name)
 
     def walk(

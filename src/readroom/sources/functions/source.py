@@ -12,7 +12,7 @@ from readroom.core.source import Body, Entry, Json, Listed, Source, Template
 from readroom.sources.functions import failures
 from readroom.sources.functions.declared import Declared, Texts
 
-_VIEW_NAMES = {"line", "lines", "raw"}
+_VIEW_NAMES = {"line", "lines", "raw", "page"}
 
 
 class Functions(Source):

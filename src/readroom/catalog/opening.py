@@ -1,0 +1,45 @@
+"""Open a resource in the form that a reader can use: a document or a compressed log as its text."""
+
+import enum
+
+from readroom.core.call import Call
+from readroom.core.source import Body, Source
+from readroom.core.uris import View
+from readroom.formats.derived import recognition
+
+
+class Convert(enum.Enum):
+    ALL = enum.auto()
+    FILES = enum.auto()  # Not a blob that a function or a server gave as such.
+    NOTHING = enum.auto()
+
+
+def open_in(source: Source, uri: str, view: View, convert: Convert, call: Call) -> Body:
+    body = source.open(uri, call)
+    if view.raw or convert is Convert.NOTHING:
+        return body
+    if view.page is not None:
+        from readroom.formats.derived import texts
+
+        return texts.page_of(body, view.page)
+    if body.is_fleeting and convert is Convert.FILES and view == View():
+        return body
+    if body.parts and any(map(recognition.kind_of, body.parts)):
+        from readroom.formats import parts
+
+        return parts.join([_as_text(part, call) or part for part in body.parts])
+    return _as_text(body, call) or (body if body.is_fleeting else source.open(uri, call))
+
+
+def _as_text(body: Body, call: Call) -> Body | None:
+    """None, with the body closed, for compressed data that is not text."""
+    try:
+        kind = recognition.kind_of(body)
+    except BaseException:
+        body.close()
+        raise
+    if kind is None:
+        return body
+    from readroom.formats.derived import texts
+
+    return texts.text_of(body, kind, call)

@@ -1,0 +1,87 @@
+"""A second process that reads a huge file from its end, and says which parts have no match.
+
+The search holds the GIL, so a second core needs a process. The search never waits for it, and
+reads for itself whatever the scout has not cleared.
+"""
+
+import json
+import os
+import struct
+import sys
+from typing import Self
+
+import stringzilla
+
+from readroom.core.limits import MIB
+from readroom.formats.encodings import Encoding
+from readroom.formats.files import FileBody
+from readroom.formats.text import CHUNK, Position
+
+WORTH_BYTES = 256 * MIB
+_SPAN = struct.Struct("<QQQ")  # Its start, its end, and the lines in it.
+
+
+def is_possible() -> bool:
+    # On Windows the two processes would share one file position.
+    return sys.platform != "win32" and (os.cpu_count() or 1) > 1
+
+
+class Scout:
+    def __init__(self, body: FileBody, query: str, encoding: Encoding | None) -> None:
+        import subprocess  # The scout itself runs this module, and starts sooner without it.
+
+        self._clear: list[tuple[int, int, int]] = []  # The nearest last.
+        self._unread = b""
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, json.dumps([query, encoding, body.size])],
+            stdin=body.descriptor,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+        )
+        assert self._process.stdout
+        self._reports = self._process.stdout
+        os.set_blocking(self._reports.fileno(), False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._process:
+            self._process.kill()
+
+    def leap(self, at: Position) -> tuple[Position, int]:
+        """Past what is clear from here on, and how much to read to reach the next clear part."""
+        if not self._reports.closed:
+            self._take_reports(at.offset)
+        while self._clear and self._clear[-1][0] <= at.offset:
+            start, end, lines = self._clear.pop()
+            if start == at.offset:
+                at = Position(end, at.line + lines)
+        return at, min(CHUNK, self._clear[-1][0] - at.offset) if self._clear else CHUNK
+
+    def _take_reports(self, reached: int) -> None:
+        data = self._unread + (self._reports.read(64 * 1024) or b"")
+        whole = len(data) - len(data) % _SPAN.size
+        self._clear += _SPAN.iter_unpack(data[:whole])
+        self._unread = data[whole:]
+        if self._clear and self._clear[-1][0] <= reached:  # The two have met.
+            self._process.kill()
+            self._reports.close()
+
+
+def _main(query: str, encoding: list[str] | None, end: int) -> None:
+    from readroom.catalog.matching import Literal
+
+    matcher, known = Literal(query), Encoding(*encoding) if encoding else None
+    while end > CHUNK:
+        data = os.pread(0, CHUNK, end - CHUNK)
+        first, last = data.find(b"\n") + 1, data.rfind(b"\n") + 1
+        if 0 < first < last and len(data) == CHUNK and matcher.skips(data, known):
+            lines = stringzilla.count(data, b"\n") - 1
+            os.write(1, _SPAN.pack(end - CHUNK + first, end - CHUNK + last, lines))
+        end -= CHUNK - (first if first < CHUNK else 0)
+
+
+if __name__ == "__main__":
+    _main(*json.loads(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Text made from what is not text: documents and compressed logs, converted once and cached."""

@@ -1,0 +1,114 @@
+"""Derived texts on disk: private to the user, bounded, shared by servers, and safe to delete.
+
+An entry appears by an atomic rename, and ends with a trailer that proves it whole.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable, Hashable
+from typing import IO
+
+import readroom
+from readroom.core import limits, log
+from readroom.core.errors import Unreadable
+from readroom.core.source import Json
+from readroom.formats.files import READ_FLAGS, FileBody
+
+Writer = Callable[[IO[bytes]], Json]  # Writes the text, and gives what else to keep with it.
+Stored = tuple[FileBody, Json]  # The text is the first "size" bytes.
+
+_TOUCH_SECONDS = 3600
+_ABANDONED_SECONDS = 3600
+_PRUNE_AFTER_BYTES = 32 * limits.MIB
+_BLOCK = 4096
+
+_written = _PRUNE_AFTER_BYTES
+
+
+def folder() -> str:
+    if chosen := os.environ.get("READROOM_CACHE_DIR"):
+        return os.path.join(chosen, "derived")
+    import platformdirs
+
+    return os.path.join(platformdirs.user_cache_dir("readroom", appauthor=False), "derived")
+
+
+def load(version: Hashable) -> Stored | None:
+    path = _path(version)
+    try:
+        found = opened(os.open(path, READ_FLAGS))
+        if found and time.time() - (found[0].modified or 0) > _TOUCH_SECONDS:
+            with contextlib.suppress(OSError):
+                os.utime(path)
+    except OSError:
+        return None
+    return found
+
+
+def store(version: Hashable, write: Writer) -> bool:
+    """False if the folder is full or cannot be written."""
+    global _written
+    try:
+        os.makedirs(folder(), mode=0o700, exist_ok=True)
+        descriptor, unfinished = tempfile.mkstemp(".part", dir=folder())
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                _written += fill(file, write) + _BLOCK
+            os.replace(unfinished, _path(version))
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(unfinished)
+    except OSError as error:
+        log.warn(
+            f"the cache in {folder()} cannot be written ({error.strerror}), so reads are slower"
+        )
+        return False
+    if _written >= _PRUNE_AFTER_BYTES:
+        _written = 0
+        with contextlib.suppress(OSError):
+            _prune()
+    return True
+
+
+def fill(file: IO[bytes], write: Writer) -> int:
+    facts = write(file)
+    trailer = json.dumps({**facts, "size": file.tell()}).encode()
+    file.write(trailer + len(trailer).to_bytes(4))
+    file.flush()
+    return file.tell()
+
+
+def opened(descriptor: int) -> Stored | None:
+    body = FileBody(descriptor, "")
+    with contextlib.suppress(ValueError, TypeError, KeyError, Unreadable):
+        start = body.size - 4 - int.from_bytes(body.read(max(0, body.size - 4), 4))
+        facts = json.loads(body.read(start, body.size - 4 - start)) if start >= 0 else {}
+        if facts["size"] == start:
+            return body, facts
+    body.close()
+    return None
+
+
+def _path(version: Hashable) -> str:
+    name = hashlib.sha256(repr((readroom.__version__, version)).encode()).hexdigest()[:32]
+    return os.path.join(folder(), name)
+
+
+def _prune() -> None:
+    """Least recently used first. Another server may be doing the same."""
+    found = []
+    with os.scandir(folder()) as entries:
+        for entry in entries:
+            with contextlib.suppress(OSError):
+                found.append((entry.stat().st_mtime, entry.stat().st_size + _BLOCK, entry.path))
+    total = 0
+    for used, size, path in sorted(found, reverse=True):
+        total += size
+        is_part = path.endswith(".part")
+        if time.time() - used > _ABANDONED_SECONDS if is_part else total > limits.DISK_CACHE_BYTES:
+            with contextlib.suppress(OSError):
+                os.unlink(path)

@@ -1,0 +1,60 @@
+"""Expand a compressed log once, in pieces, so that any line of it is then a plain read."""
+
+import io
+import lzma
+import sys
+import zlib
+from typing import IO, Any
+
+from readroom.core import limits, words
+from readroom.core.errors import Unreadable
+from readroom.core.source import Body, Json, MemoryBody
+from readroom.formats import mime
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, body: Body) -> None:
+        self._body, self._offset = body, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._body.read(self._offset, len(buffer))
+        buffer[: len(data)] = data
+        self._offset += len(data)
+        return len(data)
+
+
+def expand(body: Body, kind: str, most: int, out: IO[bytes]) -> Json:
+    """Says so, and writes nothing, if what is inside is not text."""
+    import bz2
+    import gzip
+
+    openers: dict[str, Any] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open, "zst": zstd.open}
+    with openers[kind](io.BufferedReader(_Reader(body), 256 * limits.KIB)) as stream:
+        piece = _next_piece(stream)
+        head = MemoryBody(piece)
+        head.encoding = body.encoding
+        if not mime.kind_of(head).is_text:
+            return {"binary": True}
+        while piece:
+            if out.tell() + len(piece) > most:
+                raise Unreadable(f"it expands to over {words.size(most)}. Serve it unpacked.")
+            out.write(piece)
+            piece = _next_piece(stream)
+    return {}
+
+
+def _next_piece(stream: IO[bytes]) -> bytes:
+    try:
+        return stream.read(256 * limits.KIB)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError):
+        raise Unreadable(
+            "its compressed data is damaged or not complete. If it is being written, try later."
+        ) from None

@@ -1,0 +1,96 @@
+"""The converter processes: started when needed, kept for the next document, and ended when idle."""
+
+import atexit
+import contextlib
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from readroom.core import limits
+from readroom.core.errors import Unreadable
+from readroom.core.source import Body, Json
+from readroom.formats.derived import worker
+
+_PROCESSES = 2
+_IDLE_SECONDS = 20
+
+_turns = threading.Semaphore(_PROCESSES)
+_lock = threading.Lock()
+_idle: dict["subprocess.Popen[bytes]", threading.Timer] = {}
+_alive: set["subprocess.Popen[bytes]"] = set()
+
+
+class Crashed(Unreadable):
+    """The converter did not finish, which may not be the document's fault."""
+
+
+def run(job: Json, body: Body) -> tuple[Json, bytes]:
+    with _turns:
+        data = body.read(0, body.size)
+        process = _take()
+        assert process.stdin and process.stdout
+        began, deadline = time.monotonic(), _after(limits.CONVERSION_SECONDS, process.kill)
+        answer = None
+        with contextlib.suppress(OSError):
+            worker.send(process.stdin, job, data)
+            answer = worker.receive(process.stdout)
+        is_late = time.monotonic() - began >= limits.CONVERSION_SECONDS
+        deadline.cancel()
+        if answer is None:
+            _end(process)
+            how = (
+                f"took over {limits.CONVERSION_SECONDS} s"
+                if is_late
+                else "crashed or ran out of memory"
+            )
+            raise Crashed(f"its converter {how}. Save it again, or in smaller parts.")
+        with _lock:
+            _idle[process] = _after(_IDLE_SECONDS, lambda: _retire(process))
+    if "error" in answer[0]:
+        raise Unreadable(answer[0]["error"])
+    return answer
+
+
+def _take() -> "subprocess.Popen[bytes]":
+    with _lock:
+        while _idle:
+            process, timer = _idle.popitem()
+            timer.cancel()
+            if process.poll() is None:
+                return process
+            _end(process)
+    try:
+        command = [sys.executable, "-P", "-m", worker.__name__]
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    except OSError as error:
+        raise Crashed(f"its converter cannot start: {error.strerror}. Try again.") from None
+    _alive.add(process)
+    return process
+
+
+def _retire(process: "subprocess.Popen[bytes]") -> None:
+    with _lock:
+        if _idle.pop(process, None):
+            _end(process)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    _alive.discard(process)
+    with contextlib.suppress(OSError), process:
+        process.kill()
+
+
+def _after(seconds: float, action: Callable[[], object]) -> threading.Timer:
+    timer = threading.Timer(seconds, action)
+    timer.daemon = True
+    timer.start()
+    return timer
+
+
+@atexit.register
+def _end_all() -> None:
+    for process in list(_alive):
+        process.kill()

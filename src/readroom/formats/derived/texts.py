@@ -1,0 +1,193 @@
+"""The text of a document or a compressed log, as a body.
+
+A conversion runs on its own thread, once however many callers wait for it, and goes on when a
+caller runs out of time. What is generated or bridged is never written to the cache on disk.
+"""
+
+import functools
+import hashlib
+import io
+import os
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Callable, Hashable
+from typing import IO
+
+from readroom.core import limits, log, words
+from readroom.core.call import Call
+from readroom.core.errors import BadRequest, Changed, NotReady, Unreadable
+from readroom.core.memo import Memo
+from readroom.core.source import Body, Json, MemoryBody
+from readroom.formats.derived import cache, recognition
+
+META_CONVERTED = "readroom/converted"
+
+Made = tuple[Body, Json]
+Opener = Callable[[], Made | None]  # Each caller closes its own body.
+
+# Texts that the disk does not hold, and failures, for a while.
+_held: Memo[tuple[Opener, float]] = Memo(limits.SNAPSHOT_BYTES)
+_HELD_SECONDS = 600
+_jobs: dict[Hashable, "_Job"] = {}
+
+
+class Derived(Body):
+    def __init__(self, original: Body, kind: str, made: Made) -> None:
+        self._stored, facts = made
+        self.size = facts["size"]
+        self.sections = facts.get("sections", ())
+        self.modified, self.is_fleeting = original.modified, original.is_fleeting
+        self.ttl_ms, self.meta = original.ttl_ms, {**(original.meta or {}), META_CONVERTED: kind}
+        self.version = original.version and (kind, original.version)
+        self.name, self.encoding = recognition.inner_name(original.name), original.encoding
+        self.is_utf8 = kind not in recognition.COMPRESSIONS.values()
+        self.mime = recognition.MARKDOWN if self.is_utf8 else None
+
+    def read(self, offset: int, length: int) -> bytes:
+        return self._stored.read(offset, min(length, self.size - offset))
+
+    def close(self) -> None:
+        self._stored.close()
+
+
+def text_of(body: Body, kind: str, call: Call) -> Body | None:
+    """Takes over the body. None if it holds no text after all."""
+    made = None
+    try:
+        is_log = kind in recognition.COMPRESSIONS.values()
+        if not is_log:
+            _check_size(body)
+        key = kind, body.encoding, body.version or _identity(body)
+        made = _known(key, body)
+        job = None if made else _jobs.setdefault(key, _Job(key, kind, body))
+    except BaseException:
+        body.close()
+        raise
+    if job and job.body is body:
+        job.start()
+    else:
+        body.close()
+    made = made or (job.wait(call) if job else None)
+    if made is None:
+        raise Unreadable("its text left the cache at once. Read it again.")
+    if "error" in made[1] or "binary" in made[1]:
+        made[0].close()
+        if "binary" in made[1]:
+            return None
+        raise Unreadable(made[1]["error"])
+    return Derived(body, kind, made)
+
+
+def page_of(body: Body, number: int) -> Body:
+    from readroom.formats.derived import pool
+
+    with body:
+        if recognition.kind_of(body) != "pdf":
+            raise BadRequest("?page= is for a PDF. For other text, use ?line=N&lines=M.")
+        _check_size(body)
+        picture = MemoryBody(pool.run({"page": number}, body)[1], "image/png")
+    picture.modified, picture.meta = body.modified, {META_CONVERTED: "pdf"}
+    return picture
+
+
+def _check_size(body: Body) -> None:
+    if body.size > limits.DOCUMENT_BYTES:
+        limit = words.size(limits.DOCUMENT_BYTES)
+        raise Unreadable(f"the document is over the limit of {limit}. Save it in smaller parts.")
+
+
+def _identity(body: Body) -> Hashable:
+    """For a body that is generated, or too new to have a version."""
+    digest = hashlib.sha256()
+    for offset in range(0, body.size, limits.MIB):
+        digest.update(body.read(offset, limits.MIB))
+    return digest.digest()
+
+
+def _known(key: Hashable, body: Body) -> Made | None:
+    held = _held.get(key)
+    if held and time.monotonic() - held[1] < _HELD_SECONDS:
+        return held[0]()
+    return cache.load(key) if body.version else None
+
+
+class _Job:
+    def __init__(self, key: Hashable, kind: str, body: Body) -> None:
+        self._key, self._kind, self.body = key, kind, body
+        self._done = threading.Event()
+        self._open: Opener = _failure("its conversion failed. The server's stderr has the details.")
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="readroom-convert", daemon=True).start()
+
+    def wait(self, call: Call) -> Made | None:
+        while not self._done.is_set():
+            call.check()
+            call.progress(f"Converting {words.one_line(self.body.name, 100)}")
+            if not self._done.wait(0.1) and time.monotonic() > call.deadline:
+                raise NotReady
+        return self._open()
+
+    def _run(self) -> None:
+        try:
+            with self.body:
+                self._open = self._make()
+        except Changed as error:
+            self._open = _failure(str(error))
+        except Unreadable as error:
+            self._open = self._hold(_failure(str(error)), limits.KIB)
+        except OSError as error:
+            self._open = _failure(f"its text cannot be stored: {error.strerror}. Free some space.")
+        except Exception:
+            log.warn(f"converting {self.body.name} failed", trace=True)
+        finally:
+            del _jobs[self._key]
+            self._done.set()
+
+    def _make(self) -> Opener:
+        body, is_log = self.body, self._kind in recognition.COMPRESSIONS.values()
+        if is_log:
+            from readroom.formats.derived import compressed
+
+            most = limits.REPLY_BYTES if body.is_fleeting else limits.EXPANDED_BYTES
+            write: cache.Writer = functools.partial(compressed.expand, body, self._kind, most)
+        else:
+            from readroom.formats.derived import pool
+
+            write = functools.partial(_copy, *pool.run({"kind": self._kind}, body))
+        if body.version and cache.store(self._key, write):
+            return functools.partial(cache.load, self._key)
+        if is_log and not body.is_fleeting:
+            spare = _Spare(write)
+            return self._hold(spare.open, limits.SNAPSHOT_BYTES // 3)
+        out = io.BytesIO()
+        facts = {**write(out), "size": out.tell()}
+        made = MemoryBody(out.getvalue()), facts
+        return self._hold(lambda: made, min(made[0].size + limits.KIB, limits.SNAPSHOT_BYTES))
+
+    def _hold(self, opener: Opener, weight: int) -> Opener:
+        _held.put(self._key, (opener, time.monotonic()), weight)
+        return opener
+
+
+class _Spare:
+    """A nameless file in place of the cache, which goes when it is forgotten."""
+
+    def __init__(self, write: cache.Writer) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with this object
+        weakref.finalize(self, self._file.close)
+        cache.fill(self._file, write)
+
+    def open(self) -> Made | None:
+        return cache.opened(os.dup(self._file.fileno()))
+
+
+def _copy(facts: Json, text: bytes, out: IO[bytes]) -> Json:
+    out.write(text)
+    return facts
+
+
+def _failure(reason: str) -> Opener:
+    return lambda: (MemoryBody(b""), {"error": reason})

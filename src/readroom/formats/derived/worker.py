@@ -1,0 +1,65 @@
+"""A process that converts documents, so that a crash or a hang costs only that document."""
+
+import json
+import os
+import sys
+from typing import IO
+
+from readroom.core import limits
+from readroom.core.errors import Unreadable
+from readroom.core.source import Json
+
+
+def send(stream: IO[bytes], facts: Json, data: bytes) -> None:
+    stream.write(json.dumps({**facts, "length": len(data)}).encode() + b"\n")
+    stream.write(data)
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> tuple[Json, bytes] | None:
+    line = stream.readline()
+    if not line.endswith(b"\n"):
+        return None
+    facts = json.loads(line)
+    length = facts.pop("length")
+    data = stream.read(length)
+    return (facts, data) if len(data) == length else None
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        most = limits.CONVERTER_MEMORY_BYTES
+        resource.setrlimit(resource.RLIMIT_DATA, (most if hard < 0 else min(most, hard), hard))
+    while job := receive(sys.stdin.buffer):
+        _alarm(limits.CONVERSION_SECONDS + 5)
+        send(replies, *_answer(*job))
+        _alarm(0)
+
+
+def _alarm(seconds: int) -> None:
+    """Ends a hang even if the server, which would end it first, has been killed."""
+    if sys.platform != "win32":
+        import signal
+
+        signal.alarm(seconds)
+
+
+def _answer(job: Json, data: bytes) -> tuple[Json, bytes]:
+    from readroom.formats import converters
+
+    try:
+        if "page" in job:
+            return {}, converters.render_page(data, job["page"])
+        markdown, sections = converters.convert(job["kind"], data)
+    except Unreadable as error:
+        return {"error": str(error)}, b""
+    return {"sections": sections}, markdown.encode("utf-8", "replace")
+
+
+if __name__ == "__main__":
+    main()
