@@ -1,0 +1,50 @@
+"""Documents as Markdown.
+
+Pure functions from bytes, meant for a worker process: PDFium is not thread-safe, and a hostile
+file can crash or stall any parser. A library is imported only for its own kind of document.
+"""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from readroom.core.errors import Unreadable
+from readroom.formats.converters import refusals
+from readroom.formats.converters.markdown import Writer
+
+KINDS = ("pdf", "docx", "xlsx", "xls", "ods", "pptx", "ipynb")
+
+
+class Converted(NamedTuple):
+    markdown: str
+    sections: list[tuple[int, str]]
+    """The line of each marker, counted from 1, and its label, such as "page 3"."""
+
+
+def convert(kind: str, data: bytes) -> Converted:
+    if kind not in KINDS:
+        raise ValueError(f"no converter for {kind!r}")
+    converter = importlib.import_module(f"{__name__}.{kind}")
+    out = Writer()
+    with _explained(kind):
+        converter.write(data, out)
+    return Converted(out.text(), out.sections)
+
+
+def render_page(data: bytes, number: int) -> bytes:
+    """A page of a PDF, counted from 1, as a PNG."""
+    from readroom.formats.converters import pdf
+
+    with _explained("pdf"):
+        return pdf.picture(data, number)
+
+
+@contextmanager
+def _explained(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (Unreadable, MemoryError):
+        raise
+    except Exception as error:  # Parsers report damage with every type of exception.
+        raise refusals.damaged(kind) from error

@@ -1,0 +1,142 @@
+"""Word documents, as they read with every tracked change accepted."""
+
+import re
+from collections.abc import Iterator
+
+from readroom.formats.converters import drawings, markdown
+from readroom.formats.converters.numbering import Numbering, value
+from readroom.formats.converters.package import Element, Package, attribute, find, tag
+
+# Deleted text, ruby readings, the second copy of a shape, and formatting.
+_UNREAD = {"del", "moveFrom", "rt", "Fallback", "pPr", "rPr", "sdtPr"}
+_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_NOTES = {"footnote": "", "endnote": "e", "comment": "c"}
+_HEADING_STYLE = re.compile(r"(?:heading|見出し) ?([1-9])|title", re.IGNORECASE)
+_MOST_COLUMNS = 64
+
+
+def write(data: bytes, out: markdown.Writer) -> None:
+    package = Package(data)
+    main = package.main()
+    body = find(package.xml(main), "body")
+    if body is None:
+        raise ValueError("no body")
+    reader = _Reader(package, main)
+    out.extend(reader.blocks(body))
+    for kind, prefix in _NOTES.items():
+        for part in package.linked(main, f"{kind}s"):
+            reader.links = package.links(part)
+            for note in package.xml(part):
+                if (mark := f"[^{prefix}{attribute(note, 'id')}]") in reader.marks:
+                    text = markdown.flat(" ".join(reader.blocks(note)))
+                    out.add(f"{mark}: {'Comment: ' if kind == 'comment' else ''}{text}")
+    for kind in ("header", "footer"):
+        texts = []
+        for part in package.linked(main, kind):
+            reader.links = package.links(part)
+            texts.append(markdown.flat(" ".join(reader.blocks(package.xml(part), in_cell=True))))
+        out.extend(f"Page {kind}: {t}" for t in dict.fromkeys(texts) if t.strip("0123456789/- "))
+
+
+def _children(parent: Element, *names: str) -> Iterator[Element]:
+    """Children with these names, seen through content controls and insertions."""
+    for child in parent:
+        if tag(child) in names:
+            yield child
+        elif tag(child) not in _UNREAD:
+            yield from _children(child, *names)
+
+
+class _Reader:
+    def __init__(self, package: Package, main: str) -> None:
+        self.links = package.links(main)
+        self.marks: set[str] = set()
+        self._package = package
+        self._numbering = Numbering([package.xml(p) for p in package.linked(main, "numbering")])
+        self._styles = {
+            attribute(style, "styleId"): style
+            for part in package.linked(main, "styles")
+            for style in package.xml(part).iterfind("{*}style")
+        }
+        self._lineages: dict[str, list[Element]] = {}
+
+    def blocks(self, parent: Element, in_cell: bool = False) -> Iterator[str]:
+        for child in _children(parent, "p", "tbl"):
+            if tag(child) == "p":
+                floating: list[str] = []
+                if text := self._inline(child, floating).strip():
+                    yield self._styled(child, text, in_cell)
+                yield from floating
+            elif in_cell:  # Markdown has no nested tables.
+                yield from (" / ".join(filter(None, row)) for row in self._rows(child))
+            else:
+                yield markdown.table(self._rows(child))
+
+    def _inline(self, parent: Element, floating: list[str]) -> str:
+        pieces = []
+        for child in parent:
+            name = tag(child)
+            if name == "t":
+                pieces.append(child.text or "")
+            elif name in _UNREAD:
+                continue
+            elif name in _CHARACTERS:
+                pieces.append(_CHARACTERS[name])
+            elif name == "txbxContent":
+                floating.extend(self.blocks(child))
+            elif name in ("chart", "relIds"):
+                floating.extend(drawings.embedded(self._package, self.links, child))
+            elif name == "docPr" and child.get("descr"):
+                floating.append(f"[Picture: {markdown.flat(child.get('descr', ''))}]")
+            elif (kind := name.removesuffix("Reference")) in _NOTES:
+                pieces.append(f"[^{_NOTES[kind]}{attribute(child, 'id')}]")
+                self.marks.add(pieces[-1])
+            else:
+                text = self._inline(child, floating)
+                link = self.links.get(attribute(child, "id")) if name == "hyperlink" else None
+                pieces.append(f"[{text}]({link[1]})" if link and text and link[1] != text else text)
+        return "".join(pieces)
+
+    def _styled(self, paragraph: Element, text: str, in_cell: bool) -> str:
+        style = value(paragraph, "pPr/pStyle")
+        sources = [paragraph, *self._lineage(style)]
+
+        def setting(path: str) -> str:
+            return next(filter(None, (value(source, f"pPr/{path}") for source in sources)), "")
+
+        level = (int(setting("outlineLvl") or 9) + 1) % 10
+        if named := len(sources) > 1 and _HEADING_STYLE.fullmatch(value(sources[1], "name")):
+            level = int(named[1] or 1)
+        depth = int(setting("numPr/ilvl") or 0)
+        label = self._numbering.next(setting("numPr/numId"), depth)
+        if level and not in_cell:
+            return markdown.heading(level, text if label in ("", "-") else f"{label} {text}")
+        if not label:
+            return text
+        is_markdown = re.fullmatch(r"-|\d+\.", label)
+        return markdown.item(depth, label if is_markdown else f"- {label}", text)
+
+    def _lineage(self, name: str) -> list[Element]:
+        if name not in self._lineages:
+            lineage = self._lineages[name] = []
+            while name in self._styles and self._styles[name] not in lineage:
+                lineage.append(self._styles[name])
+                name = value(lineage[-1], "basedOn")
+            return lineage
+        return self._lineages[name]
+
+    def _rows(self, table: Element) -> Iterator[list[str]]:
+        above: list[str] = []
+        for row in _children(table, "tr"):
+            if find(row, "trPr/del") is not None:
+                continue
+            cells = [""] * min(int(value(row, "trPr/gridBefore") or 0), _MOST_COLUMNS)
+            for cell in _children(row, "tc"):
+                text = "\n".join(filter(None, self.blocks(cell, in_cell=True)))
+                merge = find(cell, "tcPr/vMerge")
+                if merge is not None and attribute(merge, "val") != "restart" and not text:
+                    text = markdown.repeated("".join(above[len(cells) : len(cells) + 1]))
+                span = min(int(value(cell, "tcPr/gridSpan") or 1), _MOST_COLUMNS)
+                cells += [text, *[""] * (span - 1)]
+            yield cells
+            above = cells

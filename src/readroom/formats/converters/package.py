@@ -1,0 +1,84 @@
+"""The zip of XML parts that an Office file is."""
+
+import functools
+import io
+import posixpath
+import zipfile
+from urllib.parse import unquote
+
+from lxml import etree
+
+from readroom.core.words import size
+from readroom.formats.converters import limits, refusals
+
+Element = etree._Element
+OLE = b"\xd0\xcf\x11\xe0"
+
+
+class Package:
+    def __init__(self, data: bytes) -> None:
+        refuse_encrypted(data)
+        self._zip = zipfile.ZipFile(io.BytesIO(data))
+        self._parts = {p.filename.replace("\\", "/").lower(): p for p in self._zip.infolist()}
+        self._unpacked = 0
+        # For parts that many others share, which must count once against the limit.
+        self.template = functools.cache(self.xml)
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._parts
+
+    def read(self, name: str) -> bytes:
+        part = self._parts[name.lower()]
+        if part.flag_bits & 1:
+            raise refusals.encrypted()
+        self._unpacked += part.file_size
+        if self._unpacked > limits.UNPACKED_BYTES:
+            raise refusals.over(f"{size(limits.UNPACKED_BYTES)} when unpacked")
+        with self._zip.open(part) as file:
+            return file.read(part.file_size)  # The size may be a lie.
+
+    def xml(self, name: str) -> Element:
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        return etree.fromstring(self.read(name), parser)
+
+    def links(self, name: str) -> dict[str, tuple[str, str]]:
+        """The type and target of each relationship of a part, by id."""
+        folder, file = posixpath.split(name)
+        listing = posixpath.join(folder, "_rels", f"{file}.rels")
+        links = {}
+        for link in self.xml(listing) if listing in self else ():
+            target = link.get("Target", "")
+            if link.get("TargetMode") != "External":
+                target = posixpath.normpath(posixpath.join(folder, unquote(target))).lstrip("/")
+            links[link.get("Id", "")] = (link.get("Type", "").rpartition("/")[2], target)
+        return links
+
+    def linked(self, name: str, kind: str) -> list[str]:
+        return [to for found, to in self.links(name).values() if found == kind and to in self]
+
+    def main(self) -> str:
+        return self.linked("", "officeDocument")[0]
+
+
+def refuse_encrypted(data: bytes) -> None:
+    """Office wraps a protected zip in an OLE file."""
+    if data.startswith(OLE) and "EncryptedPackage".encode("utf-16-le") in data:
+        raise refusals.encrypted()
+
+
+# Namespaces are ignored, as the strict and transitional formats differ only in those.
+def tag(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def attribute(element: Element | None, name: str, default: str = "") -> str:
+    """An attribute that is in a namespace, whichever it is."""
+    if element is not None:
+        for key, value in element.items():
+            if str(key).endswith(f"}}{name}"):
+                return str(value)
+    return default
+
+
+def find(element: Element | None, path: str) -> Element | None:
+    return None if element is None else element.find("{*}" + path.replace("/", "/{*}"))

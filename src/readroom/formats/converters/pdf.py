@@ -1,0 +1,142 @@
+"""PDF, through PDFium."""
+
+import ctypes
+import io
+import math
+import re
+from collections import defaultdict
+from contextlib import closing
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from readroom.core.errors import Unreadable
+from readroom.core.words import counted
+from readroom.formats.converters import limits, prose, refusals
+from readroom.formats.converters.markdown import Writer, check_length
+
+_SHARPEST_SCALE = 2.0  # 144 dots per inch
+
+
+def write(data: bytes, out: Writer) -> None:
+    with closing(_open(data)) as document:
+        if len(document) > limits.PAGES:
+            raise refusals.over(f"{limits.PAGES:,} pages")
+        pages, characters = [], 0
+        for index in range(len(document)):
+            lines = _page_lines(document, index)
+            characters += sum(len(line.text) for line in lines or ())
+            check_length(characters)
+            pages.append(lines)
+        outline = _outline(document)
+    sizes = prose.heading_sizes([line for lines in pages for line in lines or ()])
+    for index, lines in enumerate(pages):
+        out.section(f"page {index + 1}")
+        if lines is None:
+            out.add("[This page is damaged.]")
+        elif lines:
+            out.extend(prose.blocks(lines, outline.get(index, {}), sizes))
+        else:
+            out.add(
+                "[This page has no text: it may be a scan. "
+                f"Add ?page={index + 1} to the URI to see it as a picture.]"
+            )
+
+
+def picture(data: bytes, number: int) -> bytes:
+    with closing(_open(data)) as document:
+        if not 1 <= number <= len(document):
+            raise Unreadable(
+                f"it has no page {number}, only {counted(len(document), 'page')}. "
+                f"Ask for a page from 1 to {len(document)}."
+            )
+        document.init_forms()
+        page = document[number - 1]
+        # The renderer rounds sizes up.
+        scale = min(_SHARPEST_SCALE, (limits.PICTURE_SIDE - 0.5) / max(page.get_size()))
+        file = io.BytesIO()
+        page.render(scale=scale).to_pil().save(file, "PNG")
+        return file.getvalue()
+
+
+def _open(data: bytes) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise refusals.encrypted() from None
+        raise
+
+
+def _outline(document: pdfium.PdfDocument) -> dict[int, dict[str, int]]:
+    """For each page, the heading level of each bookmarked title."""
+    titles: dict[int, dict[str, int]] = defaultdict(dict)
+    for bookmark in document.get_toc():
+        try:
+            title, place = bookmark.get_title(), bookmark.get_dest()
+        except UnicodeError:
+            continue
+        if place and (index := place.get_index()) is not None:
+            titles[index].setdefault(prose.title_key(title), bookmark.level + 1)
+    return titles
+
+
+def _page_lines(document: pdfium.PdfDocument, index: int) -> list[prose.Line] | None:
+    try:
+        with closing(document[index]) as page, closing(page.get_textpage()) as layer:
+            return _lines(layer.raw)
+    except pdfium.PdfiumError:
+        return None
+
+
+def _lines(layer: object) -> list[prose.Line]:
+    """Lines are measured at a few points, as a call for each character would be slow."""
+    count = raw.FPDFText_CountChars(layer)
+    buffer = (ctypes.c_ushort * (2 * count + 2))()
+    written = raw.FPDFText_GetText(layer, 0, count, buffer)
+    text = bytes(buffer)[: 2 * max(written - 1, 0)].decode("utf-16-le", "replace")
+    if len(text) != count:  # Positions in the text must be those of the characters.
+        codes = (raw.FPDFText_GetUnicode(layer, index) for index in range(count))
+        text = "".join(chr(code) if 0 < code < 0x110000 else " " for code in codes)
+    first, last, matrix = raw.FS_RECTF(), raw.FS_RECTF(), raw.FS_MATRIX()
+    left, top, right, bottom = (ctypes.c_double() for _ in range(4))
+
+    def size(index: int) -> float:
+        raw.FPDFText_GetMatrix(layer, index, matrix)
+        points: float = raw.FPDFText_GetFontSize(layer, index)
+        return round(abs(points) * math.hypot(matrix.c, matrix.d), 1)
+
+    def has_gap(start: int, length: int, points: float) -> bool:
+        """A quick test on the boxes of the line's runs of text."""
+        count = raw.FPDFText_CountRects(layer, start, length)
+        end = math.inf
+        for index in range(count if count > 1 else 0):
+            raw.FPDFText_GetRect(layer, index, left, top, right, bottom)
+            if left.value - end > points:
+                return True
+            end = right.value
+        return False
+
+    def with_gaps(shown: str, start: int, points: float) -> str:
+        def space(found: re.Match[str]) -> str:
+            raw.FPDFText_GetLooseCharBox(layer, start + found.start() - 1, first)
+            raw.FPDFText_GetLooseCharBox(layer, start + found.end(), last)
+            return prose.GAP if last.left - first.right > points * 0.95 else " "
+
+        return re.sub(" +", space, shown)
+
+    lines, offset = [], 0
+    for piece in text.split("\n"):
+        if shown := piece.strip():
+            start = offset + len(piece) - len(piece.lstrip())
+            end = start + len(shown) - 1
+            raw.FPDFText_GetLooseCharBox(layer, start, first)
+            raw.FPDFText_GetLooseCharBox(layer, end, last)
+            points = sorted(map(size, (start, (start + end) // 2, end)))[1]
+            heights = (first.top + first.bottom) / 2, (last.top + last.bottom) / 2
+            line = prose.Line(shown, first.left, last.right, *heights, points)
+            if " " in shown and (line.is_spread or has_gap(start, len(shown), points)):
+                shown = with_gaps(shown, start, points)
+            lines.append(line._replace(text=prose.mend(shown)))
+        offset += len(piece) + 1
+    return lines

@@ -1,0 +1,18 @@
+"""Why a document cannot be read. Each message follows "Cannot read URI: "."""
+
+from readroom.core.errors import Unreadable
+
+
+def damaged(kind: str) -> Unreadable:
+    return Unreadable(
+        f"it is damaged, or is not in the {kind} format. Open it in its own program and save it "
+        "again."
+    )
+
+
+def encrypted() -> Unreadable:
+    return Unreadable("it is encrypted or password-protected. Save a copy without the protection.")
+
+
+def over(limit: str) -> Unreadable:
+    return Unreadable(f"it is over the limit of {limit}. Split it into smaller files.")

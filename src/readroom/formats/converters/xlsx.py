@@ -1,0 +1,159 @@
+"""Excel workbooks.
+
+Cells are scanned here because the fast libraries drop number formats and allocate the whole
+used range, and the others take seconds. The small parts go through an XML parser.
+"""
+
+import functools
+import html
+import re
+from collections.abc import Callable, Iterator
+
+from readroom.formats.converters import drawings, grid, numbers
+from readroom.formats.converters.markdown import Writer, flat
+from readroom.formats.converters.package import Element, Package, attribute, find
+
+_ROOT_PREFIX = re.compile(r"<(\w+:)(?:worksheet|sst)\b")
+# A row's attributes, or a cell's column, other attributes, and simple value or other content.
+_ROW_OR_CELL = re.compile(
+    r'<(?:c(?: r="([A-Z]+)\d+"|(?=[\s>/]))([^<>/]*)'
+    r"(?:/>|>(?:<v>([^<]*)</v></c>|<is><t>([^<]*)</t></is></c>|(.*?)</c>))|(row\b[^<>]*)>)",
+    re.DOTALL,
+)
+_ATTRIBUTE = re.compile(r"""\s(\w+)\s*=\s*["']([^"']*)""")
+_ROW_NUMBER = re.compile(r"""\sr\s*=\s*["'](\d+)""")
+_STRING = re.compile(r"<si\s*/>|<si>(?:<t>([^<]*)</t></si>|(.*?)</si>)", re.DOTALL)
+_TEXT = re.compile(r"<rPh\b.*?</rPh>|<[tv](?:\s[^<>]*)?>([^<]*)", re.DOTALL)
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_MERGE = re.compile(r"""<mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
+
+
+def write(data: bytes, out: Writer) -> None:
+    package = Package(data)
+    main = package.main()
+    book, links = package.xml(main), package.links(main)
+    strings = [
+        _unescaped(found[1]) if found[1] else _text(found[2] or "")
+        for part in package.linked(main, "sharedStrings")
+        for found in _STRING.finditer(_source(package, part))
+    ]
+    formats = _formats(package, main, book)
+    entries = book.findall("{*}sheets/{*}sheet")
+    if not entries:
+        raise ValueError("no sheets")
+    for entry in entries:
+        part = links.get(attribute(entry, "id"), ("", ""))[1]
+        sheet = grid.Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
+        if part:
+            source = _source(package, part)
+            _fill(sheet, source, strings, formats)
+            merges = _MERGE.findall(source)
+            sheet.merges = [(int(top), int(end), _column(left)) for left, top, end in merges]
+            sheet.notes = list(_notes(package, part))
+        grid.write(sheet, out)
+
+
+def _source(package: Package, part: str) -> str:
+    """A part's XML in the one spelling that the patterns expect."""
+    data = package.read(part)
+    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+    if prefix := _ROOT_PREFIX.search(text, 0, 1000):
+        text = text.replace(f"<{prefix[1]}", "<").replace(f"</{prefix[1]}", "</")
+    if not text.rstrip().endswith(("sheet>", "sst>", "/>")):
+        raise ValueError("cut short")
+    return _CDATA.sub(lambda found: html.escape(found[1]), text)
+
+
+def _formats(package: Package, main: str, book: Element) -> dict[str, numbers.Formatter]:
+    settings = find(book, "workbookPr")
+    from_1904 = settings is not None and settings.get("date1904") in ("1", "true")
+    formats = {}
+    for part in package.linked(main, "styles"):
+        styles = package.xml(part)
+        codes = numbers.BUILT_IN | {
+            int(code.get("numFmtId", "0")): code.get("formatCode", "")
+            for code in styles.iterfind("{*}numFmts/{*}numFmt")
+        }
+        for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+            code = codes.get(int(style.get("numFmtId", "0")), "")
+            formats[str(index)] = numbers.formatter(code, from_1904)
+    return formats
+
+
+def _fill(
+    sheet: grid.Sheet, source: str, strings: list[str], formats: dict[str, numbers.Formatter]
+) -> None:
+    @functools.lru_cache(maxsize=4096)
+    def reader(attributes: str) -> tuple[Callable[[str], str], str]:
+        named = dict(_ATTRIBUTE.findall(attributes))
+        show = formats.get(named.get("s", "0"), numbers.plain)
+        readers: dict[str, Callable[[str], str]] = {
+            "s": lambda value: strings[int(value)],
+            "n": lambda value: show(float(value)),
+            "b": lambda value: "TRUE" if value in ("1", "true") else "FALSE",
+        }
+        return readers.get(named.get("t", "n"), _unescaped), named.get("r", "").rstrip("0123456789")
+
+    row: grid.Row = {}
+    number = column = count = 0
+    for found in _ROW_OR_CELL.finditer(source):
+        letters, attributes, value, inline, content, row_start = found.groups()
+        if row_start:
+            stated = _ROW_NUMBER.search(row_start)
+            number, column = int(stated[1]) if stated else number + 1, 0
+            count += len(row)
+            grid.check_cells(count)
+            row = {}
+            continue
+        read, late_letters = reader(attributes)
+        letters = letters or late_letters
+        column = _column(letters) if letters else column + 1
+        if text := value or inline or (content and _raw_text(content)):
+            text = read(text)
+        elif content and "<f" in content and 't="str"' not in attributes:
+            # A formula that was never calculated has no saved value.
+            formula = html.unescape(re.sub("<[^<>]*>", "", content)).strip()
+            text = formula and f"={formula}"
+        if text:
+            if not row:
+                row = sheet.rows.setdefault(number, row)
+            row[column] = text
+    grid.check_cells(count + len(row))
+
+
+def _notes(package: Package, part: str) -> Iterator[str]:
+    for name in package.linked(part, "drawing"):
+        anchors = package.xml(name).iter(
+            "{*}twoCellAnchor", "{*}oneCellAnchor", "{*}absoluteAnchor"
+        )
+        for anchor in sorted(anchors, key=lambda a: int(a.findtext("{*}from/{*}row") or 0)):
+            for body in anchor.iter("{*}txBody"):
+                if text := flat(drawings.text(body)):
+                    yield f"Shape: {text}"
+    for name in package.linked(part, "comments"):
+        for comment in package.xml(name).iter("{*}comment"):
+            runs = comment.findall("{*}text/{*}t") + comment.findall("{*}text/{*}r/{*}t")
+            yield f"Comment on {comment.get('ref')}: {flat(''.join(t.text or '' for t in runs))}"
+
+
+@functools.lru_cache(maxsize=16384)
+def _column(letters: str) -> int:
+    return functools.reduce(lambda number, letter: number * 26 + ord(letter) - 64, letters, 0)
+
+
+def _raw_text(content: str) -> str:
+    """Without the readings that Japanese Excel saves beside what was typed."""
+    return "".join(_TEXT.findall(content))
+
+
+def _text(content: str) -> str:
+    return _unescaped(_raw_text(content))
+
+
+def _unescaped(text: str) -> str:
+    if "&" in text:
+        text = html.unescape(text)
+    if "_x" in text:
+        text = _ESCAPE.sub(lambda found: chr(int(found[1], 16) or 32), text)
+    return text.strip()

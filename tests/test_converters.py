@@ -1,0 +1,248 @@
+"""What each kind of document reads as, and how a bad one is refused."""
+
+import datetime
+import io
+import random
+from pathlib import Path
+
+import documents
+import openpyxl
+import pptx
+import pytest
+from PIL import Image
+from pptx.util import Cm
+
+from readroom.core.errors import Unreadable
+from readroom.formats.converters import KINDS, convert, limits, render_page
+
+DATA = Path(__file__).parent / "data"
+
+
+def lines(kind, data):
+    return [line for line in convert(kind, data).markdown.split("\n") if line]
+
+
+def sample(kind):
+    if kind in ("xls", "ods"):
+        return (DATA / f"spec.{kind}").read_bytes()
+    return {
+        "pdf": lambda: documents.pdf(["one\ntwo", "", "三"]),
+        "docx": lambda: documents.docx(["# Title", "text"]),
+        "xlsx": spec_workbook,
+        "pptx": lambda: documents.pptx([("a", "b\nc"), ("d", "e")]),
+        "ipynb": lambda: documents.notebook(["a\nb", "c"]),
+    }[kind]()
+
+
+def spec_workbook():
+    """data/spec.xls and data/spec.ods are this, saved by LibreOffice."""
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.title = "仕様"
+    sheet["B2"] = "顧客テーブル定義書"
+    sheet.merge_cells("B2:AF2")
+    rows = [
+        ("区分", "項目", "値", "General"),
+        ("基本", "文字", "00123", "@"),
+        (None, "番号", 123, "00000"),
+        ("他", "a|b\nc", 1234567.0, "#,##0"),
+        (None, "率", 0.125, "0.0%"),
+        (None, "日付", datetime.date(2024, 4, 1), "yyyy/m/d"),
+        (None, "和暦", 45383, '[$-411]ggge"年"m"月"d"日"'),
+        (None, "時刻", datetime.time(9, 30), "hh:mm:ss"),
+    ]
+    for number, (*values, code) in enumerate(rows, 3):
+        for column, value in zip(("B", "H", "T"), values, strict=True):
+            sheet[f"{column}{number}"] = value
+        sheet[f"T{number}"].number_format = code
+    sheet.merge_cells("B4:G5")
+    hidden = book.create_sheet("旧")
+    hidden["A1"] = "廃止"
+    hidden.sheet_state = "hidden"
+    return documents.saved(book)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_squared_paper_reads_compactly_with_values_as_meant(kind):
+    assert lines(kind, sample(kind)) == [
+        "<!-- sheet 仕様 -->",
+        "顧客テーブル定義書",
+        "| 区分 | 項目 | 値 |",
+        "| --- | --- | --- |",
+        "| 基本 | 文字 | 00123 |",
+        "| 基本 | 番号 | 00123 |",
+        "| 他 | a\\|b<br>c | 1234567 |",
+        "|  | 率 | 12.5% |",
+        "|  | 日付 | 2024-04-01 |",
+        "|  | 和暦 | 2024-04-01 (令和6年4月1日) |",
+        "|  | 時刻 | 09:30:00 |",
+        "<!-- sheet 旧 (hidden) -->",
+        "廃止",
+    ]
+
+
+def test_cells_read_in_every_spelling_that_writers_use():
+    cells = (
+        '<x:c t="n" r="A1"><x:f>1/2</x:f><x:v>0.5</x:v></x:c><x:c r="B1" s="0"/>'
+        '<x:c r="C1" t="inlineStr"><x:is><x:r><x:t>東</x:t></x:r><x:r><x:t>京&amp;</x:t></x:r>'
+        '<x:rPh><x:t>トウキョウ</x:t></x:rPh></x:is></x:c><x:c t="b"><x:v>1</x:v></x:c>'
+        '<x:c t="e"><x:v>#N/A</x:v></x:c><x:c><x:f>A1*2</x:f><x:v></x:v></x:c>'
+    )
+    parts = documents.unzipped(documents.xlsx([]))
+    parts["xl/worksheets/sheet1.xml"] = (
+        f'<x:worksheet xmlns:x="urn:x"><x:sheetData><x:row>{cells}</x:row>'
+        '<x:row r="1048576"><x:c r="XFD1048576"><x:v>7</x:v></x:c></x:row>'
+        "</x:sheetData></x:worksheet>"
+    )
+    assert lines("xlsx", documents.zipped(parts))[1:] == ["0.5 | 東京& | TRUE | #N/A | =A1*2", "7"]
+
+
+def test_every_cell_of_a_sparse_sheet_comes_once_and_in_order():
+    chance = random.Random(1)
+    rows = [[f"v{r}.{c}" if chance.random() < 0.2 else None for c in range(9)] for r in range(200)]
+    words = convert("xlsx", documents.xlsx(rows)).markdown.split()
+    assert [w for w in words if w[0] == "v"] == [cell for row in rows for cell in row if cell]
+
+
+def test_a_wrapped_japanese_sentence_is_one_line_with_ordinary_kanji():
+    page = "認証トークンの有効期限は発⾏から三⼗分とし、⻑\n期の利用は認めない。\n次の段落"
+    assert lines("pdf", documents.pdf([page]))[1:] == [
+        "認証トークンの有効期限は発行から三十分とし、長期の利用は認めない。",
+        "次の段落",
+    ]
+
+
+def test_a_pdf_keeps_its_headings_and_rows():
+    page = [(50, 800, 20, "概要")]
+    page += [(50, 760, 10, "番号"), (110, 760, 10, "顧客を一意に識別するための番号")]
+    page += [(50, 746, 10, "氏名"), (110, 746, 10, "請求書の宛名に印字する名前")]
+    page += [(50, 730, 10, "生年月"), (50, 718, 10, "日"), (110, 724, 10, "西暦")]
+    assert lines("pdf", documents.placed_pdf([page]))[1:] == [
+        "# 概要",
+        "番号  顧客を一意に識別するための番号",
+        "氏名  請求書の宛名に印字する名前",
+        "生年月日  西暦",
+    ]
+
+
+def test_a_scan_points_to_its_picture():
+    assert "?page=1" in convert("pdf", documents.scanned_pdf()).markdown
+    vast = documents.scanned_pdf().replace(b"256.0", b"9999.")
+    assert Image.open(io.BytesIO(render_page(vast, 1))).size == (2000, 2000)
+    for number in (0, 2):
+        with pytest.raises(Unreadable, match=f"no page {number}"):
+            render_page(vast, number)
+
+
+def run(text):
+    return f"<w:r><w:t>{text}</w:t></w:r>"
+
+
+def cell(text, settings="", more=""):
+    return f"<w:tc><w:tcPr>{settings}</w:tcPr><w:p>{run(text)}</w:p>{more}</w:tc>"
+
+
+def test_word_text_reads_once_with_changes_accepted():
+    box = f"<w:txbxContent><w:p>{run('box')}</w:p></w:txbxContent>"
+    body = (
+        f"<w:p><w:ins>{run('new')}</w:ins><w:del><w:r><w:delText>old</w:delText></w:r></w:del>"
+        f"<w:r><w:ruby><w:rt>{run('かんじ')}</w:rt><w:rubyBase>{run('漢字')}</w:rubyBase></w:ruby>"
+        f'<w:footnoteReference w:id="2"/><mc:AlternateContent><mc:Choice>{box}</mc:Choice>'
+        f"<mc:Fallback>{box}</mc:Fallback></mc:AlternateContent></w:r></w:p>"
+    )
+    for style in ("ListNumber", "ListNumber", "ListBullet"):
+        body += f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr>{run("item")}</w:p>'
+    parts = documents.unzipped(documents.docx(["# 概要"], body))
+    parts["word/notes.xml"] = (
+        f'<w:footnotes xmlns:w="urn:w"><w:footnote w:id="2"><w:p>{run("note")}</w:p></w:footnote>'
+        "</w:footnotes>"
+    )
+    links = "word/_rels/document.xml.rels"
+    link = b'<Relationship Id="n" Type="x/footnotes" Target="notes.xml"/></Rel'
+    parts[links] = parts[links].replace(b"</Rel", link)
+    assert lines("docx", documents.zipped(parts)) == [
+        *("# 概要", "new漢字[^2]", "box", "1. item", "2. item", "- item", "[^2]: note")
+    ]
+
+
+def test_merged_and_nested_word_tables_keep_their_columns():
+    nested = f"<w:tbl><w:tr>{cell('x')}{cell('y')}</w:tr></w:tbl>"
+    rows = [
+        cell("wide", '<w:gridSpan w:val="2"/>'),
+        cell("tall", '<w:vMerge w:val="restart"/>') + cell("a|b"),
+        cell("", "<w:vMerge/>") + cell("c", more=nested),
+    ]
+    table = "<w:tbl>" + "".join(f"<w:tr>{row}</w:tr>" for row in rows) + "</w:tbl>"
+    assert lines("docx", documents.docx(xml=table)) == [
+        *("| wide |  |", "| --- | --- |", "| tall | a\\|b |", "| tall | c<br>x / y |")
+    ]
+
+
+def test_a_slide_reads_from_top_to_bottom_then_its_notes():
+    deck = pptx.Presentation(io.BytesIO(documents.pptx([("Plan", "point")])))
+    slide = deck.slides[0]
+    group = slide.shapes.add_group_shape()
+    group.shapes.add_textbox(Cm(9), Cm(16), Cm(2), Cm(1)).text = "right"
+    group.shapes.add_textbox(Cm(1), Cm(16.1), Cm(2), Cm(1)).text = "left"
+    slide.shapes.add_textbox(0, 0, Cm(2), Cm(1)).text = "top"
+    slide.notes_slide.notes_text_frame.text = "slowly"
+    assert lines("pptx", documents.saved(deck))[1:] == [
+        *("# Plan", "top", "- point", "left", "right", "Speaker notes: slowly")
+    ]
+
+
+def test_a_notebook_loses_its_base64_and_colours():
+    outputs = [{"data": {"image/png": "QUJD"}}, {"text": ["1%\r\x1b[31mdone\x1b[0m\n"]}]
+    cells = [
+        {"cell_type": "markdown", "source": "![](data:image/png;base64,QUJD)"},
+        {"cell_type": "code", "source": ["s = '```'"], "outputs": outputs},
+    ]
+    assert lines("ipynb", documents.notebook(cells)) == [
+        *("<!-- cell 1 -->", "![](data:image/png)", "<!-- cell 2 -->"),
+        *("````python", "s = '```'", "````", "[image/png output left out]"),
+        *("```output", "done", "```"),
+    ]
+
+
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"docx"}))
+def test_each_section_names_the_line_of_its_marker(kind):
+    markdown, sections = convert(kind, sample(kind))
+    assert len(sections) > 1
+    for number, label in sections:
+        assert markdown.split("\n")[number - 1].startswith(f"<!-- {label} ")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_damaged_document_is_refused_quietly(kind, capfd):
+    for data in (b"", b"[1]", sample(kind)[:100]):
+        with pytest.raises(Unreadable, match="damaged"):
+            convert(kind, data)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_protected_document_says_so():
+    wrapped = b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le")
+    lock = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'1' * 64}>/U<{'2' * 64}>>>/ID[<00><00>]"
+    for kind, data in {
+        **dict.fromkeys(("docx", "xlsx", "xls", "pptx"), wrapped),
+        "pdf": documents.placed_pdf([[]], lock),
+        "ods": documents.zipped({"META-INF/manifest.xml": "<encryption-data/>"}),
+    }.items():
+        with pytest.raises(Unreadable, match="password"):
+            convert(kind, data)
+
+
+@pytest.mark.parametrize(
+    ("limit", "kind", "named"),
+    [
+        ("UNPACKED_BYTES", "docx", "unpacked"),
+        ("PAGES", "pdf", "pages"),
+        ("PAGES", "pptx", "slides"),
+        ("OUTPUT_CHARACTERS", "ipynb", "characters"),
+        *(("CELLS", kind, "cells") for kind in ("xlsx", "xls", "ods")),
+    ],
+)
+def test_a_document_over_a_limit_names_it(limit, kind, named, monkeypatch):
+    monkeypatch.setattr(limits, limit, 1)
+    with pytest.raises(Unreadable, match=f"limit of 1 .*{named}"):
+        convert(kind, sample(kind))
