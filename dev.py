@@ -8,8 +8,10 @@ python3 dev.py rig       run real MCP clients, and compare them with the client 
 python3 dev.py pin       rewrite constraints.txt with today's versions
 """
 
+import glob
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -22,6 +24,11 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / "python"
 PINS = ROOT / "constraints.txt"
 PROJECT = ROOT / "pyproject.toml"
+# What the tests run beyond Python: a glob that finds it, and Debian's package.
+SYSTEM_PACKAGES = [
+    ("/usr/lib/postgresql/*/bin/postgres", "postgresql"),
+    ("/usr/sbin/mariadbd", "mariadb-server"),
+]
 
 
 def run(*command, **options):
@@ -50,6 +57,27 @@ def install_for_development():
     install("dev", "-e", ".[all]", *tools)
 
 
+def install_system_packages():
+    """Only as root in CI. Elsewhere, tests that lack a program skip and say so."""
+    missing = [package for probe, package in SYSTEM_PACKAGES if not glob.glob(probe)]
+    if not (missing and os.environ.get("CI") and shutil.which("apt-get") and os.geteuid() == 0):
+        return
+    # Debian starts a package's service unless this script says no.
+    policy, kept = Path("/usr/sbin/policy-rc.d"), Path("/usr/sbin/policy-rc.d.before-readroom")
+    if policy.exists():
+        policy.rename(kept)
+    try:
+        policy.write_text("#!/bin/sh\nexit 101\n", "utf-8")
+        policy.chmod(0o755)
+        quiet = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+        run("apt-get", "update", "-qq", env=quiet)
+        run("apt-get", "install", "-qq", "-y", "--no-install-recommends", *missing, env=quiet)
+    finally:
+        policy.unlink(missing_ok=True)
+        if kept.exists():
+            kept.rename(policy)
+
+
 def sample(*arguments):
     install("run", "-e", ".")
     run(BIN / "readroom", "serve", "examples/sample", *arguments)
@@ -57,12 +85,13 @@ def sample(*arguments):
 
 def check(*arguments):
     install_for_development()
+    install_system_packages()
     run(BIN / "ruff", "check")
     run(BIN / "ruff", "format", "--check")
     run(BIN / "mypy")
     run(BIN / "lint-imports", "--no-cache")
     strict = {**os.environ, "PYTHONWARNDEFAULTENCODING": "1"}
-    run(BIN / "pytest", "-q", "-n", "auto", *arguments, env=strict)
+    run(BIN / "pytest", "-q", "-rfEs", "-n", "auto", "--dist", "loadgroup", *arguments, env=strict)
 
 
 def bench(*arguments):

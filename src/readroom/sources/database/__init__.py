@@ -1,0 +1,1 @@
+"""Databases, always read-only: a schema, and a resource for each table."""

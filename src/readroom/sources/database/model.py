@@ -1,0 +1,72 @@
+"""What every engine tells about a database, and the little SQL in which engines differ."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+QUERY_SECONDS = 10
+CELL_CHARACTERS = 2000
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    nullable: bool
+    default: str = ""
+    comment: str = ""
+
+
+class Index(NamedTuple):
+    name: str
+    columns: Sequence[str]
+    unique: bool
+
+
+class ForeignKey(NamedTuple):
+    columns: Sequence[str]
+    table: str
+    targets: Sequence[str]
+
+
+class Key(NamedTuple):
+    """One part of a key that is unique and never NULL."""
+
+    name: str
+    ordered: str  # SQL to sort and compare by.
+    selected: str  # SQL for a value that compares exactly when it is sent back.
+
+
+class Table(NamedTuple):
+    name: str  # With its schema, outside the default one.
+    quoted: str
+    is_view: bool = False
+    columns: Sequence[Column] = ()
+    primary_key: Sequence[str] = ()
+    foreign_keys: Sequence[ForeignKey] = ()
+    indexes: Sequence[Index] = ()
+    checks: Sequence[str] = ()
+    comment: str = ""
+    sql: str = ""
+    key: Sequence[Key] = ()  # Without one, rows are paged by position.
+    problem: str = ""  # Why it cannot be described.
+
+
+class Session(ABC):
+    """One short, read-only look at a database."""
+
+    engine: str
+    placeholder = "?"
+    compares_rows = True  # Whether `(a, b) > (x, y)` can use an index.
+
+    @abstractmethod
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def tables(self, names: Sequence[str]) -> list[Table]: ...
+
+    @abstractmethod
+    def cell(self, column: Column) -> str:
+        """SQL for a value cut to CELL_CHARACTERS + 1. A blob comes as its size, in bytes' type."""
+
+    @abstractmethod
+    def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]: ...

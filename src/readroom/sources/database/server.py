@@ -1,0 +1,278 @@
+"""PostgreSQL, MySQL and MariaDB through SQLAlchemy: read-only sessions, each with a deadline."""
+
+import concurrent.futures
+import re
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy.engine import ObjectKind
+
+from readroom.core import words
+from readroom.core.call import Call
+from readroom.core.errors import ReadroomError, Unreadable
+from readroom.sources.database.database import Engine, Result
+from readroom.sources.database.model import (
+    CELL_CHARACTERS,
+    QUERY_SECONDS,
+    Column,
+    ForeignKey,
+    Index,
+    Key,
+    Session,
+    Table,
+)
+from readroom.sources.database.urls import Url
+
+_CONNECT_SECONDS = 3
+_REST_SECONDS = 10
+_MYSQL_BLOB = re.compile(r"\w*(blob|binary|geom|point|linestring|polygon|vector)")
+# These sort in one way and compare with a parameter in another.
+_MYSQL_NO_KEY = ("enum", "set", "bit", "float", "double")
+_POSTGRES_TABLES = """
+    SELECT n.nspname, c.relname, c.relkind IN ('v', 'm')
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND has_schema_privilege(n.oid, 'USAGE')
+    AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"""
+_MYSQL_TABLES = """
+    SELECT table_schema, table_name, table_type = 'VIEW' FROM information_schema.tables
+    WHERE table_type <> 'SEQUENCE' AND (table_schema = DATABASE() OR DATABASE() IS NULL
+    AND table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys'))"""
+# SQLAlchemy knows only some types by name, and warns of the rest.
+_POSTGRES_TYPES = """
+    SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+    WHERE attrelid = format('%%I.%%I', %s::text, %s::text)::regclass"""
+_MYSQL_TYPES = """
+    SELECT column_name, column_type, is_nullable FROM information_schema.columns
+    WHERE table_schema = %s AND table_name = %s ORDER BY ordinal_position"""
+_BROKEN = "it is broken, or access is denied."
+warnings.filterwarnings("ignore", "Did not recognize type", sqlalchemy.exc.SAWarning)
+
+
+class Server(Engine):
+    kind = "database"
+
+    def __init__(self, url: Url) -> None:
+        self._url = url
+        self._pool: sqlalchemy.Engine | None = None
+        self._lock = threading.Lock()
+        self._resting = 0.0, ""
+
+    def look(self, work: Callable[[Session], Result], call: Call) -> Result:
+        call.check()
+        until, problem = self._resting
+        if time.monotonic() < until:
+            raise Unreadable(problem)
+        outcome: concurrent.futures.Future[Result] = concurrent.futures.Future()
+
+        def run() -> None:
+            try:
+                with self._connect() as connection:
+                    outcome.set_result(work(_Session(connection)))
+            except Exception as error:  # A driver's own error may hold the password.
+                if not outcome.done():
+                    outcome.set_exception(self._explained(error, "the query failed", "Try again"))
+
+        # The server enforces the deadline, unless it has frozen or the network has gone.
+        threading.Thread(target=run, name="readroom-database", daemon=True).start()
+        try:
+            return outcome.result(_CONNECT_SECONDS + QUERY_SECONDS + 2)
+        except TimeoutError:
+            raise Unreadable("the database did not answer in time. Try again later.") from None
+
+    def _connect(self) -> sqlalchemy.Connection:
+        began = time.monotonic()
+        try:
+            with self._lock:
+                pool = self._pool = self._pool or _pool(self._url)
+            return pool.connect()
+        except Exception as error:
+            advice = "Check the server and the URL; it is retried"
+            failure = self._explained(error, "the database cannot be reached", advice)
+            if time.monotonic() - began > 1:  # Or every listing would wait for it.
+                self._resting = time.monotonic() + _REST_SECONDS, str(failure)
+            raise failure from None
+
+    def _explained(self, error: Exception, what: str, advice: str) -> ReadroomError:
+        if isinstance(error, ReadroomError):
+            return error
+        reason = _reason(error)
+        for password in self._url.passwords:
+            reason = reason.replace(password, "***")
+        reason = words.one_line(reason.partition("\n")[0], 300).rstrip(".")
+        return Unreadable(f"{what}: {reason}. {advice}.")
+
+
+def _reason(error: Exception) -> str:
+    cause = getattr(error, "orig", None) or error
+    return str(cause.args[-1]) if cause.args else type(cause).__name__
+
+
+def _pool(url: Url) -> sqlalchemy.Engine:
+    options: dict[str, Any] = {"connect_timeout": _CONNECT_SECONDS}
+    if url.driver.startswith("mysql"):
+        options |= {"read_timeout": QUERY_SECONDS + 1, "write_timeout": QUERY_SECONDS}
+    else:
+        options |= {"client_encoding": "utf8", "prepare_threshold": None}
+    return sqlalchemy.create_engine(
+        f"{url.driver}://{url.rest}",
+        connect_args=options,
+        pool_pre_ping=True,
+        pool_size=2,
+        max_overflow=6,
+        pool_timeout=QUERY_SECONDS,
+    )
+
+
+class _Session(Session):
+    placeholder = "%s"
+
+    def __init__(self, connection: sqlalchemy.Connection) -> None:
+        self._connection, dialect = connection, connection.dialect
+        self._quote = dialect.identifier_preparer.quote_identifier
+        self._postgres = self.compares_rows = dialect.name == "postgresql"
+        self._known: dict[str, tuple[str, str, bool]] = {}
+        milliseconds = QUERY_SECONDS * 1000
+        if self._postgres:
+            # Only for this transaction, as a pooler may hand the connection on. The last two keep
+            # a table without a key in one order.
+            self.engine = "PostgreSQL"
+            setup = [
+                f"SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = {milliseconds}; "
+                "SET LOCAL synchronize_seqscans = off; "
+                "SET LOCAL max_parallel_workers_per_gather = 0"
+            ]
+        else:
+            self.engine = "MariaDB" if getattr(dialect, "is_mariadb", False) else "MySQL"
+            limit = f"max_execution_time = {milliseconds}"
+            if self.engine == "MariaDB":
+                limit = f"max_statement_time = {QUERY_SECONDS}"
+            setup = [
+                f"SET SESSION {limit}, lock_wait_timeout = {QUERY_SECONDS}",
+                "START TRANSACTION READ ONLY",
+            ]
+        for statement in setup:
+            connection.exec_driver_sql(statement)
+
+    def names(self) -> list[str]:
+        found = self.select(_POSTGRES_TABLES if self._postgres else _MYSQL_TABLES, ())
+        self._known = {
+            self._label(schema, name): (schema, name, bool(is_view))
+            for schema, name, is_view in found
+        }
+        return list(self._known)
+
+    def tables(self, names: Sequence[str]) -> list[Table]:
+        inspector = sqlalchemy.inspect(self._connection)
+        tables = [self._mysql_view(n) for n in names if self._known[n][2] and not self._postgres]
+        names = sorted(set(names) - {view.name for view in tables})
+        for schema in {self._known[name][0] for name in names}:
+            labels = {self._known[n][1]: n for n in names if self._known[n][0] == schema}
+            found = [
+                get(schema=schema, filter_names=list(labels), kind=ObjectKind.ANY)
+                for get in (
+                    inspector.get_multi_columns,
+                    inspector.get_multi_pk_constraint,
+                    inspector.get_multi_foreign_keys,
+                    inspector.get_multi_indexes,
+                    inspector.get_multi_check_constraints,
+                    inspector.get_multi_table_comment,
+                )
+            ]
+            for name, label in labels.items():
+                table = self._bare(label)
+                if (schema, name) not in found[0]:
+                    tables.append(table._replace(problem=_BROKEN))
+                    continue
+                if table.is_view:
+                    table = table._replace(sql=inspector.get_view_definition(name, schema))
+                tables.append(self._described(table, *(f.get((schema, name)) for f in found)))
+        return sorted(tables, key=lambda table: table.name)
+
+    def cell(self, column: Column) -> str:
+        name = "t." + self._quote(column.name)
+        if self._postgres and column.type == "bytea":
+            return f"convert_to(octet_length({name})::text, 'UTF8')"
+        if self._postgres:
+            return f"left({name}::text, {CELL_CHARACTERS + 1})"
+        if _MYSQL_BLOB.match(column.type):
+            return f"CAST(LENGTH({name}) AS BINARY)"
+        if column.type.startswith("bit"):
+            return f"{name} + 0"
+        return f"LEFT(CAST({name} AS CHAR), {CELL_CHARACTERS + 1})"
+
+    def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]:
+        return self._connection.exec_driver_sql(sql, tuple(values)).all()
+
+    def _label(self, schema: str | None, name: str) -> str:
+        # Quotes keep the table "a.b" apart from the table b of the schema a.
+        is_default = schema in (None, self._connection.dialect.default_schema_name)
+        parts = [name] if is_default else [str(schema), name]
+        return ".".join(f'"{part}"' if "." in part else part for part in parts)
+
+    def _bare(self, label: str) -> Table:
+        schema, name, is_view = self._known[label]
+        return Table(label, f"{self._quote(schema)}.{self._quote(name)}", is_view)
+
+    def _mysql_view(self, label: str) -> Table:
+        """SQLAlchemy's way needs the SHOW VIEW privilege, and fails on a view that would write."""
+        place = self._known[label][:2]
+        columns = [Column(c[0], c[1], c[2] == "YES") for c in self.select(_MYSQL_TYPES, place)]
+        sql = "SELECT view_definition FROM information_schema.views"
+        found = self.select(f"{sql} WHERE table_schema = %s AND table_name = %s", place)
+        text, problem = "".join(row[0] or "" for row in found), "" if columns else _BROKEN
+        return self._bare(label)._replace(columns=columns, sql=text, problem=problem)
+
+    def _described(self, table: Table, *reflected: Any) -> Table:
+        columns, primary, foreign, indexes, checks, comment = reflected
+        query = _POSTGRES_TYPES if self._postgres else _MYSQL_TYPES
+        types = {row[0]: row[1] for row in self.select(query, self._known[table.name][:2])}
+        table = table._replace(
+            columns=[
+                Column(
+                    c["name"],
+                    types.get(c["name"], ""),
+                    c["nullable"],
+                    c.get("default") or "",
+                    c.get("comment") or "",
+                )
+                for c in columns
+            ],
+            primary_key=primary["constrained_columns"] if primary else (),
+            foreign_keys=[
+                ForeignKey(
+                    link["constrained_columns"],
+                    self._label(link["referred_schema"], link["referred_table"]),
+                    link["referred_columns"],
+                )
+                for link in foreign or ()
+            ],
+            indexes=[
+                Index(i["name"], i.get("expressions") or i["column_names"], bool(i["unique"]))
+                for i in indexes or ()
+            ],
+            checks=[check["sqltext"] for check in checks or ()],
+            comment=(comment and comment["text"]) or "",
+        )
+        usable = {
+            column.name
+            for column in table.columns
+            if not column.nullable and (self._postgres or not column.type.startswith(_MYSQL_NO_KEY))
+        }
+        unique = (
+            index["column_names"]
+            for index in indexes or ()
+            if index["unique"] and "postgresql_where" not in index.get("dialect_options", {})
+        )
+        key = next((k for k in (table.primary_key, *unique) if k and usable.issuperset(k)), ())
+        return table._replace(key=[self._key(name, types[name]) for name in key])
+
+    def _key(self, name: str, kind: str) -> Key:
+        value = "t." + self._quote(name)
+        if self._postgres:  # It reads any type back from its text.
+            return Key(name, value, f"{value}::text")
+        # The driver's own form of a TIME is not one that the server reads.
+        return Key(name, value, f"CAST({value} AS CHAR)" if kind.startswith("time") else value)

@@ -1,0 +1,191 @@
+"""A SQLite file, opened read-only for one look at a time, so that no lock outlasts a request."""
+
+import contextlib
+import itertools
+import os
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from readroom.core import words
+from readroom.core.call import Call
+from readroom.core.errors import Changed, Unreadable
+from readroom.sources.database.database import Engine, Result
+from readroom.sources.database.model import (
+    CELL_CHARACTERS,
+    QUERY_SECONDS,
+    Column,
+    ForeignKey,
+    Index,
+    Key,
+    Session,
+    Table,
+)
+
+_BUSY_SECONDS = 2
+_LOCKING_SECONDS = 2  # Without a write-ahead log, a reader holds writers up.
+_ATTEMPTS = 20
+_CLOCK_TICK = 0.05
+_WAL_FLAG = 18  # Where the header says that the file has a write-ahead log.
+_OBJECTS = (
+    r"FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
+)
+
+
+class SQLite(Engine):
+    kind = "sqlite"
+
+    def __init__(self, path: str, head: bytes, status: os.stat_result) -> None:
+        self._path, self._status = path, status
+        self._has_log = head[_WAL_FLAG : _WAL_FLAG + 1] == b"\2"
+
+    def stamp(self) -> tuple[Hashable, bool]:
+        """A token for the content, and whether any later write is sure to change it."""
+        found = []
+        for path in (self._path, self._path + "-wal"):
+            with contextlib.suppress(OSError):
+                # Not ctime: SQLite, run as root, sets the log's owner whenever it opens it.
+                if (status := os.stat(path)).st_size:
+                    found.append((status.st_ino, status.st_size, status.st_mtime_ns))
+        ages = (abs(time.time() - modified / 1e9) for *_, modified in found)
+        return (self._path, *found), all(age > _CLOCK_TICK for age in ages)
+
+    def look(self, work: Callable[[Session], Result], call: Call) -> Result:
+        for attempt in range(_ATTEMPTS):
+            before, _ = self.stamp()
+            # Any other way of opening an idle database would create its -wal and -shm files.
+            unlocked = self._has_log and not os.path.exists(self._path + "-wal")
+            try:
+                result = self._once(work, unlocked, call)
+                if not unlocked or self.stamp()[0] == before:
+                    return result
+            except (sqlite3.Error, OverflowError, UnicodeError) as error:
+                call.check()
+                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+                # A writer may be setting its log up, or taking it down.
+                racing = code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+                moved = unlocked and self.stamp()[0] != before
+                if attempt == _ATTEMPTS - 1 or not (moved or (racing and self._has_log)):
+                    raise _explained(code, error) from None
+                time.sleep(0.005)
+        raise Changed("it kept changing while it was read. Read it again.")
+
+    def _once(self, work: Callable[[Session], Result], unlocked: bool, call: Call) -> Result:
+        uri = Path(self._path).as_uri() + "?mode=ro"
+        if unlocked:
+            uri += "&immutable=1"
+        elif os.path.exists(self._path + "-shm"):
+            uri += "&readonly_shm=1"
+        with contextlib.closing(sqlite3.connect(uri, _BUSY_SECONDS, uri=True)) as connection:
+            # SQLite opens by path, and the rules judged the file that was there before.
+            if not self._is_same_file():
+                raise Changed("it was replaced while it was opened. Read it again.")
+            connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+            connection.executescript("PRAGMA query_only = 1; PRAGMA trusted_schema = 0; BEGIN")
+            connection.execute("SELECT 1 FROM sqlite_master LIMIT 1")
+            end = time.monotonic() + (QUERY_SECONDS if self._has_log else _LOCKING_SECONDS)
+            connection.set_progress_handler(lambda: call.cancelled or time.monotonic() > end, 5000)
+            session = _Session(connection)
+            with contextlib.closing(session.rows):  # An unfinished query would keep its lock.
+                return work(session)
+
+    def _is_same_file(self) -> bool:
+        try:
+            return os.path.samestat(os.stat(self._path), self._status)
+        except OSError:
+            return False
+
+
+class _Session(Session):
+    engine = "SQLite"
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self.rows = connection, connection.cursor()
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._all(f"SELECT name {_OBJECTS}")]
+
+    def tables(self, names: Sequence[str]) -> list[Table]:
+        known = {name: rest for name, *rest in self._all(f"SELECT name, type, sql {_OBJECTS}")}
+        tables = []
+        for name in names:
+            kind, sql = known[name]
+            table = Table(name, _quote(name), kind == "view", sql=sql or "")
+            try:
+                tables.append(self._described(table))
+            except (sqlite3.OperationalError, UnicodeError) as error:
+                if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
+                    raise
+                tables.append(table._replace(problem=str(error)))  # Such as a missing extension.
+        return tables
+
+    def cell(self, column: Column) -> str:
+        name = "t." + _quote(column.name)
+        return (
+            f"CASE WHEN typeof({name}) = 'blob' THEN CAST(length({name}) AS BLOB) "
+            f"WHEN length({name}) > {CELL_CHARACTERS} "
+            f"THEN substr({name}, 1, {CELL_CHARACTERS + 1}) ELSE {name} END"
+        )
+
+    def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]:
+        return self.rows.execute(sql, values)
+
+    def _all(self, sql: str) -> list[Any]:
+        return self._connection.execute(sql).fetchall()
+
+    def _described(self, table: Table) -> Table:
+        found = [c for c in self._all(f"PRAGMA table_xinfo({table.quoted})") if c[6] != 1]
+        columns = [
+            Column(name, kind, not required, default or "")
+            for _, name, kind, required, default, *_ in found
+        ]
+        primary = [name for _, name in sorted((c[5], c[1]) for c in found if c[5])]
+        indexes: list[Index] = []
+        key = [] if table.is_view else self._rowid(table, columns)
+        for _, name, unique, origin, _ in self._all(f"PRAGMA index_list({table.quoted})"):
+            parts = [p for p in self._all(f"PRAGMA index_xinfo({_quote(name)})") if p[5]]
+            if origin != "pk":
+                indexes.append(Index(name, [p[2] or "an expression" for p in parts], bool(unique)))
+            elif not key and not any(c.nullable for c in columns if c.name in primary):
+                # The key may be unique under another collation than its columns' own.
+                collates = re.search("COLLATE", table.sql, re.IGNORECASE)
+                for _, _, column, _, collation, _ in parts:
+                    value = "t." + _quote(column)
+                    ordered = f"{value} COLLATE {_quote(collation)}" if collates else value
+                    key.append(Key(column, ordered, value))
+        links = self._all(f"PRAGMA foreign_key_list({table.quoted})")
+        groups = (list(group) for _, group in itertools.groupby(links, lambda link: link[0]))
+        foreign = [
+            ForeignKey([p[3] for p in group], group[0][2], [p[4] for p in group if p[4]])
+            for group in groups
+        ]
+        return table._replace(
+            columns=columns, primary_key=primary, foreign_keys=foreign, indexes=indexes, key=key
+        )
+
+    def _rowid(self, table: Table, columns: Sequence[Column]) -> list[Key]:
+        """It is a better key than a declared one, which SQLite lets hold NULL."""
+        free = {"rowid", "_rowid_", "oid"} - {column.name.lower() for column in columns}
+        if not free:
+            return []
+        value = f"t.{max(free)}"
+        try:
+            self._all(f"SELECT {value} FROM {table.quoted} AS t LIMIT 0")
+        except sqlite3.OperationalError:  # WITHOUT ROWID
+            return []
+        return [Key("rowid", value, value)]
+
+
+def _quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _explained(code: int, error: Exception) -> Unreadable:
+    if code == sqlite3.SQLITE_INTERRUPT:
+        return Unreadable("the query passed its deadline. Read the tables behind it instead.")
+    if code == sqlite3.SQLITE_BUSY:
+        return Unreadable("a writer has the database locked. Read it again in a moment.")
+    return Unreadable(f"SQLite says: {words.one_line(str(error))}. Check the file with sqlite3.")

@@ -1,0 +1,70 @@
+"""Tell a database's URL from a path, and keep its password out of sight. No message repeats one."""
+
+import os
+import re
+from typing import NamedTuple
+from urllib.parse import unquote, unquote_plus
+
+from readroom.core.errors import SetupError
+
+_DRIVERS = {
+    "postgresql": "postgresql+psycopg",
+    "postgres": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mysql+pymysql",
+}
+_SCHEME = re.compile(r"([a-z][a-z0-9]+)(?:[+:][\w+]+)?://", re.IGNORECASE)
+_KINDS = "Use postgresql://, mysql://, mariadb:// or sqlite:///PATH."
+
+
+class Url(NamedTuple):
+    driver: str  # As SQLAlchemy names it, or "sqlite".
+    rest: str  # What follows the two slashes.
+
+    def __repr__(self) -> str:
+        return f"Url({self.driver})"
+
+    @property
+    def database(self) -> str:
+        """For SQLite, its path."""
+        rest = self.rest if self.driver == "sqlite" else self.rest.rpartition("@")[2]
+        return unquote(rest.partition("?")[0].partition("/")[2])
+
+    @property
+    def passwords(self) -> list[str]:
+        """As written and as meant, the longest first."""
+        written = [self.rest.rpartition("@")[0].partition(":")[2]]
+        written += re.findall(r"[?&;]\w*(?:pass|pwd)\w*=([^&]*)", self.rest, re.IGNORECASE)
+        forms = {form(one) for one in written if one for form in (str, unquote, unquote_plus)}
+        return sorted(forms, key=len, reverse=True)
+
+
+def is_url(place: str) -> bool:
+    return place.startswith("env:") or bool(_SCHEME.match(place))
+
+
+def parse(place: str) -> Url:
+    """A URL, or `env:VAR`."""
+    text, what = place, "A URL among the sources"
+    if place.startswith("env:"):
+        variable = place.removeprefix("env:")
+        if not re.fullmatch(r"\w+", variable):
+            raise SetupError("env: takes the name of a variable, as in env:DATABASE_URL.")
+        text, what = os.environ.get(variable, "").strip(), f"The value of {variable}"
+        if not text:
+            raise SetupError(f"The variable {variable} is not set. Set it to the database's URL.")
+    found = _SCHEME.match(text)
+    scheme, rest = (found[1].lower(), text[found.end() :]) if found else ("", "")
+    if scheme == "sqlite" and rest.startswith("/"):
+        return Url(scheme, rest)
+    if scheme not in _DRIVERS:
+        raise SetupError(f"{what} is not that of a database which readroom serves. {_KINDS}")
+    # Read wrongly, part of a password would be taken for a host, and be sent out and shown.
+    user, _, location = rest.rpartition("@")
+    host = location.partition("?")[0].partition("/")[0]
+    if set(user) & set("@?") or not re.fullmatch(r"(\[[^\]]+\]|[^:]*)(:[0-9]{1,5})?", host):
+        raise SetupError(
+            f"{what} is not of the form {scheme}://USER:PASSWORD@HOST:PORT/DATABASE. "
+            "Inside a part, write @ as %40 and ? as %3F."
+        )
+    return Url(_DRIVERS[scheme], rest)

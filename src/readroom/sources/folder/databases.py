@@ -1,0 +1,51 @@
+"""A SQLite file in a mount. This is imported only when one is met."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from readroom.core.call import Call
+from readroom.core.errors import ReadroomError
+from readroom.core.memo import Memo
+from readroom.core.source import Body, Entry
+from readroom.sources.database.database import Database, Described
+from readroom.sources.database.sqlite import SQLite
+from readroom.sources.folder.tree import File
+
+_names: Memo[list[str]] = Memo(200_000)
+_digests: Memo[int] = Memo(4096)
+
+
+class DatabaseFile:
+    def __init__(self, file: File, head: bytes, uri: str, name: str, rows: Sequence[str]) -> None:
+        status = file.directory.status(file.name)
+        self._engine = SQLite(file.directory.path_of(file.name), head, status)
+        self._database = Database(self._engine, name, uri + "/", rows)
+        self.entry = Described(file.shown, uri, name)
+
+    def names(self, call: Call) -> list[str]:
+        """None of a database that cannot be read. Reading it tells why."""
+        stamp, is_settled = self._engine.stamp()
+        if (names := _names.get(stamp)) is None:
+            try:
+                names = self._database.names(call)
+            except ReadroomError:
+                return []
+            _names.put(stamp if is_settled else None, names, len(names) + 1)
+        return names
+
+    def tables(self, names: Sequence[str], after: str) -> Iterator[Entry]:
+        return self._database.entries(names, self.entry.key, after)
+
+    def open(self, table: str, call: Call) -> Body:
+        return self._database.table(table, call) if table else self._database.schema(call)
+
+    def version(self, table: str) -> Hashable:
+        stamp, is_settled = self._engine.stamp()
+        if table and self._database.may_serve_rows(table):
+            return stamp, is_settled
+        # By the text, so that a schema's subscriber hears nothing of rows.
+        key = stamp, self.entry.uri, table, tuple(self._database.allowed)
+        if (digest := _digests.get(key)) is None:
+            body = self.open(table, Call())
+            digest = hash(body.read(0, body.size))
+            _digests.put(key if is_settled else None, digest)
+        return digest

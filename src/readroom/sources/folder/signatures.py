@@ -1,0 +1,31 @@
+"""Know SQLite's files by their first bytes, without importing it."""
+
+import os
+
+from readroom.formats.files import read_at
+from readroom.sources.folder.directory import Directory
+
+DATABASE = b"SQLite format 3\0"
+# A write-ahead log in either byte order, and a rollback journal. They hold copies of rows.
+JOURNALS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83", b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7")
+COMPANION_ENDINGS = ("-wal", "-shm", "-journal")
+HEAD_BYTES = 100
+
+
+def head(directory: Directory, name: str) -> bytes:
+    try:
+        descriptor = directory.open(name)
+        try:
+            return read_at(descriptor, HEAD_BYTES, 0)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
+
+
+def is_companion(directory: Directory, name: str) -> bool:
+    """One that has lost its database still counts. A text named `my-journal` does not."""
+    return name.endswith(COMPANION_ENDINGS) and (
+        head(directory, name.rpartition("-")[0]).startswith(DATABASE)
+        or b"\0" in head(directory, name)
+    )
