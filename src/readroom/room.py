@@ -144,14 +144,18 @@ class Room(MCPServer[State], Generic[State]):
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
         encoding: str | None = None,
+        rows: Sequence[str] = (),
     ) -> None:
-        """Serve a folder or a file as room://NAME/, as `readroom serve` would."""
+        """Serve a folder, a file or a database's URL as room://NAME/, as `readroom serve` would."""
         from readroom.sources.folder.policy import Policy
-        from readroom.sources.folder.source import Mount, mount
+        from readroom.sources.named import Named
+        from readroom.sources.places import source_for
 
-        globs = ([given] if isinstance(given, str) else given for given in (include, exclude))
-        source = mount(os.fspath(path), name, Policy(*globs), encoding)
-        mounts = [other for other in self._own.served if isinstance(other, Mount)]
+        include, exclude, rows = (
+            [g] if isinstance(g, str) else g for g in (include, exclude, rows)
+        )
+        source = source_for(os.fspath(path), name, Policy(include, exclude), encoding, rows)
+        mounts = [other for other in self._own.served if isinstance(other, Named)]
         if any(other.name == source.name for other in mounts):
             raise SetupError(f"{source.name!r} is already mounted. Give this one another name=.")
         self._own.served.insert(len(mounts), source)
@@ -236,6 +240,10 @@ class Room(MCPServer[State], Generic[State]):
         self._loop.running = asyncio.get_running_loop()
         try:
             call = sdk.call_for(context.request_context if context else None)
+            if context:
+                call.on_progress = lambda steps, doing: self._loop.result(
+                    context.report_progress(steps, None, doing), call
+                )
         except ValueError:  # A context from outside any request.
             call = Call()
         call.context = lambda: context or Context(mcp_server=self, subscriptions=self._bus)

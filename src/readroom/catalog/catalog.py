@@ -1,6 +1,7 @@
 """A set of sources seen as one: routes a URI to its source, and lists them in order."""
 
 import itertools
+import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -119,7 +120,8 @@ class Catalog:
         return list(filter(None, said))[:1]
 
     def not_found(self, uri: str, call: Call, reason: str = "") -> NotFound:
-        shown = words.one_line(uris.readable(uri), 300)
+        # A database's URL, given where a URI belongs, holds a password.
+        shown = words.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
         said = f"{shown} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
         if nearest := self._nearest(uri, call):
             return NotFound(f"{said} Nearest: {', '.join(nearest)}")

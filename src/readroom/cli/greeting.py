@@ -11,9 +11,16 @@ from readroom.sources.folder import advice
 from readroom.sources.folder.source import Folder
 
 
-def introduce(sources: Sequence[Source], arguments: Sequence[str]) -> None:
+def introduce(
+    sources: Sequence[Source], arguments: Sequence[str], variables: Sequence[str]
+) -> None:
     command = os.path.abspath(sys.executable)
-    entry = {"command": command, "args": ["-P", "-m", "readroom", "serve", *arguments]}
+    entry: dict[str, object] = {
+        "command": command,
+        "args": ["-P", "-m", "readroom", "serve", *arguments],
+    }
+    if variables:
+        entry["env"] = dict.fromkeys(variables, "<the database's URL, with its password>")
     tell(
         f"serving {', '.join(source.summary() for source in sources)} on stdio\n\n"
         "An MCP client starts this command itself. Add this to the client's mcpServers:\n"

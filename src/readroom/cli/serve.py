@@ -39,9 +39,9 @@ tool_prefix_option = click.option(
 @source_options
 @tool_prefix_option
 def command(tool_prefix: str, **given: Any) -> None:
-    """Serve folders and files as MCP Resources, on stdio.
+    """Serve folders, files and databases as MCP Resources, on stdio.
 
-    SOURCE is PATH or NAME=PATH, and is served as room://NAME/.
+    SOURCE is [NAME=]PATH, [NAME=]DATABASE_URL or [NAME=]env:VAR, and is served as room://NAME/.
     """
     target = Target(**given)
     if not target.places or target.is_server:
@@ -49,7 +49,9 @@ def command(tool_prefix: str, **given: Any) -> None:
     sources, at_terminal = target.sources(), sys.stdin.isatty()
     if at_terminal:
         prefix = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
-        greeting.introduce(sources, [*target.serve_arguments(), *prefix])
+        greeting.introduce(
+            sources, [*target.serve_arguments(), *prefix], list(target.serve_environment())
+        )
     # The advice takes a walk, which must not delay a client's first request.
     ended = threading.Event()
 

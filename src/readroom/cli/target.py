@@ -12,9 +12,12 @@ import click
 from readroom.catalog.catalog import Catalog
 from readroom.core.errors import SetupError
 from readroom.core.source import Source
+from readroom.sources.database import urls as database_urls
 from readroom.sources.folder.directory import from_system
 from readroom.sources.folder.policy import Policy
-from readroom.sources.folder.source import Mount, mount
+from readroom.sources.folder.source import Mount
+from readroom.sources.named import Named
+from readroom.sources.places import is_url, source_for
 
 if TYPE_CHECKING:
     from readroom.client.address import Address
@@ -62,6 +65,13 @@ source_options = _together(
         metavar="NAME",
         help="Read text that is not UTF-8 as this, such as shift_jis, instead of guessing.",
     ),
+    click.option(
+        "--rows",
+        multiple=True,
+        metavar="TABLE_GLOB",
+        help="Serve the rows of these tables, on a database server or in a SQLite file found in "
+        "a folder. Otherwise those give only their schema.",
+    ),
 )
 server_options = _together(
     click.option("--config", type=click.Path(), help="A client's own config file."),
@@ -96,6 +106,7 @@ class Target(NamedTuple):
     server: str | None = None
     headers: Sequence[str] = ()
     timeout: float | None = None
+    rows: Sequence[str] = ()
 
     @property
     def is_server(self) -> bool:
@@ -113,24 +124,25 @@ class Target(NamedTuple):
         return bool(servers)
 
     def sources(self) -> list[Source]:
-        policy = Policy(self.include, self.exclude)
-        mounts: dict[str, tuple[str, Mount]] = {}
-        for place in self.places:
-            named = None if os.path.exists(place) else _NAMED.fullmatch(place)
-            name, path = named.groups() if named else (None, place)
-            source = mount(path, name and from_system(name), policy, self.encoding)
-            if source.name in mounts:
-                raise SetupError(
-                    f"{mounts[source.name][0]} and {path} would both be named {source.name!r}. "
-                    f"Give one another name, as in {source.name}2={path}"
-                )
-            mounts[source.name] = path, source
-        return [source for _, source in mounts.values()]
+        return [source for _, source in self._named()]
 
     def serve_arguments(self) -> list[str]:
-        """The arguments of a `readroom serve` for these sources, that work from any folder."""
-        mounts = (source for source in self.sources() if isinstance(source, Mount))
-        return [*(f"{one.name}={one.path}" for one in mounts), *self._source_flags()]
+        """The arguments of a `readroom serve` for these sources, that work from any folder.
+
+        They hold no password: a URL with one is left to a variable of `serve_environment`.
+        """
+        hidden = {url: f"env:{variable}" for variable, url in self.serve_environment().items()}
+        places = (
+            f"{one.name}={one.path if isinstance(one, Mount) else hidden.get(place, place)}"
+            for place, one in self._named()
+        )
+        return [*places, *self._source_flags()]
+
+    def serve_environment(self) -> dict[str, str]:
+        """The variables that `serve_arguments` needs beyond the user's own. They are secret."""
+        written = (p for p, _ in self._named() if is_url(p) and not p.startswith("env:"))
+        secret = [place for place in written if database_urls.parse(place).passwords]
+        return {f"READROOM_DATABASE_{at}": url for at, url in enumerate(secret, 1)}
 
     def addresses(self) -> "list[Address]":
         """Sources become a `readroom serve` of their own."""
@@ -139,7 +151,7 @@ class Target(NamedTuple):
 
         if not self.is_server:
             argv = (sys.executable, "-P", "-m", "readroom", "serve", *self.serve_arguments())
-            return [Command("readroom", argv)]
+            return [Command("readroom", argv, self.serve_environment())]
         if self.argv:
             return [addresses.of_command(self.argv)]
         if self.config:
@@ -167,7 +179,25 @@ class Target(NamedTuple):
             client.greeting()
             yield Catalog([Upstream(client)])
 
+    def _named(self) -> list[tuple[str, Named]]:
+        """Each source, after its place without the `NAME=`."""
+        policy = Policy(self.include, self.exclude)
+        found: dict[str, tuple[str, Named]] = {}
+        for given in self.places:
+            named = None if os.path.exists(given) else _NAMED.fullmatch(given)
+            name, place = named.groups() if named else (None, given)
+            source = source_for(place, name and from_system(name), policy, self.encoding, self.rows)
+            if source.name in found:
+                first, second = ("URL" if is_url(p) else p for p in (found[source.name][0], place))
+                raise SetupError(
+                    f"{first} and {second} would both be named {source.name!r}. "
+                    f"Give one another name, as in {source.name}2={second}"
+                )
+            found[source.name] = place, source
+        return list(found.values())
+
     def _source_flags(self) -> list[str]:
         flags = [f"--include={glob}" for glob in self.include]
         flags += [f"--exclude={glob}" for glob in self.exclude]
+        flags += [f"--rows={glob}" for glob in self.rows]
         return [*flags, f"--encoding={self.encoding}"] if self.encoding else flags

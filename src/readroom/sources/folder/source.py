@@ -7,24 +7,34 @@ import os
 import stat
 import time
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes
 
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.errors import NotFound, SetupError, Unreadable
+from readroom.core.errors import NotFound, ReadroomError, SetupError, Unreadable
 from readroom.core.scope import Scope
-from readroom.core.source import Body, Entry, IsFolder, Json, Source, Template
+from readroom.core.source import Body, Entry, IsFolder, Json, Template
 from readroom.formats import encodings, mime
+from readroom.formats.derived import recognition
 from readroom.formats.files import FileBody, stamp, unreadable
-from readroom.sources.folder import changes
+from readroom.sources.folder import changes, signatures
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.tree import ABSENT, File, Hidden, Narrowing, Place, Tree
+from readroom.sources.named import TABLE_MARK, Named
+
+if TYPE_CHECKING:
+    from readroom.sources.folder.databases import DatabaseFile
 
 
 def mount(
-    path: str, name: str | None = None, policy: Policy | None = None, encoding: str | None = None
+    path: str,
+    name: str | None = None,
+    policy: Policy | None = None,
+    encoding: str | None = None,
+    rows: Sequence[str] = (),
 ) -> "Mount":
     """The source for a path that the user named."""
     full = os.path.abspath(os.path.expanduser(path))
@@ -42,26 +52,17 @@ def mount(
         encodings.named(encoding)
     own = _display(from_system(os.path.basename(full)))
     if stat.S_ISDIR(mode):
-        return Folder(full, name or own or "root", policy or Policy(), encoding)
+        return Folder(full, name or own or "root", policy or Policy(), encoding, rows)
     return SingleFile(full, name or os.path.splitext(own)[0], encoding)
 
 
-class Mount(Source):
+class Mount(Named):
     """What a folder and a single file have in common."""
 
-    def __init__(self, path: str, name: str, encoding: str | None) -> None:
-        self.path, self.encoding = path, encoding
-        self.name = uris.nfc(name).lower()
-        self.root_uri = f"room://{uris.escape(self.name).replace('/', '%2F')}/"
-
-    def summary(self) -> str:
-        return uris.readable(self.root_uri)
-
-    def owns(self, uri: str) -> bool:
-        return self._below(uri) is not None
-
-    def uri_of(self, key: str) -> str:
-        return self.root_uri + uris.escape(key)
+    def __init__(self, path: str, name: str, encoding: str | None, rows: Sequence[str]) -> None:
+        super().__init__(name)
+        self.path, self.encoding, self._rows = path, encoding, rows
+        self._listed_tables: dict[str, list[str]] = {}  # By database.
 
     @abstractmethod
     def find(self, names: list[str]) -> Place | File | None: ...
@@ -73,7 +74,9 @@ class Mount(Source):
         try:
             node = self._locate(uri)
             if isinstance(node, File):
-                return self.body(node)
+                return self._content(node, call)
+            if not node and (found := self._locate_table(uri)):
+                return found[0].open(found[1], call)
             if node and self.is_shown(node, call):
                 raise IsFolder(self.root_uri + uris.escape(node.shown))
             if not node and self._below(uri) == "" and os.path.exists(self.path):
@@ -92,21 +95,62 @@ class Mount(Source):
         try:
             node = self._locate(uri)
             if isinstance(node, File):
-                return stamp(node.directory.status(node.name))
+                database = self._database(node)
+                return database.version("") if database else stamp(node.directory.status(node.name))
+            if not node and (found := self._locate_table(uri)):
+                return found[0].version(found[1])
             if not node or not self.is_shown(node, Call()):
                 return None
             listed = self.entries(Scope(uri.rstrip("/") + "/", shallow=True), "", Call())
             return hash(tuple(entry.key for entry in listed))
-        except OSError:
+        except (OSError, NotFound):
             return None
 
-    def _below(self, uri: str) -> str | None:
-        """The path part of one of this mount's URIs, still as it was spelled."""
-        if uri.startswith(self.root_uri):
-            return uri[len(self.root_uri) :]
-        name, _, path = uri[len("room://") :].partition("/")
-        spelled = (uris.nfc(form).lower() for form in (uris.unescape(name), name))
-        return path if uri.lower().startswith("room://") and self.name in spelled else None
+    def _content(self, file: File, call: Call) -> Body:
+        body = self.body(file)
+        try:  # The descriptor that is judged is the one that is served.
+            head = body.read(0, len(signatures.DATABASE))
+        except ReadroomError:
+            body.close()
+            raise
+        if not head.startswith((signatures.DATABASE, *signatures.JOURNALS)):
+            return body
+        body.close()
+        if database := self._database(file):
+            return database.open("", call)
+        raise Unreadable("it is a SQLite journal, which is never served. Read its database.")
+
+    def _database(self, file: Place | File | None) -> "DatabaseFile | None":
+        if not isinstance(file, File):
+            return None
+        if not (head := signatures.head(file.directory, file.name)).startswith(signatures.DATABASE):
+            return None
+        from readroom.sources.folder.databases import DatabaseFile
+
+        uri, name = self.uri_of(file.shown), _display(file.shown)
+        try:
+            return DatabaseFile(file, head, uri, name, self._rows)
+        except OSError:  # It has just gone.
+            return None
+
+    def _locate_table(self, uri: str) -> "tuple[DatabaseFile, str] | None":
+        above, _, table = uri.rpartition("/")
+        database = self._database(self._locate(above))
+        return (database, table) if database else None
+
+    def _tables(self, database: "DatabaseFile", after: str, call: Call) -> Iterator[Entry]:
+        names = database.names(call)
+        self._listed_tables.setdefault(database.entry.key, names)
+        return database.tables(names, after)
+
+    def _tables_changed(self) -> bool:
+        """Looks at one of the databases that were listed, each in its turn."""
+        for path in list(self._listed_tables)[:1]:
+            before = self._listed_tables.pop(path)
+            if database := self._database(self.find(path.split("/"))):
+                self._listed_tables[path] = now = database.names(Call())
+                return now != before
+        return False
 
     def _locate(self, uri: str) -> Place | File | None:
         path = (self._below(uri) or "").removesuffix("/")
@@ -115,16 +159,12 @@ class Mount(Source):
                 return node
         return None
 
-    def _narrow(self, prefix: str) -> str | None:
-        """The start of the paths that a URI prefix covers here. None if it covers none."""
-        if uris.canonical(self.root_uri).startswith(uris.canonical(prefix).lower()):
-            return ""
-        return self._below(prefix)
-
 
 class Folder(Mount):
-    def __init__(self, path: str, name: str, policy: Policy, encoding: str | None) -> None:
-        super().__init__(path, name, encoding)
+    def __init__(
+        self, path: str, name: str, policy: Policy, encoding: str | None, rows: Sequence[str]
+    ) -> None:
+        super().__init__(path, name, encoding, rows)
         self._tree = Tree(path, policy)
 
     def empty_note(self) -> str:
@@ -148,20 +188,34 @@ class Folder(Mount):
             *parents, start = spelling.split("/")
             if isinstance(place := self.find(parents), Place):
                 break
+            if database := self._database(place):
+                yield from (
+                    t for t in self._tables(database, after, call) if scope.admits_uri(t.uri)
+                )
+                return
         else:
             return
-        after = after if after.startswith(place.shown) else ""
+        resumed = after if after.startswith(place.shown) else ""
+        after = resumed.partition(TABLE_MARK)[0]
         # With a chosen encoding, bytes that look like UTF-8 may not be.
         only = Narrowing(uris.nfc(start), scope.word, None if self.encoding else scope.sieve)
         if not scope.shallow:
+            if after and (database := self._database(self.find(after.split("/")))):
+                yield from self._tables(database, resumed, call)
             for found in self._tree.walk(place, call, after, only):
-                if isinstance(found, File):
+                if not isinstance(found, File):
+                    continue
+                if mime.by_name(found.shown) or not (database := self._database(found)):
                     yield FileEntry(self, found)
+                else:
+                    yield database.entry
+                    yield from self._tables(database, "", call)
             return
         for node in self._tree.children(place, after, only):
             if node.shown > after and not isinstance(node, Hidden):
                 if isinstance(node, File):
-                    yield FileEntry(self, node)
+                    database = None if mime.by_name(node.shown) else self._database(node)
+                    yield database.entry if database else FileEntry(self, node)
                 elif self.is_shown(node, call):
                     yield FolderEntry(self, node.shown)
 
@@ -191,14 +245,14 @@ class Folder(Mount):
                 yield uris.readable(uris.escape(entry.key)) if tricky else entry.key
 
     def list_changes(self) -> Iterator[bool]:
-        return changes.list_changes(self._tree)
+        return (self._tables_changed() or files for files in changes.list_changes(self._tree))
 
 
 class SingleFile(Mount):
-    """No rule hides a file that the user named."""
+    """No rule hides a file that the user named, or the rows in it."""
 
     def __init__(self, path: str, name: str, encoding: str | None) -> None:
-        super().__init__(path, name, encoding)
+        super().__init__(path, name, encoding, ["*"])
         self._shown = from_system(os.path.basename(path))
 
     def summary(self) -> str:
@@ -212,16 +266,20 @@ class SingleFile(Mount):
 
     def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
         path = self._narrow(scope.prefix)
-        covered = path is not None and uris.nfc(self._shown).startswith(
-            uris.nfc(uris.unescape(path))
-        )
-        if covered and not after and (file := self.find([self._shown])):
-            yield FileEntry(self, file)
+        if path is None or not (file := self.find([self._shown])):
+            return
+        database = self._database(file)
+        if not after and uris.nfc(self._shown).startswith(uris.nfc(uris.unescape(path))):
+            yield database.entry if database else FileEntry(self, file)
+        if database:
+            tables = self._tables(database, after, call)
+            yield from (table for table in tables if scope.admits_uri(table.uri))
 
     def list_changes(self) -> Iterator[bool]:
         there = os.path.isfile(self.path)
         states = (os.path.isfile(self.path) for _ in itertools.count())
-        return (a != b for a, b in itertools.pairwise(itertools.chain([there], states)))
+        pairs = itertools.pairwise(itertools.chain([there], states))
+        return (self._tables_changed() or a != b for a, b in pairs)
 
 
 class FolderEntry(Entry):
@@ -259,20 +317,26 @@ class FileEntry(FolderEntry):
             return None
         if not stat.S_ISREG(status.st_mode):
             return None
+        named = mime.by_name(self.key)
         return {
             "uri": self.uri,
             "name": self.name,
-            "mimeType": mime.by_name(self.key) or self._sniff(),
-            "size": status.st_size,
+            **(
+                {"mimeType": named, "size": status.st_size}
+                if named
+                else self._sniff(status.st_size)
+            ),
             "annotations": {"lastModified": _utc(status.st_mtime_ns // 1_000_000_000)},
         }
 
-    def _sniff(self) -> str:
+    def _sniff(self, size: int) -> Json:
         try:
             with self._mount.body(self._file) as body:
-                return mime.kind_of(body).mime
+                if derived := recognition.listed_type(body):
+                    return {"mimeType": derived}  # Its size is not known before it is converted.
+                return {"mimeType": mime.kind_of(body).mime, "size": size}
         except (OSError, Unreadable):
-            return mime.BINARY
+            return {"mimeType": mime.BINARY, "size": size}
 
 
 def _spellings(path: str) -> tuple[str, ...]:

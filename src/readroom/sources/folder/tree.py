@@ -145,7 +145,7 @@ class Tree:
             for name in batch:
                 if name[-1] == "/":
                     yield self.step(place, name[:-1], kinds.get(name, FOLDER))
-                elif name in doubtful or name in kinds:
+                elif name in doubtful or name in kinds or name.endswith(_COMPANIONS):
                     yield self.step(place, name, kinds.get(name, FILE))
                 else:
                     yield File(directory, name, shown + name)
