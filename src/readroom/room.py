@@ -195,7 +195,7 @@ class Room(MCPServer[State], Generic[State]):
 
     async def list_tools(self) -> list[mcp_types.Tool]:
         call = self._call(None)
-        ours = await self._door.in_thread(lambda: tools.definitions(self._catalog, call), call)
+        ours = await self._door.threads.run(lambda: tools.definitions(self._catalog, call), call)
         return [*await super().list_tools(), *map(mcp_types.Tool.model_validate, ours)]
 
     async def call_tool(
@@ -208,7 +208,7 @@ class Room(MCPServer[State], Generic[State]):
 
         if tools.could_be_ours(self._catalog, name):
             call = self._call(context)
-            if result := await self._door.in_thread(call_ours, call):
+            if result := await self._door.threads.run(call_ours, call):
                 return result
         try:
             return await super().call_tool(name, arguments, context)
@@ -224,7 +224,7 @@ class Room(MCPServer[State], Generic[State]):
         call = self._call(context)
         try:
             if self._own.route(str(uri))[0] is not None:
-                return await self._door.in_thread(
+                return await self._door.threads.run(
                     lambda: as_contents(contents.read(self._own, str(uri), call)), call
                 )
         except ReadroomError as error:

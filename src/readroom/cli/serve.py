@@ -10,6 +10,7 @@ import click
 
 from readroom.catalog.catalog import Catalog
 from readroom.cli import greeting
+from readroom.cli.http_options import http_options, take_http
 from readroom.cli.target import Target, places_argument, source_options
 from readroom.core.errors import SetupError
 from readroom.server import stdio
@@ -38,15 +39,23 @@ tool_prefix_option = click.option(
 @places_argument("SOURCE...")
 @source_options
 @tool_prefix_option
+@http_options
 def command(tool_prefix: str, **given: Any) -> None:
-    """Serve folders, files and databases as MCP Resources, on stdio.
+    """Serve folders, files and databases as MCP Resources.
 
     SOURCE is [NAME=]PATH, [NAME=]DATABASE_URL or [NAME=]env:VAR, and is served as room://NAME/.
     """
-    target = Target(**given)
+    serve_http, target = take_http(given), Target(**given)
     if not target.places or target.is_server:
         raise SetupError("Give the folders or files to serve. For a server, use `readroom bridge`.")
     sources, at_terminal = target.sources(), sys.stdin.isatty()
+    handlers = Handlers(Catalog(sources, tool_prefix))
+    if serve_http:
+        from readroom.server.http.tenancy import Shared
+
+        greeting.advise(sources)
+        serve_http(Shared(handlers))
+        return
     if at_terminal:
         prefix = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
         greeting.introduce(
@@ -62,7 +71,7 @@ def command(tool_prefix: str, **given: Any) -> None:
     adviser = threading.Thread(target=advise)
     adviser.start()
     try:
-        stdio.serve(functools.partial(Session, Handlers(Catalog(sources, tool_prefix))))
+        stdio.serve(functools.partial(Session, handlers))
     finally:
         ended.set()
         adviser.join()

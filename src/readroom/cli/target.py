@@ -38,7 +38,7 @@ class TargetCommand(click.Command):
         return rest
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
     def decorate(command: Function) -> Function:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -51,7 +51,7 @@ def places_argument(metavar: str) -> Callable[[Function], Function]:
     return click.argument("places", nargs=-1, metavar=metavar, type=click.Path(readable=False))
 
 
-source_options = _together(
+source_options = together(
     click.option(
         "--include",
         multiple=True,
@@ -73,7 +73,7 @@ source_options = _together(
         "a folder. Otherwise those give only their schema.",
     ),
 )
-server_options = _together(
+server_options = together(
     click.option("--config", type=click.Path(), help="A client's own config file."),
     click.option("--server", metavar="NAME", help="Which server in that file."),
     click.option(
@@ -91,7 +91,7 @@ server_options = _together(
     ),
 )
 # For a TargetCommand, after its own arguments. Pass what they give to `Target`.
-target_options = _together(places_argument("TARGET..."), source_options, server_options)
+target_options = together(places_argument("TARGET..."), source_options, server_options)
 
 
 class Target(NamedTuple):

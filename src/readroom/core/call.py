@@ -3,10 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from readroom.core.errors import Cancelled
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+Result = TypeVar("Result")
 _PROGRESS_SECONDS = 0.25
 
 
@@ -34,6 +38,16 @@ class Call:
         if self.on_progress and time.monotonic() > self._quiet_until:
             self._quiet_until = time.monotonic() + _PROGRESS_SECONDS
             self.on_progress(self._steps, message)
+
+    def wait_for(self, future: "Future[Result]") -> Result:
+        """What another thread or an event loop is working on. Cancelling this cancels that."""
+        self.on_cancel(future.cancel)
+        try:
+            return future.result()
+        except Exception:
+            if future.cancelled():
+                raise Cancelled from None
+            raise
 
     def cancel(self) -> None:
         self.cancelled = True

@@ -37,7 +37,10 @@ _MOST_LINK_HINTS = 10
 
 
 class Bridge(Handlers):
-    def __init__(self, client: Client, tool_prefix: str = "") -> None:
+    def __init__(self, client: Client, tool_prefix: str = "", *, is_shared: bool = False) -> None:
+        """A shared bridge has many clients, so its server is introduced to none of them."""
+        self._is_shared = is_shared
+        self.tool_schemas: dict[str, Json] = {}
         self._client, self._upstream, self._relay = client, Upstream(client), Relay(client)
         super().__init__(Catalog([self._upstream], tool_prefix), _LISTS)
         self._is_readroom: bool | None = None
@@ -104,7 +107,8 @@ class Bridge(Handlers):
 
     def _introduce(self, identity: Identity) -> None:
         self._is_introduced = True
-        self._client.reintroduce(identity)
+        if not self._is_shared:
+            self._client.reintroduce(identity)
 
     def _relayed(self, method: str) -> Callable[[Request], Json]:
         return lambda request: self._relay.forward(method, request)
@@ -191,6 +195,7 @@ class Bridge(Handlers):
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
                 self._client.say_once(f"tools may be missing: {words.one_line(str(error))}")
         self.catalog.taken_names, self._knows_tools = set(found), True
+        self.tool_schemas = {name: tool["inputSchema"] for name, tool in found.items()}
         return list(found.values())
 
     def _call_tool(self, request: Request) -> Json:

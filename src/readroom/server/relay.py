@@ -65,13 +65,20 @@ class Relay:
             if isinstance(token, int | str) and (found := self._by_token.get(token)):
                 found[0].notify(method, {**params, "progressToken": found[1]})
         elif self.downstream:
-            self.downstream.notify(method, params)
+            (self._way_down() if method == _LOG else self.downstream).notify(method, params)
         elif len(callers := list(self._in_flight.values())) == 1 or self._one_client(callers):
             # With no connection to send it on, it can only ride on a request.
             for request in callers:
                 if method != _LOG or _wants(request, params.get("level")):
                     request.notify(method, params)
                     break
+
+    def _way_down(self) -> Downstream:
+        """Over HTTP, a client is sure to be reading only the streams of its requests."""
+        for request in list(self._in_flight.values()):
+            return Downstream(request.notify, request.ask)
+        assert self.downstream is not None
+        return self.downstream
 
     @staticmethod
     def _one_client(callers: list[Request]) -> bool:
@@ -111,7 +118,7 @@ class Relay:
     def _asked(self, method: str, params: Json, call: Call) -> Json:
         if self.downstream is None:
             raise RpcError(revisions.METHOD_NOT_FOUND, f"This client takes no {method} request.")
-        return self.downstream.ask(method, params, call)
+        return self._way_down().ask(method, params, call)
 
     def _restore_level(self, channel: Channel) -> None:
         if self._log_level and not channel.greeting.revision.stateless:

@@ -33,7 +33,7 @@ class Session:
     def finish(self) -> None:
         """Answer all that is in flight, and end the subscriptions."""
         for request_id in self.peer.finish():
-            ended = {"resultType": "complete", "_meta": {revisions.META_SUBSCRIPTION: request_id}}
+            ended = revisions.listen_ended(request_id)
             self._send({"jsonrpc": "2.0", "id": request_id, "result": ended})
         self._handlers.watcher.remove(self._listener)
 

@@ -25,6 +25,10 @@ def failure(request_id: object, error: RpcError) -> Json:
     return {"jsonrpc": "2.0", "id": request_id, "error": error.wire}
 
 
+def internal_error() -> RpcError:
+    return RpcError(INTERNAL_ERROR, "Internal error. The server's stderr has the details.")
+
+
 def too_busy() -> RpcError:
     busy = f"{limits.REQUESTS_IN_FLIGHT:,} requests are in flight. Wait for their replies."
     return RpcError(INTERNAL_ERROR, busy)

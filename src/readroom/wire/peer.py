@@ -14,7 +14,7 @@ from readroom.core.call import Call
 from readroom.core.errors import Cancelled
 from readroom.core.source import Json
 from readroom.core.workers import Workers
-from readroom.wire.messages import ADVICE, RpcError, failure, too_busy
+from readroom.wire.messages import ADVICE, RpcError, failure, internal_error, too_busy
 from readroom.wire.questions import Questions
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 
@@ -134,8 +134,7 @@ class Peer:
             response = failure(request_id, error)
         except Exception:
             log.warn(f"{method} failed", trace=True)
-            bug = RpcError(INTERNAL_ERROR, "Internal error. The server's stderr has the details.")
-            response = failure(request_id, bug)
+            response = failure(request_id, internal_error())
         if self._calls.get(request_id) is call:
             self._calls.pop(request_id, None)
         reply(None if call.cancelled else response)

@@ -1,6 +1,6 @@
 """What differs between the protocol's revisions. Nothing else compares version strings."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _META = "io.modelcontextprotocol/"
 META_VERSION = _META + "protocolVersion"
@@ -51,8 +51,14 @@ REVISIONS = {
 STATELESS = REVISIONS["2026-07-28"]
 NEWEST_HANDSHAKE = REVISIONS["2025-11-25"]
 
-_HANDSHAKE_ONLY = {"ping", "resources/subscribe", "resources/unsubscribe", "logging/setLevel"}
-_STATELESS_ONLY = {"subscriptions/listen"}
+_HANDSHAKE_ONLY = {
+    "initialize",
+    "ping",
+    "resources/subscribe",
+    "resources/unsubscribe",
+    "logging/setLevel",
+}
+_STATELESS_ONLY = {"server/discover", "subscriptions/listen"}
 CACHEABLE = {
     "server/discover",
     "tools/list",
@@ -61,6 +67,11 @@ CACHEABLE = {
     "resources/templates/list",
     "resources/read",
 }
+
+
+def listen_ended(request_id: int | str) -> dict[str, Any]:
+    """The result that ends a subscription gracefully."""
+    return {"resultType": "complete", "_meta": {META_SUBSCRIPTION: request_id}}
 
 
 def negotiate(requested: object) -> Revision:

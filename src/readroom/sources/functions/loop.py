@@ -1,13 +1,11 @@
 """Wait, on a worker thread, for what an async function gives."""
 
 import asyncio
-import concurrent.futures
 import inspect
 from collections.abc import Awaitable
 from typing import Any
 
 from readroom.core.call import Call
-from readroom.core.errors import Cancelled
 
 
 class Loop:
@@ -21,12 +19,7 @@ class Loop:
             return value
         if self.running is None:
             return asyncio.run(_awaited(value))
-        future = asyncio.run_coroutine_threadsafe(_awaited(value), self.running)
-        call.on_cancel(future.cancel)
-        try:
-            return future.result()
-        except concurrent.futures.CancelledError:
-            raise Cancelled from None
+        return call.wait_for(asyncio.run_coroutine_threadsafe(_awaited(value), self.running))
 
 
 async def _awaited(value: Awaitable[object]) -> object:

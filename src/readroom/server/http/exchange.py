@@ -1,0 +1,119 @@
+"""Answer what the SDK's transport delivers, with the handlers and nothing typed in between."""
+
+import asyncio
+import functools
+from typing import Any
+
+from mcp import MCPError
+from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser, authorization_context
+from mcp.server.context import CallNext, HandlerResult
+
+from readroom.core import limits
+from readroom.core.call import Call
+from readroom.core.source import Json
+from readroom.server import sdk
+from readroom.server.handlers import Handlers, Request, listener_for
+from readroom.server.http.tenancy import Tenancy
+from readroom.wire import revisions
+from readroom.wire.messages import RpcError
+
+_HANDLERS = "readroom/handlers"
+
+
+class Exchange:
+    """The SDK server's only middleware."""
+
+    def __init__(self, tenancy: Tenancy) -> None:
+        self._tenancy = tenancy
+        self._threads = sdk.Threads()
+        self._listening: set[sdk.Outbox] = set()
+
+    def end_subscriptions(self) -> None:
+        for outbox in self._listening:
+            outbox.close()
+
+    async def __call__(self, ctx: sdk.Context, call_next: CallNext) -> HandlerResult:
+        if ctx.method == "notifications/cancelled":  # The SDK has already acted on it.
+            return None
+        call = sdk.call_for(ctx)
+        user = getattr(ctx.request, "scope", {}).get("user")
+        if isinstance(user, AuthenticatedUser):
+            call.principal = repr(authorization_context(user))
+        connection = sdk.connection_of(ctx)
+        try:
+            if connection.session_id:
+                return await self._answer(ctx, self._for_session(ctx), call)
+            handlers = self._tenancy.acquire(call.principal, is_session=False)
+        except RpcError as error:
+            raise sdk.to_sdk(error) from None
+        try:
+            return await self._answer(ctx, handlers, call)
+        finally:
+            self._tenancy.release(call.principal)
+
+    def _for_session(self, ctx: sdk.Context) -> Handlers:
+        connection = sdk.connection_of(ctx)
+        if _HANDLERS not in connection.state:
+            tenant = ("session", connection.session_id)
+            connection.state[_HANDLERS] = self._tenancy.acquire(tenant, is_session=True)
+            connection.exit_stack.callback(self._tenancy.release, tenant)
+        handlers: Handlers = connection.state[_HANDLERS]
+        return handlers
+
+    async def _answer(self, ctx: sdk.Context, handlers: Handlers, call: Call) -> Json | None:
+        method, params, connection = ctx.method, dict(ctx.params or {}), sdk.connection_of(ctx)
+        revision = revisions.REVISIONS[ctx.protocol_version]
+        lasting = sdk.lasting(ctx, handlers) if connection.session_id else None
+        if ctx.request_id is None:
+            if lasting and method == "notifications/initialized":
+                follow = functools.partial(
+                    handlers.watcher.follow_lists, lasting[1], handlers.lists
+                )
+                await self._threads.run(follow, call)
+            await self._threads.run(functools.partial(handlers.notified, method, params), call)
+            return None
+        if method == "resources/subscribe" and not lasting and not revision.stateless:
+            raise MCPError(
+                revisions.INVALID_REQUEST,
+                "This session began on another replica. Subscriptions need sticky sessions.",
+            )
+        channel: Any = sdk.channel_of(ctx)
+        outbox = sdk.Outbox(channel.notify)
+        if method == "initialize" and lasting:
+            # What the handlers keep from this request must outlive it.
+            revision = revisions.negotiate(params.get("protocolVersion"))
+            channel, outbox = connection, lasting[0]
+        ask = functools.partial(_ask, channel, asyncio.get_running_loop())
+        listener = lasting[1] if lasting else listener_for(outbox.put)
+        request = Request(ctx.request_id, params, revision, call, outbox.put, listener, ask)
+        result = await self._threads.run(functools.partial(handlers.handle, method, request), call)
+        if result is not None:
+            await outbox.flush()
+            return result
+        return await self._listen(request, outbox)
+
+    async def _listen(self, request: Request, outbox: sdk.Outbox) -> Json:
+        try:
+            if len(self._listening) >= limits.HTTP_LISTENS:
+                outbox.close()
+                busy = f"{limits.HTTP_LISTENS:,} subscriptions are open. Try later."
+                raise MCPError(revisions.INTERNAL_ERROR, busy)
+            self._listening.add(outbox)
+            await outbox.closed()
+        finally:
+            self._listening.discard(outbox)
+            request.call.cancel()
+            outbox.close()
+        return revisions.listen_ended(request.id)
+
+
+def _ask(
+    channel: Any, loop: asyncio.AbstractEventLoop, method: str, params: Json, call: Call
+) -> Json:
+    try:
+        answer: Json = call.wait_for(
+            asyncio.run_coroutine_threadsafe(channel.send_raw_request(method, params), loop)
+        )
+    except MCPError as error:
+        raise RpcError(error.error.code, error.error.message, error.error.data) from None
+    return answer
