@@ -14,7 +14,7 @@ from rig.recipes import RECIPES
 from rig.trial import Broke, Verdict
 from rig.work import ROOT, CannotRun, Work, pinned_version
 
-PARTS = ("facts", "arrivals", "predictions")
+PARTS = ("facts", "arrivals", "predictions", "installs", "http")
 
 
 @click.command()

@@ -71,3 +71,10 @@ def check(work: Work, client: Client) -> Iterator[Verdict]:
         outcome = play(work, client.id, Trial(run.name, run.server, steps, register=run.register))
         for name, (_, judge) in run.cases.items():
             yield Verdict(name, *judge(client, outcome, name))
+
+
+def deliver(work: Work, client: Client, name: str, register: Callable[[Home], None]) -> Verdict:
+    """Whether one file arrives from `serve`, when this hook sets the client up."""
+    steps = {name: call("read_resource", uri="room://samples/stock.csv")}
+    trial = Trial(name, [*READROOM, "serve", str(work.samples)], steps, register=register)
+    return Verdict(name, *holds(samples.STOCK.strip())(client, play(work, client.id, trial), name))

@@ -17,11 +17,11 @@ class Home:
     environment: dict[str, str]  # All that the client is given.
     log: IO[bytes]
 
-    def start(self, *command: object) -> subprocess.Popen:
+    def start(self, *command: object, **variables: str) -> subprocess.Popen:
         """Start a program as the client is started. It ends with the run, at the latest."""
         return subprocess.Popen(
             [str(word) for word in command],
-            env=self.environment,
+            env=self.environment | variables,
             cwd=self.path / "w",
             stdin=subprocess.DEVNULL,
             stdout=self.log,

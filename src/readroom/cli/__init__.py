@@ -11,7 +11,18 @@ import readroom
 from readroom.cli import output
 from readroom.core.errors import NotFound, ReadroomError
 
-COMMANDS = ("serve", "bridge", "check", "ls", "read", "search", "watch", "clients")
+COMMANDS = (
+    "serve",
+    "bridge",
+    "install",
+    "uninstall",
+    "check",
+    "ls",
+    "read",
+    "search",
+    "watch",
+    "clients",
+)
 
 
 class Commands(click.Group):

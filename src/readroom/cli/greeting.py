@@ -23,7 +23,8 @@ def introduce(
         entry["env"] = dict.fromkeys(variables, "<the database's URL, with its password>")
     tell(
         f"serving {', '.join(source.summary() for source in sources)} on stdio\n\n"
-        "An MCP client starts this command itself. Add this to the client's mcpServers:\n"
+        "An MCP client starts this command itself. To set one up, put `install CLIENT` in place "
+        "of `serve`,\nas in `readroom install claude-code ...`. Or add this to its mcpServers:\n"
         f'  "readroom": {json.dumps(entry, ensure_ascii=False)}\n\n'
         "`readroom ls` shows every file that is served. Ctrl-C stops."
     )

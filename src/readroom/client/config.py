@@ -20,7 +20,7 @@ from readroom.formats.encodings import decode
 
 _MOST_BYTES = 64 * limits.MIB
 _TABLES = ("mcpServers", "servers", "mcp_servers", "context_servers", "mcp")
-_URL_KEYS = ("httpUrl", "url", "serverUrl")
+URL_KEYS = ("httpUrl", "url", "serverUrl")
 _LOCAL_TYPES = ("stdio", "local")
 _TRANSPORTS: dict[str, Literal["auto", "http", "sse"]] = {
     "": "auto",
@@ -57,7 +57,7 @@ class Entry:
         kind = re.sub("[-_]", "", str(fields.get("type") or fields.get("transport") or "")).lower()
         allowed = (fields.get(key) for key in ("autoApprove", "alwaysAllow"))
         approved = frozenset(str(tool) for one in allowed if isinstance(one, list) for tool in one)
-        url_key = next((key for key in _URL_KEYS if fields.get(key)), None)
+        url_key = next((key for key in URL_KEYS if fields.get(key)), None)
         if fields.get("command") and (kind in _LOCAL_TYPES or not (kind and url_key)):
             return self._command(fields, approved)
         if not url_key:
@@ -115,10 +115,10 @@ class Entry:
 
 
 def entries(path: str) -> dict[str, Entry]:
-    document = _document(path)
+    document = parse(path, decode(read(path)))
     if not isinstance(document, dict):
         return {}
-    workspace = _workspace(Path(os.path.abspath(os.path.expanduser(path))))
+    workspace = workspace_of(Path(os.path.abspath(os.path.expanduser(path))))
     project = _project(document.get("projects"))
     off = project.get("disabledMcpServers")
     return {
@@ -154,7 +154,7 @@ def _project(projects: object) -> dict[str, Any]:
     return next((known[one] for one in (Path.cwd(), *Path.cwd().parents) if one in known), {})
 
 
-def _workspace(file: Path) -> Path:
+def workspace_of(file: Path) -> Path:
     """The project that a file belongs to. A user's own file applies to the working folder."""
     if file.parent.name.startswith(".") and file.parent.name != ".config":
         folder = file.parent.parent
@@ -165,7 +165,7 @@ def _workspace(file: Path) -> Path:
     return Path.cwd() if folder == Path(os.path.expanduser("~")) else folder
 
 
-def _document(path: str) -> Any:
+def read(path: str) -> bytes:
     try:
         with open(os.path.expanduser(path), "rb") as file:
             data = file.read(_MOST_BYTES + 1)
@@ -173,9 +173,14 @@ def _document(path: str) -> Any:
         raise SetupError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     if len(data) > _MOST_BYTES:
         raise SetupError(f"{path} is over {size(_MOST_BYTES)}. Give a client's config file.")
-    parse = {".toml": _toml, ".yaml": _yaml, ".yml": _yaml}.get(Path(path).suffix.lower(), _json)
+    return data
+
+
+def parse(path: str, text: str) -> Any:
+    """The path tells the language."""
+    reader = {".toml": _toml, ".yaml": _yaml, ".yml": _yaml}.get(Path(path).suffix.lower(), _json)
     try:
-        return parse(decode(data))
+        return reader(text)
     except RecursionError:
         raise SetupError(f"{path} nests too deeply. Give a client's config file.") from None
     except SetupError as error:

@@ -1,0 +1,1 @@
+"""Put readroom into a client's config file, and take it out again."""

@@ -1,0 +1,88 @@
+"""What the editors share. A route is the keys and indexes that lead to a value."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+Route = tuple[str | int, ...]
+
+
+class Child(NamedTuple):
+    """A member or an item between brackets."""
+
+    start: int
+    end: int
+    comma: int | None  # Where the comma after it is.
+
+
+class Editor(ABC):
+    def __init__(self, text: str, is_unicode: bool) -> None:
+        self.text, self._is_unicode = text, is_unicode
+        self.newline = "\r\n" if "\r\n" in text else "\n"
+
+    @abstractmethod
+    def insert(self, route: Route, value: Any, at: int | None) -> None:
+        """Add to an existing parent, before its child number `at`, or else last."""
+
+    @abstractmethod
+    def replace(self, route: Route, value: Any) -> None: ...
+
+    @abstractmethod
+    def drop(self, route: Route) -> None: ...
+
+    def quoted(self, value: object) -> str:
+        """A scalar as TOML and YAML both read it. Clients read no legacy encoding, so escape."""
+        unsafe = r"[\x7f-\x9f\u2028\u2029\ufeff]" if self._is_unicode else r"[^ -~]"
+        text = json.dumps(value, ensure_ascii=False)
+        return re.sub(unsafe, lambda found: f"\\U{ord(found[0]):08x}", text)
+
+    def splice(self, start: int, end: int, piece: str = "") -> None:
+        self.text = self.text[:start] + piece.replace("\n", self.newline) + self.text[end:]
+
+    def line_start(self, at: int) -> int:
+        return self.text.rfind("\n", 0, at) + 1
+
+    def line_end(self, at: int) -> int:
+        found = re.compile(r"\r?\n|\Z").search(self.text, at)
+        return found.start() if found else at
+
+    def indent(self, at: int) -> str:
+        line = self.text[self.line_start(at) : at]
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
+    def starts_line(self, at: int) -> bool:
+        return not self.text[self.line_start(at) : at].strip()
+
+    def insert_between(self, end: int, children: Sequence[Child], at: int, piece: str) -> None:
+        """Into brackets that close at `end`, laid out like the neighbour."""
+        if not children:
+            return self.splice(end - 1, end - 1, piece)
+        near = children[min(at, len(children) - 1)]
+        gap = "\n" + self.indent(near.start) if self.starts_line(near.start) else " "
+        piece = piece.replace("\n", gap)
+        if at < len(children):
+            return self.splice(near.start, near.start, f"{piece},{gap}")
+        last = near.end if near.comma is None else near.comma + 1
+        if gap != " ":  # A comment at the end of the neighbour's line stays there.
+            last = len(self.text[: end - 1].rstrip())
+        self.splice(last, last, gap + piece + ("" if near.comma is None else ","))
+        return self.splice(near.end, near.end, "," if near.comma is None else "")
+
+    def drop_between(self, start: int, end: int, children: Sequence[Child], at: int) -> None:
+        """From the brackets at `text[start:end]`."""
+        first, last, comma = children[at]
+        length = len(self.text)
+        if comma is not None:
+            self.splice(comma, comma + 1)
+        if at + 1 < len(children):
+            last = len(self.text) - len(self.text[last:].lstrip())
+        elif not self.starts_line(first) or not self.text[last : self.line_end(last)].strip():
+            first = len(self.text[:first].rstrip())
+        self.splice(first, last)
+        if comma is None and at and (before := children[at - 1].comma) is not None:
+            self.splice(before, before + 1)
+        end -= length - len(self.text)
+        if not self.text[start + 1 : end - 1].strip():
+            self.splice(start + 1, end - 1)

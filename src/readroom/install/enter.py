@@ -1,0 +1,27 @@
+"""`python -m readroom.install.enter FOLDER PATHS COMMAND...`: start as in the user's shell.
+
+Few clients can set a working folder, and none can add to PATH. Config files name this module, so
+its name and arguments are fixed. A `-` leaves either one as it is.
+"""
+
+import os
+import subprocess
+import sys
+
+
+def main(folder: str, paths: str, *command: str) -> None:
+    if paths != "-":
+        os.environ["PATH"] = paths + os.pathsep + os.environ.get("PATH", os.defpath)
+    try:
+        if folder != "-":
+            os.chdir(folder)
+        if sys.platform == "win32":  # There exec would end this process, which the client watches.
+            sys.exit(subprocess.call(command))
+        os.execv(command[0], command)
+    except OSError as error:
+        what = error.filename or command[0]
+        sys.exit(f"readroom: {what}: {error.strerror}. Run `readroom install --force` again.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
