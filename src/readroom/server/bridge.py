@@ -9,8 +9,8 @@ from typing import Any
 from readroom.catalog import tools
 from readroom.catalog.catalog import Catalog
 from readroom.client.channel import Identity, as_object
-from readroom.client.client import Client, Looping, is_not_found
-from readroom.client.link import Down, Silent
+from readroom.client.client import Client, is_not_found
+from readroom.client.link import Down
 from readroom.core import log, uris, words
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound
@@ -32,7 +32,6 @@ _OURS_TO_SETTLE = {
     "ttlMs",
     "cacheScope",
 }
-_MOST_TOOLS = 10_000
 _MOST_LINK_HINTS = 10
 
 
@@ -182,18 +181,7 @@ class Bridge(Handlers):
         return {"tools": [*theirs, *super()._tools(request)["tools"]]}
 
     def _their_tools(self, call: Call) -> list[Json]:
-        found: dict[str, Json] = {}
-        try:
-            for page in self._client.pages("tools/list", call):
-                named = (tool for tool in page.rows if isinstance(tool.get("name"), str))
-                found |= {
-                    tool["name"]: repairs.tool(tool, self._upstream.repaired) for tool in named
-                }
-                if len(found) > _MOST_TOOLS:
-                    break
-        except (RpcError, Silent, Looping) as error:
-            if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
-                self._client.say_once(f"tools may be missing: {words.one_line(str(error))}")
+        found = {tool["name"]: tool for tool in self._upstream.tools(call)}
         self.catalog.taken_names, self._knows_tools = set(found), True
         self.tool_schemas = {name: tool["inputSchema"] for name, tool in found.items()}
         return list(found.values())

@@ -82,6 +82,20 @@ class Upstream(Source):
     def templates(self, call: Call) -> list[Template]:
         return _once(call, (self, "templates"), lambda: self._fetch_templates(call))
 
+    def tools(self, call: Call) -> list[Json]:
+        """The server's own, from every page. A list that fails gives those so far."""
+        found: dict[str, Json] = {}
+        try:
+            for page in self.client.pages("tools/list", call):
+                named = (tool for tool in page.rows if isinstance(tool.get("name"), str))
+                found |= {tool["name"]: repairs.tool(tool, self.repaired) for tool in named}
+                if len(found) > limits.UPSTREAM_TOOLS:
+                    break
+        except (RpcError, Silent, Looping) as error:
+            if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
+                self.client.say_once(f"tools may be missing: {words.one_line(str(error))}")
+        return list(found.values())
+
     def complete(
         self, template: str, variable: str, typed: str, others: Mapping[str, str], call: Call
     ) -> Iterator[str]:

@@ -1,0 +1,60 @@
+"""Several servers at once, each as a catalog. One that fails does not hold up the others."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+from readroom.catalog.catalog import Catalog
+from readroom.catalog.watch import Watcher
+from readroom.client.address import Address
+from readroom.client.client import Client
+from readroom.client.link import Down
+from readroom.core.call import Call
+from readroom.core.source import Json
+from readroom.sources.upstream.source import Upstream
+
+
+class Connected:
+    def __init__(self, address: Address, timeout: float | None) -> None:
+        self.name, self.address = address.name, address
+        self.client = Client(address, timeout)
+        self.upstream = Upstream(self.client)
+        self.catalog = Catalog([self.upstream])
+        self.watcher = Watcher(self.catalog)
+        self.error: str | None = None  # Why it did not start. A later request tries again.
+        self.client.on_notification.append(self._notified)
+
+    def start(self) -> None:
+        try:
+            self.upstream.subscriptions.follow_lists()
+            self.error = None
+        except Down as error:
+            self.error = str(error)
+
+    def close(self) -> None:
+        self.client.close()
+
+    def tools(self, call: Call) -> list[Json]:
+        return self.upstream.tools(call)
+
+    def _notified(self, method: str, params: Json) -> None:
+        if method == "notifications/tools/list_changed":
+            self.watcher.announce_list("tools")
+
+
+@contextlib.contextmanager
+def connect_all(addresses: Sequence[Address], timeout: float | None) -> Iterator[list[Connected]]:
+    servers = [Connected(address, timeout) for address in addresses]
+    try:
+        _side_by_side(Connected.start, servers)
+        yield servers
+    finally:
+        _side_by_side(Connected.close, servers)
+
+
+def _side_by_side(action: Callable[[Connected], None], servers: list[Connected]) -> None:
+    threads = [threading.Thread(target=action, args=[server], daemon=True) for server in servers]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
