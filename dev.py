@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Work on readroom from a checkout. Each command sets up .venv first, and needs only Python.
 
-python3 dev.py sample    serve the bundled sample folder
-python3 dev.py check     run every check: ruff, mypy, import-linter and the tests
-python3 dev.py bench     measure readroom beside its peers (also needs Node.js)
-python3 dev.py rig       run real MCP clients, and compare them with the client table (Linux, root)
-python3 dev.py pin       rewrite constraints.txt with today's versions
+python3 dev.py sample       serve the bundled sample folder
+python3 dev.py check        run every check: ruff, mypy, import-linter and the tests
+python3 dev.py bench        measure readroom beside its peers (also needs Node.js)
+python3 dev.py rig          compare real MCP clients with the client table (Linux, root)
+python3 dev.py conformance  run the official MCP conformance suite (also needs Node.js 24)
+python3 dev.py pin          rewrite constraints.txt with today's versions
 """
 
 import glob
@@ -28,6 +29,7 @@ PROJECT = ROOT / "pyproject.toml"
 SYSTEM_PACKAGES = [
     ("/usr/lib/postgresql/*/bin/postgres", "postgresql"),
     ("/usr/sbin/mariadbd", "mariadb-server"),
+    ("/usr/sbin/nginx", "nginx"),
 ]
 
 
@@ -104,6 +106,11 @@ def rig(*arguments):
     run(PYTHON, "-m", "rig", *arguments)
 
 
+def conformance(*arguments):
+    install_for_development()
+    run(PYTHON, "-m", "conformance", *arguments)
+
+
 def pin():
     install("pin", "uv")
     PINS.unlink()
@@ -123,7 +130,9 @@ def pin():
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (sample, check, bench, rig, pin)}
+    commands = {
+        command.__name__: command for command in (sample, check, bench, rig, conformance, pin)
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     try:

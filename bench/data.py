@@ -92,6 +92,12 @@ def flat(work: Work) -> Folder:
 
 
 @functools.cache
+def small(work: Work) -> Folder:
+    """200 small files in one folder. FastMCP serves it under this name."""
+    return Folder(_made(work, "folder", lambda root: _write_files(root, [""] * 200)))
+
+
+@functools.cache
 def deep(work: Work) -> Folder:
     """10,000 small files, 5 a folder, in 50 chains of folders that are 40 deep."""
     folders = (f"c{n // 200:02}" + "/d" * (n % 200 // 5) for n in range(10_000))

@@ -4,7 +4,19 @@ A row's function takes the `Work`, asks `data` and `programs` for what it needs,
 and gives the `medians` of trials that check their own answers.
 """
 
-from bench.groups import bridge, check, documents, listing, load, logs, reads, room, search, untuned
+from bench.groups import (
+    bridge,
+    check,
+    documents,
+    http,
+    listing,
+    load,
+    logs,
+    reads,
+    room,
+    search,
+    untuned,
+)
 
 GROUPS = {
     "reads": reads.ROWS,
@@ -15,6 +27,7 @@ GROUPS = {
     "untuned": untuned.ROWS,
     "room": room.ROWS,
     "bridge": bridge.ROWS,
+    "http": http.ROWS,
     "check": check.ROWS,
     "documents": documents.ROWS,
 }

@@ -1,16 +1,13 @@
 """What a proxy adds to a server's own time, beside FastMCP's proxy and mcp-proxy."""
 
 import contextlib
-import socket
-import subprocess
-import time
-from collections.abc import Iterator
 from functools import partial
 
 from bench import programs
 from bench.client import Client, HttpClient
 from bench.groups.room import TEXT, declared
-from bench.rows import Failed, Figures, Row, faster, medians, timed, under
+from bench.ports import free_port, listening
+from bench.rows import Figures, Row, faster, medians, timed, under
 from bench.work import Work
 
 URI = "note://async/a"
@@ -18,28 +15,6 @@ URI = "note://async/a"
 
 def _bridge(work: Work, server: programs.Command) -> programs.Command:
     return [programs.readroom(work), "bridge", "--", *server]
-
-
-@contextlib.contextmanager
-def listening(command: programs.Command, port: int, **options: object) -> Iterator[None]:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **quiet, **options) as server:
-        try:
-            while server.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.05)
-            else:
-                raise Failed(f"{command[0]} ended with status {server.returncode}")
-            yield
-        finally:
-            server.terminate()
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        return taken.getsockname()[1]
 
 
 def added_latency(work: Work) -> Figures:

@@ -1,4 +1,4 @@
-"""Serve a folder with FastMCP, in pages of the same size as readroom's."""
+"""Serve a folder with FastMCP, in pages of the same size as readroom's: FOLDER [HTTP-PORT]."""
 
 import sys
 
@@ -10,4 +10,7 @@ server = FastMCP("folder", list_page_size=1000)
 for name, path in files(sys.argv[1]):
     server.add_resource(FileResource(uri=f"room://folder/{name}", name=name, path=path))
 # The banner would also look online for a newer version.
-server.run(show_banner=False)
+if len(sys.argv) > 2:
+    server.run("http", show_banner=False, host="127.0.0.1", port=int(sys.argv[2]))
+else:
+    server.run(show_banner=False)

@@ -1,0 +1,1 @@
+"""Run the official MCP conformance suite on readroom: `python3 dev.py conformance`."""
