@@ -127,9 +127,7 @@ class Threads:
 
     async def run(self, work: Callable[[], Answer], call: Call) -> Answer:
         try:
-            return await anyio.to_thread.run_sync(
-                work, abandon_on_cancel=True, limiter=self._limiter
-            )
+            return await self._off_loop(work)
         except anyio.get_cancelled_exc_class():
             call.cancel()
             raise
@@ -145,6 +143,10 @@ class Threads:
             # The SDK would send the exception's text to an older client.
             log.warn("a request failed", trace=True)
             raise to_sdk(messages.internal_error()) from None
+
+    async def _off_loop(self, work: Callable[[], Answer]) -> Answer:
+        """On anyio's threads, as a server's own functions expect."""
+        return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._limiter)
 
 
 class Outbox:

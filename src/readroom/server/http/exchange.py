@@ -2,6 +2,8 @@
 
 import asyncio
 import functools
+from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 from mcp import MCPError
@@ -11,6 +13,7 @@ from mcp.server.context import CallNext, HandlerResult
 from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.source import Json
+from readroom.core.workers import Workers
 from readroom.server import sdk
 from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.server.http.tenancy import Tenancy
@@ -20,12 +23,32 @@ from readroom.wire.messages import RpcError
 _HANDLERS = "readroom/handlers"
 
 
+class _LastingThreads(sdk.Threads):
+    """anyio's threads come and go under load, which costs time and fragments the heap."""
+
+    def __init__(self) -> None:
+        self._workers = Workers(limits.HTTP_CONNECTIONS)
+
+    async def _off_loop(self, work: Callable[[], sdk.Answer]) -> sdk.Answer:
+        done: Future[sdk.Answer] = Future()
+
+        def job() -> None:
+            if done.set_running_or_notify_cancel():
+                try:
+                    done.set_result(work())
+                except Exception as error:
+                    done.set_exception(error)
+
+        self._workers.submit(job)
+        return await asyncio.wrap_future(done)
+
+
 class Exchange:
     """The SDK server's only middleware."""
 
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy = tenancy
-        self._threads = sdk.Threads()
+        self._threads = _LastingThreads()
         self._listening: set[sdk.Outbox] = set()
 
     def end_subscriptions(self) -> None:
