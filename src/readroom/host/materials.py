@@ -1,0 +1,54 @@
+"""Turn a tool's result, as a server sent it, into text and pictures of a bounded size."""
+
+import json
+
+from readroom.catalog.contents import to_base64
+from readroom.catalog.results import Image
+from readroom.client.channel import as_object
+from readroom.core import words
+from readroom.core.errors import Unreadable
+from readroom.core.source import Json, MemoryBody
+from readroom.formats import pictures
+from readroom.host.history import Material
+from readroom.sources.upstream import repairs
+
+_MOST_CHARACTERS = 20_000
+_MOST_PICTURES = 8
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.mime};base64,{to_base64(image.data)}"
+
+
+def of_result(result: Json) -> Material:
+    if result.get("resultType") == "input_required":
+        raise Unreadable("The server asks for input first, which this chat cannot give.")
+    content = result.get("content")
+    shown: list[str] = []
+    texts = [_text(as_object(one), shown) for one in content] if isinstance(content, list) else []
+    if not any(texts) and "structuredContent" in result:
+        texts = [json.dumps(result["structuredContent"], ensure_ascii=False)]
+    text = "\n".join(filter(None, texts)) or ("A picture." if shown else "The result is empty.")
+    if len(text) > _MOST_CHARACTERS:
+        left = words.counted(len(text) - _MOST_CHARACTERS, "more character")
+        text = f"{text[:_MOST_CHARACTERS]}\n[Cut here, before {left}.]"
+    return Material(text, shown, result.get("isError") is True)
+
+
+def _text(block: Json, shown: list[str]) -> str:
+    """A picture is added to `shown`."""
+    if block.get("type") == "resource_link":
+        return f"A link, which read_resource can read: {block.get('uri')}"
+    block = as_object(block.get("resource")) or block
+    if isinstance(text := block.get("text"), str):
+        return text
+    encoded, kind = block.get("data") or block.get("blob"), str(block.get("mimeType"))
+    is_wanted = kind.startswith("image/") and len(shown) < _MOST_PICTURES
+    if is_wanted and isinstance(encoded, str) and (data := repairs.any_base64(encoded)):
+        try:
+            picture = pictures.fit(MemoryBody(data, kind))
+        except Unreadable as error:
+            return f"[A picture is left out: {error}]"
+        shown.append(data_url(Image(picture.data, picture.mime)))
+        return ""
+    return f"[Content of type {words.one_line(kind, 80)} is left out.]"
