@@ -14,6 +14,7 @@ from readroom.cli.serve import tool_prefix_option
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.client.address import Command
 from readroom.core.errors import SetupError
+from readroom.core.uris import readable
 from readroom.core.words import one_line
 from readroom.install import clients, entries, launch, proof, wrapping
 from readroom.install.clients import App
@@ -187,5 +188,9 @@ def finish(app: App, document: Document, did: str, dry_run: bool, is_private: bo
 
 
 def _suggest(app: App, name: str, uri: str | None) -> None:
-    question = f"Read {one_line(uri)} from {name}." if uri else f"What resources does {name} have?"
+    question = (
+        f"Read {one_line(readable(uri))} from {name}."
+        if uri
+        else f"What resources does {name} have?"
+    )
     output.tell(f'In {app.facts.title}, ask: "{question}"')
