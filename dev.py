@@ -27,6 +27,7 @@ PINS = ROOT / "constraints.txt"
 PROJECT = ROOT / "pyproject.toml"
 # What the tests run beyond Python: a glob that finds it, and Debian's package.
 SYSTEM_PACKAGES = [
+    ("/usr/bin/chromium", "chromium"),
     ("/usr/lib/postgresql/*/bin/postgres", "postgresql"),
     ("/usr/sbin/mariadbd", "mariadb-server"),
     ("/usr/sbin/nginx", "nginx"),

@@ -12,6 +12,7 @@ from bench.groups import (
     listing,
     load,
     logs,
+    page,
     reads,
     room,
     search,
@@ -30,4 +31,5 @@ GROUPS = {
     "http": http.ROWS,
     "check": check.ROWS,
     "documents": documents.ROWS,
+    "page": page.ROWS,
 }

@@ -21,6 +21,8 @@ COMMANDS = (
     "read",
     "search",
     "watch",
+    "ui",
+    "chat",
     "clients",
 )
 

@@ -1,0 +1,89 @@
+"""One resource for a person: its facts, its text or picture, and any window of its lines."""
+
+import csv
+import itertools
+from collections.abc import Iterator
+
+from readroom.catalog import contents, streaming
+from readroom.core import limits, uris, words
+from readroom.core.call import Call
+from readroom.core.errors import BadRequest, Unreadable
+from readroom.core.source import Body, Json
+from readroom.formats import mime, pictures
+from readroom.formats.text import Text
+from readroom.web import markdown
+from readroom.web.shelves import Shelf
+
+_WHOLE_BYTES = limits.MIB  # A longer text is shown only as windows of lines.
+_TABLE_ROWS, _TABLE_COLUMNS = 1000, 100
+_MOST_LINES = 1000
+_SEPARATORS = {"text/csv": ",;", "text/tab-separated-values": "\t"}
+_BROWSER_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
+
+
+def preview(shelf: Shelf, call: Call, uri: str) -> Iterator[Json]:
+    try:
+        with streaming.open_or_list(shelf.catalog, uri, call) as body:
+            if body.is_fleeting:
+                shelf.copies.put(uri, body, body.size + limits.KIB)
+            else:
+                shelf.copies.drop(uri)
+            kind = mime.kind_of(body)
+            yield {
+                "readable": uris.readable(uri),
+                "mime": kind.mime,
+                "size": words.size(body.size),
+                "modified": body.modified,
+                "next": body.next_uri,
+                "pictures": list(filter(None, map(_picture, body.parts or [body]))),
+                **(_text(shelf, uri, Text(body, call), kind.mime, call) if kind.is_text else {}),
+            }
+    except Unreadable as error:
+        raise contents.about(uri, error) from None
+
+
+def lines(shelf: Shelf, call: Call, uri: str, line: int, count: int) -> Iterator[Json]:
+    if line < 1 or not 0 < count <= _MOST_LINES:
+        raise BadRequest(f"`line` starts at 1, and `count` is from 1 to {_MOST_LINES:,}.")
+    with shelf.copies.get(uri) or streaming.open_or_list(shelf.catalog, uri, call) as body:
+        yield {"lines": shelf.lines.window(uri, Text(body, call), line, count, call)}
+
+
+def _text(shelf: Shelf, uri: str, text: Text, declared: str, call: Call) -> Json:
+    kind, is_whole = mime.essence(declared), text.body.size <= _WHOLE_BYTES
+    found: Json = {"total": shelf.lines.total(uri, text, call)}
+    if is_whole or kind in _SEPARATORS:
+        pieces = streaming.text_pieces(text, text.start, min(text.body.size, _WHOLE_BYTES))
+        content = "".join(pieces).replace("\r\n", "\n").replace(text.line_end, "\n")
+        if kind in _SEPARATORS:
+            found |= _table(content, _SEPARATORS[kind], is_whole)
+        elif kind == "text/markdown":
+            found["markdown"] = markdown.elements(content)
+        if is_whole:
+            found |= {"text": content, "isJson": mime.is_json(kind)}
+    return {**found, "encoding": text.foreign_encoding}
+
+
+def _table(content: str, separators: str, is_whole: bool) -> Json:
+    *ended, last = content.split("\n")
+    separator = max(separators, key=(ended[0] if ended else last).count)
+    reader = csv.reader([*(line + "\n" for line in ended), last * is_whole], delimiter=separator)
+    try:
+        rows = list(itertools.islice(filter(None, reader), _TABLE_ROWS + 2))
+    except csv.Error:
+        return {}  # It is still shown as text.
+    is_cut = not is_whole or len(rows) > _TABLE_ROWS + 1
+    is_cut |= any(len(row) > _TABLE_COLUMNS for row in rows)
+    shown = [row[:_TABLE_COLUMNS] for row in rows[: _TABLE_ROWS + 1]]
+    return {"table": shown, "isCut": is_cut} if rows else {}
+
+
+def _picture(body: Body) -> Json | None:
+    kind = mime.kind_of(body)
+    label = mime.essence(kind.mime)
+    if label in _BROWSER_PICTURES and body.size <= limits.WHOLE_READ_BYTES:
+        return {"mimeType": label, "data": contents.to_base64(body.read(0, body.size))}
+    if not kind.is_picture:
+        return None
+    fitted = pictures.fit(body)
+    return {"mimeType": fitted.mime, "data": contents.to_base64(fitted.data)}

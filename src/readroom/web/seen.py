@@ -1,0 +1,64 @@
+"""What one client's model gets of a resource: by its own means, and through readroom's tool."""
+
+from collections.abc import Iterator
+
+from readroom.catalog import reading
+from readroom.catalog.contents import META_OVERVIEW, to_base64
+from readroom.check import natively
+from readroom.check.transcript import items_of
+from readroom.client.channel import as_object
+from readroom.core import clients, uris
+from readroom.core.call import Call
+from readroom.core.errors import BadRequest, ReadroomError
+from readroom.core.source import Json
+from readroom.web.shelves import Shelf
+from readroom.wire.messages import RpcError
+
+_SHOWN_CHARACTERS = 200_000
+
+
+def seen_by(shelf: Shelf, call: Call, uri: str, client: str) -> Iterator[Json]:
+    chosen = next((one for one in clients.known() if one.id == client), None)
+    if chosen is None:
+        raise BadRequest("There is no such client. `readroom clients` lists them.")
+    call.client_name = chosen.names[0].rstrip("*") if chosen.names else ""
+    yield {
+        "native": _native(shelf, call, uri, chosen),
+        "through": _through(shelf, call, uri, chosen),
+    }
+
+
+def _native(shelf: Shelf, call: Call, uri: str, client: clients.Client) -> list[Json]:
+    try:
+        result = shelf.read_natively(uri, call)
+    except (ReadroomError, RpcError) as error:
+        return [{"form": "error", "why": str(error)}]
+    source = shelf.catalog.route(uri)[0]
+    names = shelf.listed.get(source) if source else None
+    is_listed = uri == uris.without_view(uri) if names is None else uri in names
+    metas = (as_object(item.raw.get("_meta")) for item in items_of(uri, result))
+    is_overview = any(meta.get(META_OVERVIEW) for meta in metas)
+    return [
+        {
+            "form": "overview" if is_overview and one.text else one.form,
+            "why": one.why,
+            "text": one.text and one.text[:_SHOWN_CHARACTERS],
+            "characters": len(one.text or ""),
+        }
+        for one in natively(client, uri, result, is_listed=is_listed)
+    ]
+
+
+def _through(shelf: Shelf, call: Call, uri: str, client: clients.Client) -> list[Json]:
+    try:
+        result = reading.read(shelf.catalog, call, uri)
+    except ReadroomError as error:
+        return [{"form": "error", "why": str(error)}]
+    form = "in pages" if any(line.startswith("more:") for line in result.header) else "text"
+    found: list[Json] = [{"form": form, "text": result.text, "characters": len(result.text)}]
+    # The tool sends a picture, but what becomes of it is up to the client.
+    becomes = client.fact("tool_image").value or "unknown"
+    for image in result.images:
+        picture = {"mimeType": image.mime, "data": to_base64(image.data)}
+        found.append({"form": becomes, "picture": picture if becomes == "image" else None})
+    return found

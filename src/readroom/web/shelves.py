@@ -1,0 +1,63 @@
+"""What the page browses: each server, or the user's own paths, as a shelf."""
+
+from collections.abc import Sequence
+
+from readroom.catalog import contents, tools
+from readroom.catalog.catalog import Catalog
+from readroom.catalog.watch import Watcher
+from readroom.client.address import Address
+from readroom.core import limits
+from readroom.core.call import Call
+from readroom.core.memo import Memo
+from readroom.core.source import Body, Json, Source
+from readroom.host.servers import Connected
+from readroom.web.lines import Lines
+
+
+class Shelf:
+    """Sources that are read in this process. Only a check starts the address."""
+
+    def __init__(self, address: Address, catalog: Catalog, watcher: Watcher) -> None:
+        self.name, self.address = address.name, address
+        self.catalog, self.watcher = catalog, watcher
+        self.lines = Lines()
+        # What a server last sent, so that scrolling does not ask it again.
+        self.copies: Memo[Body] = Memo(limits.CACHE_BYTES)
+        self.listed: dict[Source, dict[str, str]] = {}  # Names by URI, where a list is flat.
+
+    @classmethod
+    def of_sources(cls, address: Address, sources: Sequence[Source]) -> "Shelf":
+        catalog = Catalog(sources)
+        return cls(address, catalog, Watcher(catalog))
+
+    @property
+    def error(self) -> str | None:
+        return None
+
+    def reconnect(self) -> None:
+        """Paths have no connection to lose."""
+
+    def tools(self, call: Call) -> list[Json]:
+        return tools.definitions(self.catalog, call)
+
+    def read_natively(self, uri: str, call: Call) -> Json:
+        return contents.read(self.catalog, uri, call)
+
+
+class ServerShelf(Shelf):
+    def __init__(self, server: Connected) -> None:
+        super().__init__(server.address, server.catalog, server.watcher)
+        self._server = server
+
+    @property
+    def error(self) -> str | None:
+        return self._server.error
+
+    def reconnect(self) -> None:
+        self._server.start()
+
+    def tools(self, call: Call) -> list[Json]:
+        return self._server.tools(call)
+
+    def read_natively(self, uri: str, call: Call) -> Json:
+        return self._server.client.request("resources/read", {"uri": uri}, call)

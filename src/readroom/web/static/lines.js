@@ -1,0 +1,133 @@
+// Numbered lines. A short text is wrapped and shown whole; a long one is fetched as it scrolls.
+
+import { coalesced, fill, h, number } from "./dom.js";
+
+const LINE = 20;
+const BLOCK = 200;
+const MOST_WHOLE = 3000;
+const TALLEST = 8_000_000; // Browsers limit an element's height, so beyond this a pixel is more.
+
+export class Lines {
+  #blocks = new Map();
+  #top = 0; // In lines, from 0.
+  #placed = 0; // The scroll position that was last set from #top.
+  #marked = 0;
+  isFollowing = false;
+
+  constructor(fetchLines, onUnfollow) {
+    Object.assign(this, { fetchLines, onUnfollow });
+    this.window = h(".window");
+    this.sheet = h("", null, this.window);
+    this.element = h(".lines", { tabIndex: 0, role: "region", "aria-label": "Text" }, this.sheet);
+    this.element.onscroll = () => this.#scrolled();
+    this.element.onkeydown = (event) => {
+      const page = this.#fitting - 1;
+      this.#step(event, { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key]);
+    };
+    this.element.addEventListener("wheel", (event) => {
+      const isPlain = !event.ctrlKey && !event.shiftKey && Math.abs(event.deltaY) > Math.abs(event.deltaX);
+      if (isPlain) this.#step(event, event.deltaY / (event.deltaMode ? 1 : LINE));
+    }, { passive: false });
+    new ResizeObserver(() => this.#place()).observe(this.element);
+  }
+
+  show({ total, text }) {
+    this.total = total;
+    this.isWhole = text !== undefined && (total <= MOST_WHOLE);
+    this.#blocks = new Map();
+    this.element.classList.toggle("whole", this.isWhole);
+    this.element.style.setProperty("--digits", String(total).length);
+    this.sheet.style.height = this.isWhole ? "" : `${Math.min((total + 1) * LINE, TALLEST)}px`;
+    if (this.isWhole) {
+      fill(this.window, text.split("\n", total).map((line, at) => this.#line(line, at + 1)));
+    }
+    this.#place();
+  }
+
+  jump(line) {
+    this.#unfollow();
+    this.#marked = Math.min(line, this.total);
+    this.#top = this.#marked - 1 - Math.floor(this.#fitting / 3);
+    if (!this.isWhole) return this.#place();
+    this.window.querySelector(".marked")?.classList.remove("marked");
+    this.window.children[this.#marked - 1]?.classList.add("marked");
+    this.window.children[this.#marked - 1]?.scrollIntoView({ block: "center" });
+  }
+
+  follow(isOn) {
+    this.isFollowing = isOn;
+    this.#place();
+  }
+
+  get #fitting() {
+    return Math.floor(this.element.clientHeight / LINE);
+  }
+
+  get #lastTop() {
+    return Math.max(0, this.total - this.#fitting);
+  }
+
+  get #range() {
+    return this.element.scrollHeight - this.element.clientHeight;
+  }
+
+  #unfollow() {
+    this.isFollowing = false;
+    this.onUnfollow();
+  }
+
+  #step(event, lines) {
+    if (this.isWhole || !lines) return;
+    event.preventDefault();
+    if (lines < 0) this.#unfollow();
+    this.#top += lines;
+    this.#place();
+  }
+
+  #scrolled() {
+    const { scrollTop } = this.element;
+    if (scrollTop === this.#placed) return;
+    if (scrollTop < this.#range - LINE) this.#unfollow();
+    this.#placed = scrollTop;
+    if (this.isWhole) return;
+    this.#top = Math.round((scrollTop / (this.#range || 1)) * this.#lastTop);
+    this.#draw();
+  }
+
+  #place() {
+    if (!this.element.isConnected || this.total === undefined) return;
+    if (this.isWhole) {
+      if (this.isFollowing) this.element.scrollTop = this.#range;
+    } else {
+      this.element.style.setProperty("--height", `${this.element.clientHeight}px`);
+      this.#top = this.isFollowing ? this.#lastTop : Math.max(0, Math.min(this.#top, this.#lastTop));
+      this.element.scrollTop = (this.#top / (this.#lastTop || 1)) * this.#range;
+      this.#draw();
+    }
+    this.#placed = this.element.scrollTop;
+  }
+
+  // The lines on show stay until the next ones have come, so that nothing flickers.
+  #draw = coalesced(async () => {
+    const [blocks, first] = [this.#blocks, Math.floor(this.#top)];
+    const end = Math.min(this.total, first + this.#fitting + 1);
+    const shown = [];
+    if (blocks.size > 50) blocks.clear();
+    try {
+      for (let at = first; at < end; at++) {
+        const start = at - (at % BLOCK);
+        if (!blocks.has(start)) blocks.set(start, await this.fetchLines(start + 1, BLOCK));
+        shown.push(this.#line(blocks.get(start)[at - start], at + 1));
+      }
+    } catch (error) {
+      shown.push(h("p.notice", { role: "alert" }, `Line ${number(first + 1)}: ${error.message}`));
+    }
+    if (!this.isWhole) fill(this.window, shown);
+  });
+
+  #line(text, line) {
+    const element = h(line === this.#marked ? ".line.marked" : ".line", null, h("span", null, text));
+    element.dataset.line = line;
+    return element;
+  }
+}

@@ -1,0 +1,155 @@
+// The view of one resource.
+
+import { ask } from "./api.js";
+import * as dom from "./dom.js";
+import { json, markdown } from "./formats.js";
+import { Lines } from "./lines.js";
+
+const { button, counted, fill, h } = dom;
+
+const FORMS = {
+  whole: ["good", "Arrives whole"],
+  text: ["good", "Arrives as text"],
+  "in pages": ["good", "Arrives in pages"],
+  image: ["good", "Arrives as a picture"],
+  "over limit": ["warning", "Over its limit"],
+  overview: ["warning", "Only an overview"],
+  "file path": ["warning", "Only a file path"],
+  "base64 text": ["error", "Base64 as text"],
+  placeholder: ["error", "Only a placeholder"],
+  dropped: ["error", "Dropped"],
+  nothing: ["error", "Nothing arrives"],
+  error: ["error", "An error"],
+  unknown: ["info", "Not known"],
+};
+const SEEN = "As seen by";
+
+export class Resource {
+  #mode = null;
+
+  constructor({ server, uri, line }, clients, signal, go) {
+    Object.assign(this, { place: { server, uri }, line: Number(line), signal, go });
+    this.head = h("");
+    this.modes = h(".tabs");
+    this.controls = h(".controls");
+    this.body = h(".body", { tabIndex: -1 }, dom.loading("Reading…"));
+    this.element = h(".view", null, this.head, h(".toolbar", null, this.modes, this.controls), this.body);
+    this.copy = button("Copy mention", () => this.#copy());
+    this.follow = button("Follow", () => {
+      this.lines.follow(!this.lines.isFollowing);
+      this.follow.ariaPressed = this.lines.isFollowing;
+    });
+    this.lines = new Lines(
+      async (line, count) => (await ask("lines", { ...this.place, line, count }, signal)).lines,
+      () => (this.follow.ariaPressed = false));
+    this.jump = h("input.jump", { placeholder: "Go to line", "aria-label": "Go to line", inputMode: "numeric" });
+    this.jump.onkeydown = ({ key }) => {
+      const line = Number(dom.fold(this.jump.value).replace(/[,_\s]/g, ""));
+      if (key === "Enter" && line >= 1) this.lines.jump(Math.floor(line));
+    };
+    this.client = h("select", { "aria-label": "Client" },
+      clients.map(({ id, title }) => h("option", { value: id, selected: id === localStorage.client }, title)));
+    this.client.onchange = () => {
+      localStorage.client = this.client.value;
+      this.#draw();
+    };
+    this.#title(uri, []);
+  }
+
+  refresh = dom.coalesced(async () => {
+    try {
+      this.data = await ask("preview", this.place, this.signal);
+    } catch (error) {
+      this.#mode = null;
+      fill(this.modes);
+      fill(this.controls);
+      return fill(this.body, dom.failure("This could not be read", error.message, this.refresh));
+    }
+    const { readable, mime, size, total, encoding, modified, pictures, markdown, table, isJson } = this.data;
+    const when = modified && new Date(modified * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+    this.#title(readable, [mime, size, total !== undefined && counted(total, "line"), encoding, when]);
+    this.json = isJson && json(this.data.text);
+    const isText = total !== undefined;
+    const hasPreview = !isText || pictures.length || markdown?.length || table || this.json;
+    this.offered = [hasPreview && "Preview", isText && "Text", SEEN].filter(Boolean);
+    const first = this.line && isText ? "Text" : this.offered[0];
+    await this.#choose(this.offered.includes(this.#mode) ? this.#mode : first);
+    if (this.line && isText) this.lines.jump(this.line);
+    this.line = 0;
+  });
+
+  #title(readable, facts) {
+    const name = readable.split("/").findLast(Boolean) ?? readable;
+    const detail = [h("code.uri", null, dom.visible(readable)), h("span.facts", null, facts.filter(Boolean).join(" · "))];
+    const { next } = this.data ?? {};
+    const onward = next && button("Next page", () => this.go({ ...this.place, uri: next }));
+    if (this.head.firstChild && !onward) {
+      this.head.querySelector(".titles").replaceWith(dom.heading(name, detail).firstChild);
+    } else fill(this.head, dom.heading(name, detail, onward, this.copy));
+    document.title = `${dom.visible(name)} · readroom`;
+  }
+
+  async #copy() {
+    const mention = `@${this.place.server}:${this.place.uri}`;
+    try {
+      await navigator.clipboard.writeText(mention);
+      this.copy.textContent = "Copied";
+      setTimeout(() => (this.copy.textContent = "Copy mention"), 1500);
+    } catch {
+      prompt("The browser refused the clipboard. Copy it from here:", mention);
+    }
+  }
+
+  #choose(mode) {
+    if (mode !== this.#mode || this.modes.children.length !== this.offered.length) {
+      this.#mode = mode;
+      fill(this.modes, dom.tabs(this.offered, mode, (chosen) => this.#choose(chosen)));
+      fill(this.controls, { Text: [this.jump, this.follow], [SEEN]: this.client }[mode]);
+      fill(this.body, mode === SEEN && dom.loading("Reading…"));
+    }
+    return this.#draw();
+  }
+
+  async #draw() {
+    const { total } = this.data;
+    if (this.#mode === SEEN) return this.#seen();
+    if (this.#mode === "Preview") return fill(this.body, this.#preview());
+    if (!total) return fill(this.body, dom.state("This resource is empty"));
+    if (!this.lines.element.isConnected) fill(this.body, this.lines.element);
+    this.lines.show(this.data);
+  }
+
+  #preview() {
+    const { pictures, table, isCut, readable } = this.data;
+    if (pictures.length) return h(".pictures", null, pictures.map((one) => dom.picture(one, readable)));
+    if (this.data.markdown) return h("article.prose", null, markdown(this.data.markdown));
+    if (table) {
+      const cut = isCut && h("p.notice", null, "This is the start of the table. Text has all of it.");
+      return h(".grid", null, dom.table(table), cut);
+    }
+    return this.json || dom.state("Binary data", h("p", null, "It has no text or picture to show."));
+  }
+
+  async #seen() {
+    const client = this.client.value;
+    const shown = await ask("seen", { ...this.place, client }, this.signal).then(
+      ({ native, through }) => h(".sides", null,
+        side("Natively", "What its model gets from a resource read.", native),
+        side("Through readroom", "What its model gets from the read_resource tool.", through)),
+      (error) => dom.failure("This could not be read", error.message));
+    if (this.#mode === SEEN && client === this.client.value) fill(this.body, shown);
+  }
+}
+
+function side(title, about, arrivals) {
+  const shown = (arrivals.length ? arrivals : [{ form: "nothing" }]).map((one) => {
+    const [tone, label] = FORMS[one.form] ?? ["info", one.form];
+    const size = one.characters && `${one.form === "over limit" ? "At most " : ""}${counted(one.characters, "character")}.`;
+    return [
+      h("p.verdict", null, h(`span.badge.${tone}`, null, label), [one.why, size].filter(Boolean).join(" ")),
+      one.text && h("pre", { tabIndex: 0 }, one.text),
+      one.picture && dom.picture(one.picture, "The picture that is sent"),
+    ];
+  });
+  return h("section", { "aria-label": title }, h("h2", null, title), h("p.muted", null, about), shown);
+}

@@ -1,0 +1,155 @@
+// The tree of resources. A folder is listed when it is opened, and only visible rows are elements.
+
+import { stream } from "./api.js";
+import { coalesced, fill, h, number, visible } from "./dom.js";
+
+const ROW = 28;
+
+export class Tree {
+  #rows = [];
+  #active = null;
+  selected = null;
+
+  constructor(element, servers, onOpen) {
+    Object.assign(this, { element, onOpen });
+    this.roots = servers.map((server) => (
+      { name: server.name, server, folder: "", depth: 0, isOpen: true }));
+    for (const root of this.roots) root.refresh = coalesced(() => this.#refresh(root));
+    this.sheet = element.appendChild(h(".sheet"));
+    element.onscroll = element.onfocus = () => this.draw();
+    element.onkeydown = (event) => this.#key(event);
+    element.onclick = (event) => this.#choose(event.target.closest(".row")?.node);
+    new ResizeObserver(() => this.draw()).observe(element);
+  }
+
+  refresh(name) {
+    for (const root of this.roots) if (!name || root.name === name) root.refresh();
+  }
+
+  async #refresh(node) {
+    if (node.server.failure) return this.#flatten();
+    await this.#load(node);
+    for (const child of node.children) {
+      if (child.isOpen) await this.#refresh(child);
+    }
+  }
+
+  async #load(node) {
+    const isFirst = !node.children;
+    const before = new Map(node.children?.map((child) => [child.folder ?? child.uri, child]));
+    const [folders, files] = [[], []];
+    const { server, folder } = node;
+    const turn = (node.turn = Symbol());
+    node.children ??= [];
+    if (isFirst) node.note = "Loading…";
+    this.#flatten();
+    let note = "";
+    try {
+      for await (const { rows, warning } of stream("rows", { server: server.name, folder })) {
+        if (node.turn !== turn) return;
+        for (const row of rows) {
+          const child = before.get(row.folder ?? row.uri) ?? { server, parent: node };
+          Object.assign(child, row, { uri: row.uri, depth: node.depth + 1 });
+          (row.folder ? folders : files).push(child);
+        }
+        note = warning;
+        if (isFirst) {
+          node.children = folders.concat(files);
+          this.#flatten();
+        }
+      }
+    } catch (error) {
+      note = error.message;
+    }
+    if (node.turn !== turn) return;
+    node.children = folders.concat(files);
+    node.note = note || (node.children.length ? "" : folder ? "Empty" : "No resources are listed");
+    if (isFirst && folders.length === 1 && !files.length) folders[0].isOpen = true;
+    this.#flatten();
+  }
+
+  #flatten() {
+    const rows = (this.#rows = []);
+    const add = (node) => {
+      rows.push(node);
+      if (!node.isOpen || node.server.failure) return;
+      node.children?.forEach(add);
+      if (node.note) rows.push({ name: node.note, depth: node.depth + 1, parent: node });
+    };
+    this.roots.forEach(add);
+    this.sheet.style.height = `${rows.length * ROW}px`;
+    this.draw();
+  }
+
+  draw() {
+    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW) - 10);
+    const shown = this.#rows.slice(first, first + Math.ceil(this.element.clientHeight / ROW) + 20);
+    // Elements are kept, because a click is lost if its row is replaced under the pointer.
+    const kept = new Map([...this.sheet.children].map((row) => [row.node, row]));
+    const elements = shown.map((node) => this.#row(node, kept.get(node)));
+    for (const row of kept.values()) if (!elements.includes(row)) row.remove();
+    elements.forEach((row, at) => {
+      if (this.sheet.children[at] !== row) this.sheet.insertBefore(row, this.sheet.children[at]);
+      row.style.top = `${(first + at) * ROW}px`;
+    });
+  }
+
+  #row(node, row = h(".row", { role: "treeitem", node })) {
+    const { server, uri, depth } = node;
+    const hasFailed = !depth && server.failure;
+    const count = node.children?.length > 100 ? number(node.children.length) : "";
+    const [name, aside] = [visible(node.name), hasFailed ? "failed" : count];
+    if (row.textContent !== name + aside) {
+      fill(row, h("span.name", null, name), aside && h(`span.${hasFailed ? "badge.error" : "count"}`, null, aside));
+    }
+    row.className = `row ${!server ? "note" : depth ? "" : "server"}`;
+    row.id = node === this.#active ? "active-row" : "";
+    row.title = uri ?? node.name;
+    row.style.paddingLeft = `${8 + depth * 14}px`;
+    row.ariaLevel = depth + 1;
+    row.ariaExpanded = node.folder === undefined || hasFailed ? null : Boolean(node.isOpen);
+    row.ariaSelected = Boolean(uri) && uri === this.selected?.uri && server.name === this.selected.server;
+    if (row.id) this.element.setAttribute("aria-activedescendant", row.id);
+    return row;
+  }
+
+  #choose(node) {
+    if (!node?.server) return;
+    this.#active = node;
+    if (node.uri || node.server.failure) this.onOpen(node.server.name, node.uri);
+    if (node.folder !== undefined) this.#toggle(node, !node.isOpen || Boolean(node.server.failure));
+    this.draw();
+  }
+
+  #toggle(node, isOpen) {
+    node.isOpen = isOpen;
+    this.#flatten();
+    if (isOpen) this.#refresh(node);
+  }
+
+  #key(event) {
+    const at = this.#rows.indexOf(this.#active);
+    const node = this.#rows[at];
+    const page = Math.floor(this.element.clientHeight / ROW);
+    const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity };
+    if (event.key in steps) this.#move(at + steps[event.key]);
+    else if (!node || event.altKey) return;
+    else if (event.key === "Enter" || event.key === " ") this.#choose(node);
+    else if (event.key === "ArrowRight") {
+      if (node.isOpen) this.#move(at + 1);
+      else if (node.folder !== undefined) this.#toggle(node, true);
+    } else if (event.key === "ArrowLeft") {
+      if (node.isOpen) this.#toggle(node, false);
+      else if (node.parent) this.#move(this.#rows.indexOf(node.parent));
+    } else return;
+    event.preventDefault();
+  }
+
+  #move(to) {
+    const at = Math.max(0, Math.min(this.#rows.length - 1, to));
+    const { scrollTop, clientHeight } = this.element;
+    this.#active = this.#rows[at];
+    this.element.scrollTop = Math.min(at * ROW, Math.max(scrollTop, (at + 1) * ROW - clientHeight));
+    this.draw();
+  }
+}
