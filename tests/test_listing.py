@@ -1,10 +1,13 @@
 """Lists come in pages that skip nothing, and the list tool fits the client that asked."""
 
 import json
+import random
 from urllib.parse import unquote
 
 import pytest
 from harness import Refused, make
+
+from readroom.core.scope import parse_filter
 
 MANY = sorted(
     f"{folder}/{n:03}.txt" for folder in ("a", "a-b", "a/in", "b", "日") for n in range(500)
@@ -137,3 +140,34 @@ def test_every_page_fits_an_unknown_client_whatever_the_names(serve, docs):
             sent = json.dumps(page.text, ensure_ascii=False)
             assert len(sent) <= 7000
             assert len(sent.encode()) <= 20_000
+
+
+def test_shortcuts_for_a_filter_never_change_what_it_finds(serve, docs):
+    rng = random.Random(9)
+    parts = ["Api", "docs", "ガイド", "a b", "x.md", "v1.2"]
+    paths = {
+        "/".join(rng.choices(parts, k=rng.randint(1, 4))) + rng.choice([".md", ".bin"])
+        for _ in range(60)
+    }
+    paths = {path for path in paths if not any(other.startswith(path + "/") for other in paths)}
+    client = serve(make(docs, dict.fromkeys(paths, "")))
+    for round_number in range(3):
+        rows = client.resources()[1:]
+        for text in [
+            "api",
+            "docs/ap",
+            "s/x.",
+            "*.BIN",
+            "ガイド/*.md",
+            "a b",
+            "docs/**/v1.*",
+            "new",
+        ]:
+            matches = parse_filter(text).pattern
+            wanted = [row for row in rows if matches(row["name"], row["uri"])]
+            listed = client.joined("list_resources", filter=text)
+            assert listed.count(" B)") == len(wanted), text
+        make(
+            docs,
+            {f"{rng.choice(sorted(paths)).rpartition('/')[0] or 'top'}/new{round_number}.md": ""},
+        )

@@ -3,7 +3,7 @@
 import enum
 
 from readroom.core.call import Call
-from readroom.core.source import Body, Source
+from readroom.core.source import Body, Entry, Source
 from readroom.core.uris import View
 from readroom.formats.derived import recognition
 
@@ -14,8 +14,10 @@ class Convert(enum.Enum):
     NOTHING = enum.auto()
 
 
-def open_in(source: Source, uri: str, view: View, convert: Convert, call: Call) -> Body:
-    body = source.open(uri, call)
+def open_in(
+    source: Source, uri: str, view: View, convert: Convert, call: Call, entry: Entry | None = None
+) -> Body:
+    body = (entry and entry.open_directly(call)) or source.open(uri, call)
     if view.raw or convert is Convert.NOTHING:
         return body
     if view.page is not None:

@@ -134,7 +134,7 @@ class Search:
                 yield found
                 return
             number, entry = found
-            yield from self._inside(Spot(LINES, 0, number, key=entry.key))
+            yield from self._inside(Spot(LINES, 0, number, key=entry.key), entry)
 
     def _rationed(self, spot: Spot, needed: Matcher | None) -> Iterator[tuple[int, Entry] | Pause]:
         """The entries to look inside, until the time or the calls run out."""
@@ -162,20 +162,20 @@ class Search:
             yield found
             number, key = found[0], entry.key
 
-    def _inside(self, spot: Spot) -> Iterator[Event]:
+    def _inside(self, spot: Spot, entry: Entry | None = None) -> Iterator[Event]:
         """One resource, and the pages that it leads on to."""
         key, uri = spot.entry_key, self._uri(spot)
         try:
             while True:
                 kept = self._catalog.snapshots.get(spot.snapshot, uri, self._call)
-                with kept or self._open(spot) as body:
+                with kept or self._open(spot, entry) as body:
                     if mime.kind_of(body).is_text:
                         yield from self._in_text(
                             body, uri, spot if kept else spot._replace(snapshot=0)
                         )
                 if not body.next_uri:
                     return
-                uri = body.next_uri
+                uri, entry = body.next_uri, None
                 spot = Spot(LINES, 0, spot.source, key=f"{key}\0{uri}")
                 if self._is_late():
                     yield self._pause(spot)
@@ -246,9 +246,9 @@ class Search:
     def _entries(self, scope: Scope, spot: Spot) -> Iterator[tuple[int, Entry]]:
         return self._catalog.entries(scope, Mark(spot.source, spot.entry_key), self._call)
 
-    def _open(self, spot: Spot) -> Body:
+    def _open(self, spot: Spot, entry: Entry | None = None) -> Body:
         source = self._catalog.sources[spot.source]
-        return open_in(source, self._uri(spot), View(), Convert.ALL, self._call)
+        return open_in(source, self._uri(spot), View(), Convert.ALL, self._call, entry)
 
     def _uri(self, spot: Spot) -> str:
         key, _, page = spot.key.partition("\0")

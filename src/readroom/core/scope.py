@@ -16,6 +16,7 @@ class Scope(NamedTuple):
     shallow: bool = False  # Give folders in place of what is in them.
     word: str = ""  # Only names that hold this folded text.
     pattern: Callable[[str, str], bool] | None = None  # Takes a name and a URI.
+    hint: str = ""  # Folded text, without a slash, that is in whatever the pattern matches.
     sieve: Callable[[bytes], bool] | None = None  # Says no to a whole content not worth opening.
 
     def admits_uri(self, uri: str) -> bool:
@@ -47,7 +48,8 @@ def parse_filter(text: str) -> Scope:
             return True
         return glob is not None and (glob.covers(uris.nfc(name)) or glob.covers(place))
 
-    return Scope(pattern=matches)
+    runs = [] if re.search(r"[\[\\%]", text) else re.findall(r"[\w.-]+", text.removeprefix("./"))
+    return Scope(pattern=matches, hint=uris.fold(max(runs, key=len, default="")))
 
 
 def _place(uri: str) -> str:

@@ -94,6 +94,10 @@ class Entry(ABC):
         """Whether a search for this folded text finds the entry by its name."""
         return word in uris.fold(self.name)
 
+    def open_directly(self, call: Call) -> Body | None:
+        """Its body, if that is quicker to get from here than by its URI."""
+        return None
+
     @property
     def is_costly(self) -> bool:
         """Whether opening it runs someone's code, so that a search must ration it."""

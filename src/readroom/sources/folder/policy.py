@@ -128,7 +128,7 @@ class Rules(NamedTuple):
         return None, ()
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=4096)
 def _entered(outer: Rules, name: str, own: Ignores) -> Rules:
     inherited = tuple((globs, f"{below}{name}/") for globs, below in outer.ignores)
     return Rules(outer.policy, f"{outer.prefix}{name}/", own + inherited, *outer.judge(name, True))

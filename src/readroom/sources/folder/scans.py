@@ -7,30 +7,83 @@ cannot tell, names are remembered only for a listing's later pages, which may le
 import functools
 import os
 import sys
+from collections.abc import Container
 
+from readroom.core import uris
 from readroom.core.memo import Memo
+from readroom.formats import mime
 from readroom.formats.files import settled_stamp
 from readroom.sources.folder.directory import Directory
+from readroom.sources.folder.policy import Rules
 
 _STAMPING = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"}
 _BIG_FOLDER = 2000
 _MOST_NAMES = 400_000
 _FOLDER_WEIGHT = 8
 
-_scans: Memo[tuple[list[str], list[str]]] = Memo(_MOST_NAMES)
+
+class Scan:
+    """One folder's names, and what has been worked out from them. Shared, so never changed."""
+
+    def __init__(self, directory: Directory) -> None:
+        self.names, self.odd = directory.scan()
+        self.names.sort()
+        self._doubtful: tuple[Rules | None, dict[int, Container[str]]] = None, {}
+
+    @functools.cached_property
+    def folders(self) -> list[str]:
+        return [name for name in self.names if name[-1] == "/"]
+
+    @functools.cached_property
+    def may_hold_entries(self) -> list[str]:
+        """Folders, and files that could be databases."""
+        return [name for name in self.names if name[-1] == "/" or not mime.by_name(name)]
+
+    @functools.cached_property
+    def _folded(self) -> str | None:
+        """None if a name is in another encoding, and so can be matched only once decoded."""
+        together = "/".join(self.names)
+        return uris.fold(together) if together.isascii() or together.isprintable() else None
+
+    def holding(self, word: str) -> list[str]:
+        """At least the names that hold this folded text."""
+        if self._folded is None:
+            return self.names
+        return (
+            [name for name in self.names if word in uris.fold(name)] if word in self._folded else []
+        )
+
+    def doubtful(self, rules: Rules, start: int, batch: list[str]) -> Container[str]:
+        """`rules.doubtful` of the batch of `names` that begins at `start`."""
+        judged_by, known = self._doubtful
+        if judged_by != rules:
+            self._doubtful = rules, (known := {})
+        if start not in known:
+            known[start] = rules.doubtful(batch) or ()
+        return known[start]
 
 
-def names_in(directory: Directory, *, resuming: bool, keep: bool) -> tuple[list[str], list[str]]:
-    """As `Directory.scan`. The lists are shared, and must not be changed."""
+_scans: Memo[Scan] = Memo(_MOST_NAMES)
+
+
+def of(directory: Directory, *, resuming: bool, keep: bool) -> Scan:
     status = directory.status()
     version, is_stamped = settled_stamp(status), _stamps_folders(status.st_dev)
     if (is_stamped or resuming) and (known := _scans.get(version)):
         return known
-    names, odd = directory.scan()
-    names.sort()
-    if keep and (is_stamped or len(names) >= _BIG_FOLDER):
-        _scans.put(version, (names, odd), min(len(names) + _FOLDER_WEIGHT, _MOST_NAMES))
-    return names, odd
+    scan = Scan(directory)
+    if keep and (is_stamped or len(scan.names) >= _BIG_FOLDER):
+        _scans.put(version, scan, min(len(scan.names) + _FOLDER_WEIGHT, _MOST_NAMES))
+    return scan
+
+
+def remembered(parent: Directory, name: str) -> Scan | None:
+    """Of a folder that has not been opened, if its names are sure to be current."""
+    try:
+        status = parent.status(name)
+    except OSError:
+        return None
+    return _scans.get(settled_stamp(status)) if _stamps_folders(status.st_dev) else None
 
 
 @functools.lru_cache(maxsize=64)

@@ -74,7 +74,7 @@ class Mount(Named):
         try:
             node = self._locate(uri)
             if isinstance(node, File):
-                return self._content(node, call)
+                return self.content(node, call)
             if not node and (found := self._locate_table(uri)):
                 return found[0].open(found[1], call)
             if node and self.is_shown(node, call):
@@ -106,7 +106,7 @@ class Mount(Named):
         except (OSError, NotFound):
             return None
 
-    def _content(self, file: File, call: Call) -> Body:
+    def content(self, file: File, call: Call) -> Body:
         body = self.body(file)
         try:  # The descriptor that is judged is the one that is served.
             head = body.read(0, len(signatures.DATABASE))
@@ -199,6 +199,8 @@ class Folder(Mount):
         after = resumed.partition(TABLE_MARK)[0]
         # With a chosen encoding, bytes that look like UTF-8 may not be.
         only = Narrowing(uris.nfc(start), scope.word, None if self.encoding else scope.sieve)
+        if scope.hint and not scope.word and scope.hint not in uris.fold(self.name):
+            only = only._replace(word=scope.hint, enters_files=True)
         if not scope.shallow:
             if after and (database := self._database(self.find(after.split("/")))):
                 yield from self._tables(database, resumed, call)
@@ -328,6 +330,12 @@ class FileEntry(FolderEntry):
             ),
             "annotations": {"lastModified": _utc(status.st_mtime_ns // 1_000_000_000)},
         }
+
+    def open_directly(self, call: Call) -> Body | None:
+        try:
+            return self._mount.content(self._file, call)
+        except OSError:
+            return None  # Opening it by its URI will say why.
 
     def _sniff(self, size: int) -> Json:
         try:

@@ -8,7 +8,7 @@ import bisect
 import errno
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from readroom.core import limits, uris
@@ -32,7 +32,7 @@ _COMPANIONS = signatures.COMPANION_ENDINGS
 # The errors that mean "nothing to serve here", as opposed to a failing system.
 ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
 
-_hides_folder = functools.lru_cache(maxsize=1024)(Rules.hides)
+_hides_folder = functools.lru_cache(maxsize=4096)(Rules.hides)
 
 
 class Place(NamedTuple):
@@ -64,6 +64,7 @@ class Narrowing(NamedTuple):
     word: str = ""  # Paths that do not hold this folded text.
     sieve: Callable[[bytes], bool] | None = None  # Files whose content this turns down.
     keeps_scans: bool = True
+    enters_files: bool = False  # The word may also be in the name of a database's table.
 
 
 _ALL = Narrowing()
@@ -124,27 +125,36 @@ class Tree:
         """What is directly in a folder, in the order of its path, from the one holding `after`."""
         directory, shown = place.directory, place.shown
         try:
-            names, odd = scans.names_in(directory, resuming=bool(after), keep=only.keeps_scans)
+            scan = scans.of(directory, resuming=bool(after), keep=only.keeps_scans)
         except ABSENT:
             return
         kinds: dict[str, Kind] = {}
-        for name in odd:
+        for name in scan.odd:
             try:
                 kinds[name + "/" * os.path.isdir(directory.path_of(name))] = directory.kind(name)
             except ABSENT:
                 continue
-        names = _narrowed(sorted([*names, *kinds]) if kinds else names, shown, only)
+        below, names = only._replace(start="") if only.start else only, _narrowed(scan, shown, only)
+        if kinds:
+            names = sorted([*names, *(n for n in kinds if uris.nfc(n).startswith(only.start))])
         first, slash, _ = after.removeprefix(shown).partition("/")
-        for at in range(bisect.bisect_left(names, first + slash), len(names), _BATCH):
+        begin = bisect.bisect_left(names, first + slash)
+        for at in range(begin - begin % _BATCH, len(names), _BATCH):
             batch = names[at : at + _BATCH]
-            doubtful = batch if place.linked else place.rules.doubtful(batch)
+            doubtful: Container[str] = batch
+            if names is scan.names and not place.linked:
+                doubtful = scan.doubtful(place.rules, at, batch)
+            elif not place.linked:
+                doubtful = place.rules.doubtful(batch)
+            batch = batch[begin - at :] if at < begin else batch
             if only.sieve:
                 plain = [n for n in batch if n[-1] != "/" and n not in doubtful and n not in kinds]
                 refused = directory.sift(plain, only.sieve)
                 batch = [name for name in batch if name not in refused]
             for name in batch:
                 if name[-1] == "/":
-                    yield self.step(place, name[:-1], kinds.get(name, FOLDER))
+                    if name in kinds or not _is_barren(place, name, below):
+                        yield self.step(place, name[:-1], kinds.get(name, FOLDER))
                 elif name in doubtful or name in kinds or name.endswith(_COMPANIONS):
                     yield self.step(place, name, kinds.get(name, FILE))
                 else:
@@ -201,15 +211,18 @@ class Tree:
         return target._replace(shown=shown + "/", linked=True)
 
 
-def _narrowed(names: list[str], folder: str, only: Narrowing) -> list[str]:
+def _narrowed(scan: scans.Scan, folder: str, only: Narrowing) -> list[str]:
     """A quick first cut of a folder's names, made before the costlier rules."""
     if only.start:
-        return [name for name in names if uris.nfc(name).startswith(only.start)]
-    if not only.word or only.word in uris.fold(folder):
-        return names
-    ending, together = only.word.rpartition("/")[2], "\n".join([folder, *names])
-    if not together.isascii() and not together.replace("\n", "").isprintable():
-        return names  # Names in another encoding are matched once decoded.
-    if ending in uris.fold(together):
-        return [name for name in names if name[-1] == "/" or ending in uris.fold(name)]
-    return [name for name in names if name[-1] == "/"] if "/" in together[len(folder) :] else []
+        return [name for name in scan.names if uris.nfc(name).startswith(only.start)]
+    if not only.word or only.word in uris.fold(folder) or not folder.isprintable():
+        return scan.names
+    holding = scan.holding(only.word.rpartition("/")[2])
+    others = scan.may_hold_entries if only.enters_files else scan.folders
+    return sorted({*holding, *others}) if holding and others else holding or others
+
+
+def _is_barren(place: Place, name: str, only: Narrowing) -> bool:
+    """Whether a walk for a word would find nothing in this folder, known without entering it."""
+    scan = scans.remembered(place.directory, name[:-1]) if only.word else None
+    return scan is not None and not scan.odd and not _narrowed(scan, place.shown + name, only)
