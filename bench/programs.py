@@ -84,7 +84,7 @@ def python_with(work: Work, package: str) -> Path:
 def system(work: Work, name: str) -> str:
     """A program that the machine must already have."""
     path = _find(name)
-    if name != "wc":  # BSD's has no --version.
+    if name not in ("wc", "sed"):  # BSD's has no --version.
         version = next(word for word in run(path, "--version").split() if "." in word)
         work.versions.add(f"{name} {version.removeprefix('v')}")
     return path

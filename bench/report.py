@@ -36,7 +36,8 @@ def conditions(work: Work) -> str:
     return (
         f"Medians of {runs} with a warm page cache, every answer checked. A server is already "
         "running unless the row says spawn; a command's time includes its start. The ratio is the "
-        "peer's figure over readroom's, so above 1 readroom wins.\n\n"
+        "peer's figure over readroom's, so above 1 readroom wins. The rows of 200 clients are one "
+        "run of each server, in turn.\n\n"
         f"{datetime.date.today()}: {_processor()}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()} "
         f"{platform.machine()}. {versions}."

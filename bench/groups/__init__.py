@@ -16,6 +16,7 @@ from bench.groups import (
     reads,
     room,
     search,
+    terminal,
     untuned,
 )
 
@@ -31,5 +32,6 @@ GROUPS = {
     "http": http.ROWS,
     "check": check.ROWS,
     "documents": documents.ROWS,
+    "terminal": terminal.ROWS,
     "page": page.ROWS,
 }

@@ -1,5 +1,6 @@
 """`readroom ls`."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,8 @@ from readroom.core.scope import Scope
 from readroom.core.source import Json
 from readroom.sources.folder.source import Folder
 from readroom.sources.folder.tree import Hidden
+
+_ROWS_A_WRITE = 200
 
 
 @click.command("ls", cls=TargetCommand)
@@ -41,9 +44,9 @@ def command(hidden: bool, as_json: bool, **given: Any) -> None:
             cells = ((*_cells(row), _about(row)) for row in rows)
             table.write(("SIZE", "TYPE", "URI", "ABOUT"), cells)
         else:
-            for row in rows:
-                line = _why_hidden(row) if hidden else "{:>9}  {:<24}  {}".format(*_cells(row))
-                output.write(output.inert_line(line) + "\n")
+            lines = map(output.inert_line, map(_why_hidden if hidden else _plain, rows))
+            while some := list(itertools.islice(lines, _ROWS_A_WRITE)):
+                output.write("\n".join(some) + "\n")
         tell_of_gaps(catalog)
         greeting.advise(catalog.served)
 
@@ -71,6 +74,11 @@ def _cells(row: Json) -> tuple[str, str, str]:
         return "template", kind, uris.readable(str(row["uriTemplate"]))
     size = words.size(row["size"]) if isinstance(row.get("size"), int) else ""
     return size, kind, uris.readable(str(row["uri"]))
+
+
+def _plain(row: Json) -> str:
+    size, kind, uri = _cells(row)
+    return f"{size:>9}  {kind:<24}  {uri}"
 
 
 def _about(row: Json) -> str:

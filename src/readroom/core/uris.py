@@ -25,12 +25,12 @@ class View(NamedTuple):
 
 def escape(path: str) -> str:
     """Percent-encode a path. Bytes that are not UTF-8 come as surrogates, and go back to bytes."""
-    return _NEEDS_ESCAPE.sub(lambda found: _percent(found[0]), path)
+    return _NEEDS_ESCAPE.sub(_percent_of, path)
 
 
 def escape_letters(uri: str) -> str:
     """The opposite of `readable`."""
-    return re.sub(r"[^\x00-\x7f]+", lambda found: _percent(found[0]), uri)
+    return re.sub(r"[^\x00-\x7f]+", _percent_of, uri)
 
 
 def unescape(path: str) -> str:
@@ -75,6 +75,10 @@ def split_view(uri: str) -> tuple[str, View]:
 def without_view(uri: str) -> str:
     base, mark, query = uri.rpartition("?")
     return base if mark and _VIEW.fullmatch(query) else uri
+
+
+def _percent_of(found: re.Match[str]) -> str:
+    return _percent(found[0])
 
 
 def _percent(text: str) -> str:
