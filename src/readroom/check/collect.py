@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from readroom.check import sampling
 from readroom.check.transcript import Entry, Era, Read, Reply, Transcript
 from readroom.client.address import Address
-from readroom.client.channel import Identity, as_object
+from readroom.client.channel import Identity
 from readroom.client.client import LIST_FIELDS, Client, Looping
 from readroom.client.link import Down, Silent
 from readroom.core import limits, templates, words
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.sources.upstream import repairs
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError

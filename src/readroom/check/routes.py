@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from readroom.check.transcript import Transcript
-from readroom.client.channel import as_object
 from readroom.core import templates, uris
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 
 _URI = re.compile(r"(resource_?)?uris?", re.IGNORECASE)
 _PART = re.compile(r"cursor|offset|page|(start_?)?line|start(_?index)?", re.IGNORECASE)

@@ -11,7 +11,7 @@ from readroom.client.child import Child
 from readroom.client.link import Down, Link, Silent
 from readroom.core import words
 from readroom.core.call import Call
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 from readroom.wire.peer import Peer, RequestId
@@ -60,11 +60,6 @@ class Owner(Protocol):
     def heard_noise(self, line: str) -> None: ...
 
     def lost(self, channel: "Channel", reason: str) -> None: ...
-
-
-def as_object(value: object) -> Json:
-    """A server may send anything where an object belongs."""
-    return value if isinstance(value, dict) else {}
 
 
 class Channel:

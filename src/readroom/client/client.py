@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from readroom.client.address import Address, Command
-from readroom.client.channel import Channel, Greeting, Identity, as_object
+from readroom.client.channel import Channel, Greeting, Identity
 from readroom.client.link import Down, Silent
 from readroom.core import limits, log, words
 from readroom.core.call import Call
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 

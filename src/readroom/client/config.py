@@ -15,6 +15,7 @@ from readroom.client import jsonc, variables
 from readroom.client.address import Address, Command, Remote
 from readroom.core import limits
 from readroom.core.errors import SetupError
+from readroom.core.source import as_object
 from readroom.core.words import size
 from readroom.formats.encodings import decode
 
@@ -42,7 +43,7 @@ class Entry:
 
     @property
     def is_disabled(self) -> bool:
-        fields = self.fields if isinstance(self.fields, dict) else {}
+        fields = as_object(self.fields)
         return self.switched_off or fields.get("disabled") is True or fields.get("enabled") is False
 
     def address(self) -> Address:

@@ -6,12 +6,12 @@ import threading
 import time
 from collections.abc import Hashable
 
-from readroom.client.channel import Channel, as_object
+from readroom.client.channel import Channel
 from readroom.client.client import Client
 from readroom.client.link import Down
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
 from readroom.wire.questions import Question

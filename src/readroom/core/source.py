@@ -16,6 +16,11 @@ from readroom.core.scope import Scope
 Json = dict[str, Any]
 
 
+def as_object(value: object) -> Json:
+    """A peer or a file may have anything where an object belongs."""
+    return value if isinstance(value, dict) else {}
+
+
 class IsFolder(Exception):
     """`open` was given a folder. Its entries are those under `prefix`."""
 

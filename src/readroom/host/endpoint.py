@@ -12,11 +12,10 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from readroom.client.channel import as_object
 from readroom.client.variables import from_environment
 from readroom.core import words
 from readroom.core.errors import ReadroomError, SetupError
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 
 _EXAMPLE = "http://localhost:11434/v1"
 # The library adds others from OPENAI_* variables, which were not set with this endpoint in mind.

@@ -4,10 +4,9 @@ import json
 
 from readroom.catalog.contents import to_base64
 from readroom.catalog.results import Image
-from readroom.client.channel import as_object
 from readroom.core import words
 from readroom.core.errors import Unreadable
-from readroom.core.source import Json, MemoryBody
+from readroom.core.source import Json, MemoryBody, as_object
 from readroom.formats import pictures
 from readroom.host.history import Material
 from readroom.sources.upstream import repairs

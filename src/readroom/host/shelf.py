@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from readroom.catalog import tools
 from readroom.catalog.catalog import Catalog
-from readroom.client.channel import as_object
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.scope import Scope
-from readroom.core.source import Entry, Json, Template
+from readroom.core.source import Entry, Json, Template, as_object
 from readroom.host.servers import Connected
 
 # Listing, reading and searching: the only tools that need no approval.

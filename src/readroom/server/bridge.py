@@ -8,13 +8,13 @@ from typing import Any
 
 from readroom.catalog import tools
 from readroom.catalog.catalog import Catalog
-from readroom.client.channel import Identity, as_object
+from readroom.client.channel import Identity
 from readroom.client.client import Client, is_not_found
 from readroom.client.link import Down
 from readroom.core import log, uris, words
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.server.handlers import UPDATED, Handlers, Request, field
 from readroom.server.relay import Downstream, Relay
 from readroom.sources.upstream import repairs

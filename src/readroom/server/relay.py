@@ -9,11 +9,11 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from readroom.client.channel import Channel, as_object
+from readroom.client.channel import Channel
 from readroom.client.client import Client
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.server.handlers import Notify, Request
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from readroom.core.call import Call
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
@@ -46,7 +46,7 @@ class Session:
         self._handlers.notified(method, params)
 
     def request(self, request_id: RequestId, method: str, params: Json, call: Call) -> Json | None:
-        meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
+        meta = as_object(params.get("_meta"))
         if method == "initialize":
             revision = self._revision = revisions.negotiate(params.get("protocolVersion"))
             self._client_name = _name(params.get("clientInfo"))

@@ -6,11 +6,10 @@ from readroom.catalog import reading
 from readroom.catalog.contents import META_OVERVIEW, to_base64
 from readroom.check import natively
 from readroom.check.transcript import items_of
-from readroom.client.channel import as_object
 from readroom.core import clients, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
-from readroom.core.source import Json
+from readroom.core.source import Json, as_object
 from readroom.web.shelves import Shelf
 from readroom.wire.messages import RpcError
 

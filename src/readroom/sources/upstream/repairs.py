@@ -5,7 +5,7 @@ import binascii
 import re
 from collections.abc import Callable
 
-from readroom.core.source import Body, Json, MemoryBody
+from readroom.core.source import Body, Json, MemoryBody, as_object
 from readroom.formats import mime
 
 Say = Callable[[str], object]
@@ -40,7 +40,7 @@ def tool(sent: Json, say: Say) -> Json:
     say('a tool schema gets its missing "type": "object"')
     return {
         **sent,
-        "inputSchema": {**(schema if isinstance(schema, dict) else {}), "type": "object"},
+        "inputSchema": {**as_object(schema), "type": "object"},
     }
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TypeVar
 
-from readroom.client.channel import Channel, as_object
+from readroom.client.channel import Channel
 from readroom.client.client import Client, Looping, is_not_found
 from readroom.client.link import Down, Silent
 from readroom.client.subscriptions import Subscriptions
@@ -16,7 +16,7 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, Unreadable
 from readroom.core.memo import Memo
 from readroom.core.scope import Scope
-from readroom.core.source import Body, Entry, Json, Listed, Source, Template
+from readroom.core.source import Body, Entry, Json, Listed, Source, Template, as_object
 from readroom.formats import parts
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.listing import Listing, fresh_until
