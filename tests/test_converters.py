@@ -12,8 +12,9 @@ import pytest
 from PIL import Image
 from pptx.util import Cm
 
+from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.formats.converters import KINDS, convert, limits, render_page
+from readroom.formats.converters import KINDS, convert, render_page
 
 DATA = Path(__file__).parent / "data"
 

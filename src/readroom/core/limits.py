@@ -1,4 +1,4 @@
-"""Every stated limit. docs/limits.md explains each one."""
+"""The limits of serving and reading. docs/limits.md explains these, and each command's own."""
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -8,6 +8,8 @@ REPLY_BYTES = 64 * MIB
 NESTING = 100
 REQUESTS_IN_FLIGHT = 4096
 REQUESTS_RUNNING = 128
+LARGE_READ_BYTES = 256 * KIB
+LARGE_READS_RUNNING = 4
 SUBSCRIPTIONS = 20_000
 
 HTTP_BODY_BYTES = 4 * MIB
@@ -42,6 +44,10 @@ FOLDER_DEPTH = 128
 IGNORE_FILE_BYTES = 1 * MIB
 
 DOCUMENT_BYTES = 200 * MIB
+UNPACKED_BYTES = 256 * MIB  # Of an Office file's XML. Its pictures are never unpacked.
+PAGES = 10_000
+CELLS = 5_000_000
+OUTPUT_CHARACTERS = 64_000_000
 CONVERSION_SECONDS = 60
 CONVERTER_MEMORY_BYTES = 2048 * MIB
 EXPANDED_BYTES = 2048 * MIB
@@ -49,3 +55,4 @@ DISK_CACHE_BYTES = 4096 * MIB
 
 PICTURE_BYTES = 64 * MIB
 PICTURE_PIXELS = 64_000_000
+PICTURE_SIDE = 2000  # As a model is shown it.

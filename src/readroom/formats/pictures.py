@@ -11,7 +11,6 @@ from readroom.core.source import Body
 
 # Model APIs refuse longer edges once a conversation holds many pictures, and Claude Desktop refuses
 # a result over 1 MiB, of which base64 takes a third.
-_LONGEST_EDGE = 2000
 _MOST_BYTES = 740_000
 _SHOWN_AS_IS = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp"}
 _OPENED = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "ICO", "AVIF")
@@ -49,17 +48,17 @@ def _fit(image: Image.Image, data: bytes) -> Picture:
     size = image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
     caption = f"A picture of {size[0]}x{size[1]} px"
     moves = getattr(image, "is_animated", False)
-    small = max(size) <= _LONGEST_EDGE and len(data) <= _MOST_BYTES
+    small = max(size) <= limits.PICTURE_SIDE and len(data) <= _MOST_BYTES
     upright = orientation not in range(2, 9)
     if small and upright and not moves and image.format in _SHOWN_AS_IS and image.mode != "CMYK":
         image.load()  # A damaged picture would make the model's API refuse the whole conversation.
         return Picture(data, _SHOWN_AS_IS[image.format or ""], caption + ".")
 
     is_photo = image.format in ("JPEG", "MPO")
-    scale = min(1, _LONGEST_EDGE / max(size))
+    scale = min(1, limits.PICTURE_SIDE / max(size))
     image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
     shown = _eight_bit(ImageOps.exif_transpose(image))
-    shown.thumbnail((_LONGEST_EDGE, _LONGEST_EDGE))
+    shown.thumbnail((limits.PICTURE_SIDE, limits.PICTURE_SIDE))
     data, mime = (b"", "") if is_photo else (_saved(shown, "PNG"), "image/png")
     while not data or len(data) > _MOST_BYTES:
         if mime == "image/jpeg":

@@ -8,7 +8,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from readroom.formats.converters import limits, markdown, refusals
+from readroom.core import limits
+from readroom.formats.converters import markdown, refusals
 
 Row = dict[int, str]
 _MOST_SLOTS_PER_CELL = 20

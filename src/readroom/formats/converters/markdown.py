@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from readroom.formats.converters import limits, refusals
+from readroom.core import limits
+from readroom.formats.converters import refusals
 
 _LONGEST_LABEL = 40
 _ITEM = re.compile(r" *(-|\d+\.) ")

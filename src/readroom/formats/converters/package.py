@@ -8,8 +8,9 @@ from urllib.parse import unquote
 
 from lxml import etree
 
+from readroom.core import limits
 from readroom.core.words import size
-from readroom.formats.converters import limits, refusals
+from readroom.formats.converters import refusals
 
 Element = etree._Element
 OLE = b"\xd0\xcf\x11\xe0"

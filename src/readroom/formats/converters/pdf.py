@@ -10,9 +10,10 @@ from contextlib import closing
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from readroom.core import limits
 from readroom.core.errors import Unreadable
 from readroom.core.words import counted
-from readroom.formats.converters import limits, prose, refusals
+from readroom.formats.converters import prose, refusals
 from readroom.formats.converters.markdown import Writer, check_length
 
 _SHARPEST_SCALE = 2.0  # 144 dots per inch

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from readroom.formats.converters import drawings, limits, markdown, refusals
+from readroom.core import limits
+from readroom.formats.converters import drawings, markdown, refusals
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
 
 _SHAPES = {"sp", "grpSp", "graphicFrame", "pic"}
