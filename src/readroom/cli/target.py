@@ -17,7 +17,7 @@ from readroom.sources.folder.directory import from_system
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.source import Mount
 from readroom.sources.named import Named
-from readroom.sources.places import is_url, source_for
+from readroom.sources.places import is_database_url, source_for
 
 if TYPE_CHECKING:
     from readroom.client.address import Address
@@ -140,7 +140,8 @@ class Target(NamedTuple):
 
     def serve_environment(self) -> dict[str, str]:
         """The variables that `serve_arguments` needs beyond the user's own. They are secret."""
-        written = (p for p, _ in self._named() if is_url(p) and not p.startswith("env:"))
+        urls = (place for place, _ in self._named() if is_database_url(place))
+        written = (url for url in urls if not url.startswith("env:"))
         secret = [place for place in written if database_urls.parse(place).passwords]
         return {f"READROOM_DATABASE_{at}": url for at, url in enumerate(secret, 1)}
 
@@ -188,7 +189,8 @@ class Target(NamedTuple):
             name, place = named.groups() if named else (None, given)
             source = source_for(place, name and from_system(name), policy, self.encoding, self.rows)
             if source.name in found:
-                first, second = ("URL" if is_url(p) else p for p in (found[source.name][0], place))
+                both = found[source.name][0], place
+                first, second = ("URL" if is_database_url(one) else one for one in both)
                 raise SetupError(
                     f"{first} and {second} would both be named {source.name!r}. "
                     f"Give one another name, as in {source.name}2={second}"

@@ -21,10 +21,6 @@ class Node:
     members: "tuple[Member, ...]" = ()  # Of an object, in order, with any repeated key.
     items: "tuple[Node, ...]" = ()  # Of an array.
 
-    def member(self, key: str) -> "Member | None":
-        """The last with this key, which is the one that counts."""
-        return next((one for one in reversed(self.members) if one.key == key), None)
-
 
 class Member(NamedTuple):
     """`"key": value`, written at `text[start:end]`."""

@@ -59,8 +59,8 @@ def canonical(uri: str) -> str:
 
 def split_view(uri: str) -> tuple[str, View]:
     """Take `?line=N&lines=M`, `?raw=1` or `?page=N` off a URI. Any other query is part of it."""
-    base, mark, query = uri.rpartition("?")
-    if not mark or not _VIEW.fullmatch(query):
+    base = without_view(uri)
+    if not (query := uri[len(base) + 1 :]):
         return uri, View()
     numbers = {}
     for key, _, value in (pair.partition("=") for pair in query.rstrip("&").split("&")):

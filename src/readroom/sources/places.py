@@ -9,14 +9,15 @@ from readroom.sources.folder.source import mount
 from readroom.sources.named import Named
 
 
-def is_url(place: str) -> bool:
+def is_database_url(place: str) -> bool:
+    """A path that exists wins, whatever it looks like."""
     return urls.is_url(place) and not os.path.exists(place)
 
 
 def source_for(
     place: str, name: str | None, policy: Policy, encoding: str | None, rows: Sequence[str]
 ) -> Named:
-    if is_url(place):
+    if is_database_url(place):
         url = urls.parse(place)
         if url.driver != "sqlite":
             from readroom.sources.database.source import DatabaseServer
