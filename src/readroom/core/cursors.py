@@ -25,7 +25,8 @@ def unpack(cursor: str, kind: str, count: int) -> tuple[list[int], str]:
         numbers = [int(field, 16) for field in fields[:count]]
     except ValueError:
         numbers = []
-    sound = len(numbers) == count and min(numbers) >= 0 and checksum == _checksum(text)
+    in_range = len(numbers) == count and all(0 <= number < 2**63 for number in numbers)
+    sound = in_range and checksum == _checksum(text)
     if not sound or not text.startswith(kind):
         raise bad_cursor()
     return numbers, uris.unescape(fields[count]) if len(fields) > count else ""

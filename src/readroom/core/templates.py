@@ -1,6 +1,7 @@
 """RFC 6570 templates: their variables, and the URI for a set of values."""
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -42,9 +43,15 @@ def expand(template: str, values: Mapping[str, str | list[str]]) -> str:
     given: dict[str, Any] = {}
     for name, operator, _ in variables(template):
         if (value := values.get(name)) is not None:
+            value = _whole(value) if isinstance(value, str) else list(map(_whole, value))
             is_reserved = operator in ("+", "#") and isinstance(value, str)
             given[name] = quote(str(value), safe="/:@!$&'()*+,;=") if is_reserved else value
     return _parsed(template).expand(given)
+
+
+def _whole(text: str) -> str:
+    """JSON and file names can hold half a surrogate pair, which has no UTF-8 form."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 _parsed = functools.lru_cache(maxsize=1024)(uritemplate.URITemplate)

@@ -13,11 +13,13 @@ from typing import NamedTuple
 import stringzilla
 
 from readroom.core.call import Call
+from readroom.core.cursors import bad_cursor
 from readroom.core.limits import KIB, MIB
 from readroom.core.memo import Memo
 from readroom.core.source import Body
 from readroom.formats import encodings
 from readroom.formats.encodings import UTF8, Encoding
+from readroom.formats.shifts import states_of
 
 CHUNK = 256 * KIB  # Stays in the processor's cache, and holds the GIL for only microseconds.
 _SAMPLE_BYTES = 16 * KIB
@@ -71,6 +73,8 @@ class Text:
         decoder = codecs.getincrementaldecoder(codec)("replace")
         resting = decoder.getstate()[1]
         if at.state:
+            if at.state not in states_of(codec):
+                raise bad_cursor()
             decoder.setstate((b"", at.state))
         text = decoder.decode(data, self.unit == 1 and data.endswith(b"\n"))
         pending, state = decoder.getstate()
@@ -93,6 +97,8 @@ class Text:
     def after_lines(self, data: bytes, count: int) -> int | None:
         """The length of the first `count` lines of `data`, if it ends that many."""
         breaks = self.breaks(data)
+        if count > len(breaks):
+            return None
         pieces = breaks.split(b"\n", count)
         return (len(breaks) - len(pieces[-1])) * self.unit if len(pieces) > count else None
 

@@ -5,12 +5,12 @@ block quote or in the model's thinking) is text.
 """
 
 import html
-import json
 import re
 from typing import NamedTuple
 
 from readroom.core import words
 from readroom.core.source import Json
+from readroom.wire import messages
 
 READ, USE = "access_mcp_resource", "use_mcp_tool"
 FORMS = {
@@ -113,9 +113,10 @@ def within(content: str) -> list[Tag]:
 def arguments_in(text: str) -> Json:
     """Raises ValueError with what is wrong."""
     try:
-        value = json.loads(text) if text.strip() else {}
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"are not valid JSON ({words.one_line(str(error))})") from None
+        value = messages.decode(text.encode("utf-8", "replace")) if text.strip() else {}
+    except messages.RpcError as error:
+        cause = str(error).removeprefix("Not JSON: ").partition(". ")[0]
+        raise ValueError(f"are not valid JSON ({words.one_line(cause)})") from None
     if not isinstance(value, dict):
         raise ValueError("are not a JSON object")
     return value

@@ -1,6 +1,7 @@
 """JSON-RPC messages as lines of UTF-8."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -29,6 +30,10 @@ def internal_error() -> RpcError:
     return RpcError(INTERNAL_ERROR, "Internal error. The server's stderr has the details.")
 
 
+def out_of_memory() -> RpcError:
+    return RpcError(INTERNAL_ERROR, "The server ran out of memory. Ask for less at a time.")
+
+
 def too_busy() -> RpcError:
     busy = f"{limits.REQUESTS_IN_FLIGHT:,} requests are in flight. Wait for their replies."
     return RpcError(INTERNAL_ERROR, busy)
@@ -44,6 +49,8 @@ def decode(line: bytes) -> Any:
         message = _decode(line.decode().removeprefix("\ufeff"))
     except RecursionError:
         raise _too_deep() from None
+    except MemoryError:
+        raise out_of_memory() from None
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"Not JSON: {error}. Send one UTF-8 message a line.") from None
     if line.count(b"[") + line.count(b"{") > limits.NESTING and _is_too_deep(message):
@@ -63,7 +70,7 @@ def salvage(line: bytes) -> tuple[Any, str]:
     # A banner with no line end runs into the next message.
     start = max(text.find('{"'), 0)
     try:
-        message = json.loads(text[start:], parse_constant=lambda _: None)
+        message = json.loads(text[start:], parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError):
         return None, text
     if not _is_rpc(message) or _is_too_deep(message):
@@ -91,11 +98,18 @@ def lines(stream: IO[bytes], most: int) -> Iterator[bytes | None]:
             yield line
 
 
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not a JSON value")
+def _finite(written: str) -> float | None:
+    """1e999 is read as infinity, which could not be written back as JSON."""
+    return number if math.isfinite(number := float(written)) else None
 
 
-_decode = json.JSONDecoder(parse_constant=_refuse).decode
+def _float(written: str) -> float:
+    if (number := _finite(written)) is None:
+        raise ValueError(f"{written[:40]} is not a finite number")
+    return number
+
+
+_decode = json.JSONDecoder(parse_constant=_float, parse_float=_float).decode
 
 
 def _too_deep() -> RpcError:
