@@ -6,6 +6,8 @@ python3 dev.py check        run every check: ruff, mypy, import-linter and the t
 python3 dev.py bench        measure readroom beside its peers (also needs Node.js)
 python3 dev.py rig          compare real MCP clients with the client table (Linux, root)
 python3 dev.py conformance  run the official MCP conformance suite (also needs Node.js 24)
+python3 dev.py fuzz         fuzz readroom's own parsers: [TARGET] [--seconds N]
+python3 dev.py packaging    install a wheel and a git URL, and run every command: [PYTHON...]
 python3 dev.py pin          rewrite constraints.txt with today's versions
 """
 
@@ -92,6 +94,8 @@ def check(*arguments):
     run(BIN / "ruff", "check")
     run(BIN / "ruff", "format", "--check")
     run(BIN / "mypy")
+    if sys.platform != "win32":  # Finds calls that Windows lacks.
+        run(BIN / "mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32")
     run(BIN / "lint-imports", "--no-cache")
     strict = {**os.environ, "PYTHONWARNDEFAULTENCODING": "1"}
     run(BIN / "pytest", "-q", "-rfEs", "-n", "auto", "--dist", "loadgroup", *arguments, env=strict)
@@ -110,6 +114,16 @@ def rig(*arguments):
 def conformance(*arguments):
     install_for_development()
     run(PYTHON, "-m", "conformance", *arguments)
+
+
+def fuzz(*arguments):
+    install_for_development()
+    run(PYTHON, "-m", "fuzz", *arguments)
+
+
+def packaging(*arguments):
+    install("pin", "uv")
+    run(PYTHON, "-m", "distribution", *arguments)
 
 
 def pin():
@@ -131,9 +145,8 @@ def pin():
 
 
 if __name__ == "__main__":
-    commands = {
-        command.__name__: command for command in (sample, check, bench, rig, conformance, pin)
-    }
+    every = (sample, check, bench, rig, conformance, fuzz, packaging, pin)
+    commands = {command.__name__: command for command in every}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     try:

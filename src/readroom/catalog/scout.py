@@ -14,7 +14,7 @@ import stringzilla
 
 from readroom.core.limits import MIB
 from readroom.formats.encodings import Encoding
-from readroom.formats.files import FileBody
+from readroom.formats.files import FileBody, read_at
 from readroom.formats.text import CHUNK, Position
 
 WORTH_BYTES = 256 * MIB
@@ -41,7 +41,8 @@ class Scout:
         )
         assert self._process.stdout
         self._reports = self._process.stdout
-        os.set_blocking(self._reports.fileno(), False)
+        if sys.platform != "win32":
+            os.set_blocking(self._reports.fileno(), False)
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +76,7 @@ def _main(query: str, encoding: list[str] | None, end: int) -> None:
 
     matcher, known = Literal(query), Encoding(*encoding) if encoding else None
     while end > CHUNK:
-        data = os.pread(0, CHUNK, end - CHUNK)
+        data = read_at(0, CHUNK, end - CHUNK)
         first, last = data.find(b"\n") + 1, data.rfind(b"\n") + 1
         if 0 < first < last and len(data) == CHUNK and matcher.skips(data, known):
             lines = stringzilla.count(data, b"\n") - 1

@@ -90,7 +90,7 @@ def check_reader() -> None:
         import select
 
         poll = select.poll()
-        poll.register(sys.stdout, select.POLLERR)
+        poll.register(sys.stdout, select.POLLERR | select.POLLHUP)
         if any(event & (select.POLLERR | select.POLLHUP) for _, event in poll.poll(0)):
             raise BrokenPipeError
 

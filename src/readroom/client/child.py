@@ -1,7 +1,7 @@
 """A server that runs as our child, spoken to over its stdin and stdout.
 
 Launchers such as npx start processes of their own, so the whole group is ended, and on POSIX a tiny
-keeper ends it even if this process is killed.
+keeper ends it even if this process is killed. On Windows a job object does both.
 """
 
 import contextlib
@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import IO
 
+from readroom.client import windows
 from readroom.client.address import Command
 from readroom.client.link import Down, Events
 from readroom.core import limits, words
@@ -60,9 +61,11 @@ class Child:
         self._stderr = ""
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         self._sending, self._queued = threading.Lock(), 0
+        argv = [locate(command), *command.argv[1:]]
+        is_batch = sys.platform == "win32" and argv[0].lower().endswith((".cmd", ".bat"))
         try:
             self._process = subprocess.Popen(
-                [locate(command), *command.argv[1:]],
+                windows.batch_line(argv) if is_batch else argv,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -76,6 +79,7 @@ class Child:
         assert self._process.stdin is not None
         self._stdin = self._process.stdin
         self._keeper = _keeper_for(self._process.pid)
+        self._end_job = windows.job_for(self._process.pid)
         self._readers = [
             _thread(self._read, self._process.stdout),
             _thread(self._read_stderr, self._process.stderr),
@@ -117,7 +121,10 @@ class Child:
     def _await_exit(self) -> None:
         status = self._process.wait()
         self._outbox.put(b"")
-        _end_group(self._process.pid, force=True)
+        if self._end_job:  # taskkill cannot find the descendants of a process that has gone.
+            self._end_job()
+        else:
+            _end_group(self._process.pid, force=True)
         if self._keeper:
             with self._keeper:
                 self._keeper.kill()

@@ -6,10 +6,11 @@ Reads are positioned, never mapped: truncating a mapped file kills the process.
 import os
 import stat
 import sys
+import threading
 import time
 from collections.abc import Hashable
 
-from readroom.core.errors import Changed, Unreadable
+from readroom.core.errors import Changed, Passing, Unreadable
 from readroom.core.source import Body
 
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
@@ -17,10 +18,12 @@ READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY"
 _SMALL_BYTES = 16 * 1024
 
 if sys.platform == "win32":
+    _seeking = threading.Lock()  # Threads that share a body share its file position.
 
     def read_at(descriptor: int, length: int, offset: int) -> bytes:
-        os.lseek(descriptor, offset, os.SEEK_SET)
-        return os.read(descriptor, length)
+        with _seeking:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.read(descriptor, length)
 
 else:
     read_at = os.pread
@@ -40,7 +43,7 @@ def settled_stamp(status: os.stat_result) -> Hashable | None:
 
 def unreadable(error: OSError) -> Unreadable:
     """Only the system's reason: the error's own text holds the absolute path."""
-    return Unreadable(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
+    return Passing(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
 
 
 class FileBody(Body):

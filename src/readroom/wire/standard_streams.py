@@ -45,7 +45,7 @@ class StandardStreams:
                     time.sleep(1)
         else:
             hang_up = select.poll()
-            hang_up.register(self._out, 0)
+            hang_up.register(self._out, select.POLLHUP)  # macOS tells only what is asked for.
             while not any(event != select.POLLNVAL for _, event in hang_up.poll()):
                 time.sleep(1)  # macOS cannot poll a terminal or a file.
 

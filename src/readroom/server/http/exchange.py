@@ -27,6 +27,7 @@ class _LastingThreads(sdk.Threads):
     """anyio's threads come and go under load, which costs time and fragments the heap."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._workers = Workers(limits.HTTP_CONNECTIONS)
 
     async def _off_loop(self, work: Callable[[], sdk.Answer]) -> sdk.Answer:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import sys
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -94,7 +95,9 @@ class _Connection(HttpToolsProtocol):
 
 def _allow_descriptors(count: int) -> None:
     """macOS allows 256 unless asked."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
+    if sys.platform == "win32":
+        return
+    with contextlib.suppress(ValueError, OSError):
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,0 +1,1 @@
+"""Install readroom as a user would, outside the checkout, and run every command."""
