@@ -41,8 +41,9 @@ def settle_in() -> None:
 
 
 def without_extras() -> None:
-    says("[chat]", "chat", "docs", "--base-url=http://127.0.0.1:1", "--model=m", status=2)
-    says("[sql]", "ls", "postgresql://127.0.0.1:1/none", status=2)
+    with Model() as model:
+        says("[chat]", "chat", "docs", "--base-url", model.url, "--model=m", status=2)
+        says("[sql]", "ls", f"postgresql://127.0.0.1:{model.server_port}/none", status=2)
     says("needle", "read", NOTE, "docs")
 
 

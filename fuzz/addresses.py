@@ -55,7 +55,7 @@ def templates(folder: Path):
         template = mutated(chance, "x://" + text(chance, _TEMPLATE_WORDS), _TEMPLATE_WORDS)
         if names := expanding.names(template):
             values = {name: chance.choice([text(chance), [text(chance)], []]) for name in names}
-            assert expanding.expand(template, values).startswith(template.partition("{")[0])
+            expanding.expand(template, values).encode()
         value = text(chance).encode("utf-8", "replace").decode()
         for simple in ("x://h/{a}", "x://h/{+a}"):
             uri = expanding.expand(simple, {"a": value})

@@ -45,8 +45,8 @@ def expand(template: str, values: Mapping[str, str | list[str]]) -> str:
         if (value := values.get(name)) is not None:
             value = _whole(value) if isinstance(value, str) else list(map(_whole, value))
             is_reserved = operator in ("+", "#") and isinstance(value, str)
-            given[name] = quote(str(value), safe="/:@!$&'()*+,;=") if is_reserved else value
-    return _parsed(template).expand(given)
+            given[_whole(name)] = quote(str(value), safe="/:@!$&'()*+,;=") if is_reserved else value
+    return _parsed(_whole(template)).expand(given)
 
 
 def _whole(text: str) -> str:
