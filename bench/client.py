@@ -26,8 +26,9 @@ _LIFETIME_SECONDS = 600
 class Client:
     """Entering starts the server and shakes hands."""
 
-    def __init__(self, command: Sequence[object]) -> None:
-        self._command = [str(word) for word in command]
+    def __init__(self, command: Sequence[object], lifetime: float = _LIFETIME_SECONDS) -> None:
+        self._command, self._lifetime = [str(word) for word in command], lifetime
+        self.updated: set[str] = set()  # URIs that the server said have changed.
         self._ids = itertools.count(1)
         self.replies: dict[int, Any] = {}
 
@@ -40,7 +41,7 @@ class Client:
             )
             stack.callback(self._stop)
             # Reads block, so a server that hangs is killed to end them.
-            watchdog = threading.Timer(_LIFETIME_SECONDS, self._process.kill)
+            watchdog = threading.Timer(self._lifetime, self._process.kill)
             watchdog.start()
             stack.callback(watchdog.cancel)
             self.request("initialize", **_HELLO)
@@ -68,6 +69,13 @@ class Client:
         self._write({"id": number, "method": method, "params": params})
         return number
 
+    def cancel(self, number: int) -> None:
+        self._write({"method": "notifications/cancelled", "params": {"requestId": number}})
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def receive(self, number: int) -> Any:
         while number not in self.replies:
             line = self._process.stdout.readline()
@@ -78,6 +86,8 @@ class Client:
             message = json.loads(line)
             if "method" not in message:
                 self.replies[message["id"]] = message
+            elif message["method"] == "notifications/resources/updated":
+                self.updated.add(message["params"]["uri"])
         reply = self.replies.pop(number)
         if "error" in reply:
             raise Failed(str(reply["error"]))

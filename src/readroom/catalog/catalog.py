@@ -17,6 +17,7 @@ from readroom.core.uris import View
 
 _SUGGESTION_POOL = 1000
 _WHOLE = View()
+_WARNINGS, _WARNING_CHARACTERS = 4, 160
 
 
 class Mark(NamedTuple):
@@ -116,8 +117,15 @@ class Catalog:
 
     def warnings(self) -> list[str]:
         """Short enough for a header."""
-        said = (words.one_line(source.warning(), 160) for source in self.served)
-        return list(filter(None, said))[:1]
+        found = (words.one_line(source.warning(), _WARNING_CHARACTERS) for source in self.served)
+        said = list(dict.fromkeys(filter(None, found)))
+        if len(said) > _WARNINGS:
+            said[_WARNINGS - 1 :] = [f"{len(said) - _WARNINGS + 1} more warnings: see {uris.INDEX}"]
+        return said
+
+    def room_for_warnings(self) -> str:
+        """As long as all but the first could be. Every header has room for one."""
+        return ("x" * _WARNING_CHARACTERS + "\n") * (min(len(self.served), _WARNINGS) - 1)
 
     def not_found(self, uri: str, call: Call, reason: str = "") -> NotFound:
         # A database's URL, given where a URI belongs, holds a password.

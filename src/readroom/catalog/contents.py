@@ -63,11 +63,12 @@ def _item(body: Body, base: str, view: View, call: Call) -> Json:
                 f"it is {words.size(body.size)} of binary data, and one read holds {_LIMIT}. "
                 "The read tool can show a picture; open anything else where it is stored."
             )
+        _wait_if_large(body.size, call)
         label = mime.BINARY if kind.is_text and not view.raw else kind.mime
         return {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
     text = Text(body, call)
     start, _ = pages.start_of(text, view.line, view.lines)
-    content = _whole(text, start, view.lines)
+    content = _whole(text, start, view.lines, call)
     if content is None:
         overview = _overview(text, start, base)
         return {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
@@ -78,14 +79,21 @@ def _item(body: Body, base: str, view: View, call: Call) -> Json:
     return item
 
 
-def _whole(text: Text, start: Position, lines: int | None) -> str | None:
+def _wait_if_large(length: int, call: Call) -> None:
+    if length > limits.LARGE_READ_BYTES:
+        call.take_turn()
+
+
+def _whole(text: Text, start: Position, lines: int | None, call: Call) -> str | None:
     left = text.body.size - start.offset
     for length in (64 * limits.KIB, limits.WHOLE_READ_BYTES) if lines else ():
+        _wait_if_large(min(length, left), call)
         data = text.body.read(start.offset, length)
         if (end := text.after_lines(data, lines or 0)) is not None:
             return text.decode(data[:end], start)[0]
     if left > limits.WHOLE_READ_BYTES:
         return None
+    _wait_if_large(left, call)
     return text.decode(text.body.read(start.offset, left), start)[0]
 
 

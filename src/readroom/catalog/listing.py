@@ -50,7 +50,7 @@ def _page(
 ) -> tuple[Result, bool]:
     tool = catalog.tool_name("list_resources")
     about = f" for {words.one_line(filter)}" if filter else ""
-    room = results.room_for_content(budget, about, filter, tool)
+    room = results.room_for_content(budget, about, filter, tool, catalog.room_for_warnings())
     lines: list[str] = []
     more = None
     for line, row_stage, mark in _rows(catalog, scope, stage, after, call):

@@ -30,7 +30,8 @@ def search(
     arguments = {"query": query, "filter": filter, "regex": regex}
     about = json.dumps(words.one_line(query), ensure_ascii=False)
     budget = clients.identify(call.client_name).budget
-    room = results.room_for_content(budget, about, results.next_call(tool, arguments))
+    onward = results.next_call(tool, arguments)
+    room = results.room_for_content(budget, about, onward, catalog.room_for_warnings())
     events = Search(catalog, query, regex, parse_filter(filter), call, limits.SEARCH_SECONDS)
 
     lines: list[str] = []

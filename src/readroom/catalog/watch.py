@@ -10,11 +10,14 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 
 from readroom.catalog.catalog import Catalog
 from readroom.core import limits, log, uris
-from readroom.core.errors import BadRequest, ReadroomError
+from readroom.core.errors import BadRequest, Passing, ReadroomError
 from readroom.core.source import Source
+from readroom.core.workers import try_start
 
 _TICK_SECONDS = 0.1
 _REST_FACTOR = 20
+_LONG_REST_SECONDS = 2  # Past this, notices matter more than an idle processor.
+_LEAST_REST_FACTOR = 4
 
 
 class Listener:
@@ -34,6 +37,7 @@ class Watcher:
         self._lists: dict[Source, Iterator[bool]] | None = None  # Until someone cares.
         self._lock = threading.Lock()
         self._running = False
+        self._held = 0  # Subscriptions, over all listeners.
         self._followed: set[str] = set()
         self._announced: set[str] = set()
         self._announced_lists: set[str] = set()
@@ -53,19 +57,20 @@ class Watcher:
         """The resource need not exist yet."""
         version = self._catalog.version(uri)
         with self._lock:
-            held = sum(len(other.versions) for other in self._listeners)
-            if held >= limits.SUBSCRIPTIONS and uri not in listener.versions:
+            self._followed.add(uri)  # Even if it is refused, the source must let it go.
+            self._add(listener)
+            if self._held >= limits.SUBSCRIPTIONS and uri not in listener.versions:
                 raise BadRequest(
                     f"There are already {limits.SUBSCRIPTIONS:,} subscriptions. End some first."
                 )
+            self._held += uri not in listener.versions
             listener.versions[uri] = version
-            self._followed.add(uri)
             if uris.canonical(uri) == uris.INDEX:
                 self._start_lists()
-            self._add(listener)
 
     def unsubscribe(self, listener: Listener, uri: str) -> None:
         with self._lock:
+            self._held -= uri in listener.versions
             listener.versions.pop(uri, None)
 
     def follow_lists(self, listener: Listener, names: Collection[str]) -> None:
@@ -78,6 +83,8 @@ class Watcher:
     def remove(self, listener: Listener) -> None:
         with self._lock:
             self._listeners.discard(listener)
+            self._held -= len(listener.versions)
+            listener.versions.clear()
 
     def _start_lists(self) -> None:
         if self._lists is None:
@@ -85,10 +92,10 @@ class Watcher:
             self._list_changed()  # The first look is what later ones are compared with.
 
     def _add(self, listener: Listener) -> None:
-        self._listeners.add(listener)
+        self._running = self._running or try_start(self._run, "readroom-watch")
         if not self._running:
-            self._running = True
-            threading.Thread(target=self._run, name="readroom-watch", daemon=True).start()
+            raise Passing("The server cannot start a thread to look for changes. Try again.")
+        self._listeners.add(listener)
 
     def _run(self) -> None:
         rest = _TICK_SECONDS
@@ -100,8 +107,13 @@ class Watcher:
                     self._running, self._lists = False, None
                     return
             began = time.thread_time()
-            self._look()
-            rest = max(_TICK_SECONDS, (time.thread_time() - began) * _REST_FACTOR)
+            try:
+                self._look()
+            except Exception:  # Such as no memory. Every subscription depends on this thread.
+                log.warn("a look for changes failed", trace=True)
+            work = time.thread_time() - began
+            rest = min(work * _REST_FACTOR, _LONG_REST_SECONDS)
+            rest = max(rest, work * _LEAST_REST_FACTOR, _TICK_SECONDS)
 
     def _release_unwanted(self) -> None:
         wanted = {uri for listener in self._listeners for uri in listener.versions}
@@ -158,5 +170,5 @@ class Watcher:
                 changed |= next(self._lists[source], False)
             except OSError as error:
                 log.warn(f"could not look for changes in {source.summary()}: {error}")
-                del self._lists[source]
+                self._lists.pop(source, None)
         return changed

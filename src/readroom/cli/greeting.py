@@ -1,5 +1,6 @@
 """What `serve` tells the person who started it."""
 
+import contextlib
 import json
 import os
 import sys
@@ -32,5 +33,6 @@ def introduce(
 
 def advise(sources: Sequence[Source]) -> None:
     for source in sources:
-        if isinstance(source, Folder) and (words := advice.about_ignored(source)):
-            tell(words)
+        with contextlib.suppress(OSError):  # A request that meets the same fault explains it.
+            if isinstance(source, Folder) and (words := advice.about_ignored(source)):
+                tell(words)

@@ -1,6 +1,8 @@
 """Who is asking, and whether they still want the answer."""
 
+import contextlib
 import math
+import threading
 import time
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,6 +26,8 @@ class Call:
         self.memory: dict[Hashable, Any] = {}  # What a source need fetch only once for it.
         self.deadline = math.inf  # On the monotonic clock, for work that can be come back to.
         self.on_progress: Callable[[int, str], object] | None = None
+        self.turns: threading.Semaphore | None = None  # The front door's, for large replies.
+        self._turn: list[threading.Semaphore] = []
         self._steps, self._quiet_until = 0, 0.0
         self.cancelled = False
         self._cleanups: list[Callable[[], object]] = []
@@ -38,6 +42,19 @@ class Call:
         if self.on_progress and time.monotonic() > self._quiet_until:
             self._quiet_until = time.monotonic() + _PROGRESS_SECONDS
             self.on_progress(self._steps, message)
+
+    def take_turn(self) -> None:
+        """Before making a large reply, so that a client that reads slowly cannot fill memory."""
+        if self.turns and not self._turn:
+            while not self.turns.acquire(timeout=_PROGRESS_SECONDS):
+                self.check()
+            self._turn.append(self.turns)
+            self.on_cancel(self.end_turn)
+
+    def end_turn(self) -> None:
+        if self._turn:
+            with contextlib.suppress(IndexError):  # Another thread has just ended it.
+                self._turn.pop().release()
 
     def wait_for(self, future: "Future[Result]") -> Result:
         """What another thread or an event loop is working on. Cancelling this cancels that."""

@@ -25,6 +25,10 @@ class Changed(Unreadable):
     """The content was rewritten, so what follows would not match what came before."""
 
 
+class Passing(Unreadable):
+    """The system lacks something for now, so the failure must not be remembered."""
+
+
 class SetupError(ReadroomError):
     """A command cannot start. The message is for its user alone."""
 

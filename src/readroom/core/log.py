@@ -1,10 +1,15 @@
 """Messages for the person who runs readroom. They go to stderr, never to a client."""
 
+import sys
+
 from readroom.core import words
 
 
 def warn(message: str, *, trace: bool = False) -> None:
     # logging takes 5 ms to import, and most runs have nothing to say.
-    import logging
-
+    try:
+        import logging
+    except (OSError, ImportError, MemoryError):  # The very shortage that is being reported.
+        print("readroom:", words.inert(message), file=sys.stderr)
+        return
     logging.getLogger("readroom").warning("readroom: %s", words.inert(message), exc_info=trace)

@@ -51,15 +51,16 @@ class Workers:
                     ended.append(True)
                     self._stirred.set()
 
-        _start(read)
+        threading.Thread(target=read, name="readroom-worker", daemon=True).start()
         quiet_looks = 0
         while not ended:
             job = self._readers_job
             time.sleep(_SLOW_SECONDS)
             with self._lock:
                 if job and job is self._readers_job:
-                    self._reader = self._readers_job = None
-                    _start(read)
+                    slow, self._reader, self._readers_job = self._reader, None, None
+                    if not try_start(read):
+                        self._reader = slow
             quiet_looks = 0 if job else quiet_looks + 1
             if quiet_looks > _LOOKS_BEFORE_DOZING:
                 self._stirred.clear()
@@ -76,8 +77,8 @@ class Workers:
             if here:
                 self._readers_job = job
             elif self._threads < min(self._jobs, self._most):
-                self._threads += 1
-                _start(self._work)
+                self._threads += try_start(self._work)
+                here = not self._threads
         if not here:
             self._queue.put(job)
             return
@@ -116,5 +117,10 @@ class Workers:
                     self._idle.notify_all()
 
 
-def _start(target: Callable[[], None]) -> None:
-    threading.Thread(target=target, name="readroom-worker", daemon=True).start()
+def try_start(target: Callable[[], None], name: str = "readroom-worker") -> bool:
+    """False if the system has no thread to give, as under a cap on memory or processes."""
+    try:
+        threading.Thread(target=target, name=name, daemon=True).start()
+    except (RuntimeError, MemoryError):
+        return False
+    return True

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Hashable
 
-from readroom.core.errors import Changed, Unreadable
+from readroom.core.errors import Changed, Passing, Unreadable
 from readroom.core.source import Body
 
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
@@ -43,7 +43,7 @@ def settled_stamp(status: os.stat_result) -> Hashable | None:
 
 def unreadable(error: OSError) -> Unreadable:
     """Only the system's reason: the error's own text holds the absolute path."""
-    return Unreadable(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
+    return Passing(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
 
 
 class FileBody(Body):

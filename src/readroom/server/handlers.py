@@ -14,7 +14,7 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.source import Json
 from readroom.wire import revisions
-from readroom.wire.messages import RpcError
+from readroom.wire.messages import RpcError, out_of_memory
 from readroom.wire.revisions import Revision
 
 Notify = Callable[[str, Json], object]
@@ -116,6 +116,11 @@ class Handlers:
             raise RpcError(revisions.INVALID_PARAMS, str(error)) from None
         except ReadroomError as error:
             raise RpcError(revisions.INTERNAL_ERROR, str(error)) from None
+        except MemoryError:
+            raise out_of_memory() from None
+        except OSError as error:  # Its own text may hold an absolute path.
+            said = f"The server's system says: {error.strerror or 'I/O error'}. Try again."
+            raise RpcError(revisions.INTERNAL_ERROR, said) from None
         if result is None:
             return None
         if not request.revision.stateless:

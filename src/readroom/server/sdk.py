@@ -6,6 +6,7 @@ Everything that reaches past the SDK's public interface is in this file.
 import asyncio
 import contextlib
 import functools
+import threading
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
@@ -124,8 +125,10 @@ class Threads:
 
     def __init__(self) -> None:
         self._limiter = anyio.CapacityLimiter(limits.REQUESTS_IN_FLIGHT)
+        self._turns = threading.Semaphore(limits.LARGE_READS_RUNNING)
 
     async def run(self, work: Callable[[], Answer], call: Call) -> Answer:
+        call.turns = self._turns
         try:
             return await self._off_loop(work)
         except anyio.get_cancelled_exc_class():
@@ -143,6 +146,8 @@ class Threads:
             # The SDK would send the exception's text to an older client.
             log.warn("a request failed", trace=True)
             raise to_sdk(messages.internal_error()) from None
+        finally:
+            call.end_turn()
 
     async def _off_loop(self, work: Callable[[], Answer]) -> Answer:
         """On anyio's threads, as a server's own functions expect."""

@@ -29,9 +29,12 @@ _END = object()
 async def serve(server: Server[Any]) -> None:
     streams, loop = StandardStreams(), asyncio.get_running_loop()
     arrived: asyncio.Queue[Any] = asyncio.Queue()
+    # The loop stands still while the client does not read. Then we must stop reading too.
+    places = threading.Semaphore(limits.REQUESTS_IN_FLIGHT)
 
     def read() -> None:
         for message in streams.incoming():
+            places.acquire()
             loop.call_soon_threadsafe(arrived.put_nowait, message)
         loop.call_soon_threadsafe(arrived.put_nowait, _END)
 
@@ -39,6 +42,7 @@ async def serve(server: Server[Any]) -> None:
     async with server.lifespan(server) as state, anyio.create_task_group() as tasks:
         pipe = _Pipe(server, state, streams, tasks)
         while (message := await arrived.get()) is not _END:
+            places.release()
             await pipe.receive(message)
         await pipe.finish()
 

@@ -14,7 +14,14 @@ from readroom.core.call import Call
 from readroom.core.errors import Cancelled
 from readroom.core.source import Json
 from readroom.core.workers import Workers
-from readroom.wire.messages import ADVICE, RpcError, failure, internal_error, too_busy
+from readroom.wire.messages import (
+    ADVICE,
+    RpcError,
+    failure,
+    internal_error,
+    out_of_memory,
+    too_busy,
+)
 from readroom.wire.questions import Questions
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 
@@ -41,6 +48,7 @@ class Peer:
         self.workers = Workers(limits.REQUESTS_RUNNING)
         self.questions = Questions(send)
         self._calls: dict[RequestId, Call] = {}
+        self._turns = threading.Semaphore(limits.LARGE_READS_RUNNING)
 
     def receive(self, message: Any) -> None:
         if not isinstance(message, list):
@@ -94,6 +102,7 @@ class Peer:
             reply(failure(request_id, refusal))
         else:
             call = self._calls[request_id] = Call()
+            call.turns = self._turns
             answer = functools.partial(self._answer, request_id, method, params, call, reply)
             if method in self._handler.in_order:
                 answer()
@@ -137,7 +146,12 @@ class Peer:
             response = failure(request_id, internal_error())
         if self._calls.get(request_id) is call:
             self._calls.pop(request_id, None)
-        reply(None if call.cancelled else response)
+        try:
+            reply(None if call.cancelled else response)
+        except MemoryError:
+            self._send(failure(request_id, out_of_memory()))
+        finally:
+            call.end_turn()
 
 
 class _Batch:

@@ -1,5 +1,7 @@
 """Expand a compressed log once, in pieces, so that any line of it is then a plain read."""
 
+import bz2
+import gzip
 import io
 import lzma
 import sys
@@ -15,6 +17,8 @@ if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 
 class _Reader(io.RawIOBase):
@@ -33,11 +37,7 @@ class _Reader(io.RawIOBase):
 
 def expand(body: Body, kind: str, most: int, out: IO[bytes]) -> Json:
     """Says so, and writes nothing, if what is inside is not text."""
-    import bz2
-    import gzip
-
-    openers: dict[str, Any] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open, "zst": zstd.open}
-    with openers[kind](io.BufferedReader(_Reader(body), 256 * limits.KIB)) as stream:
+    with _open(body, kind) as stream:
         piece = _next_piece(stream)
         head = MemoryBody(piece)
         head.encoding = body.encoding
@@ -51,10 +51,25 @@ def expand(body: Body, kind: str, most: int, out: IO[bytes]) -> Json:
     return {}
 
 
+def head(body: Body, kind: str, length: int) -> bytes:
+    """The first bytes of what is inside, or none if it is not what it seems."""
+    try:
+        with _open(body, kind) as stream:
+            return stream.read(length)
+    except _DAMAGE:
+        return b""
+
+
+def _open(body: Body, kind: str) -> IO[bytes]:
+    openers: dict[str, Any] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open, "zst": zstd.open}
+    stream: IO[bytes] = openers[kind](io.BufferedReader(_Reader(body), 256 * limits.KIB))
+    return stream
+
+
 def _next_piece(stream: IO[bytes]) -> bytes:
     try:
         return stream.read(256 * limits.KIB)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError):
+    except _DAMAGE:
         raise Unreadable(
             "its compressed data is damaged or not complete. If it is being written, try later."
         ) from None

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from readroom.core import limits
-from readroom.core.errors import Unreadable
+from readroom.core.errors import Passing, Unreadable
 from readroom.core.source import Body, Json
 from readroom.formats.derived import worker
 
@@ -66,7 +66,7 @@ def _take() -> "subprocess.Popen[bytes]":
         pipe = subprocess.PIPE
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
     except OSError as error:
-        raise Crashed(f"its converter cannot start: {error.strerror}. Try again.") from None
+        raise Passing(f"its converter cannot start: {error.strerror}. Try again.") from None
     _alive.add(process)
     return process
 
@@ -86,7 +86,9 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 def _after(seconds: float, action: Callable[[], object]) -> threading.Timer:
     timer = threading.Timer(seconds, action)
     timer.daemon = True
-    timer.start()
+    # With no thread to spare, the converter's own alarm ends a hang, and it is kept when idle.
+    with contextlib.suppress(RuntimeError):
+        timer.start()
     return timer
 
 

@@ -17,9 +17,10 @@ from typing import IO
 
 from readroom.core import limits, log, words
 from readroom.core.call import Call
-from readroom.core.errors import BadRequest, Changed, NotReady, Unreadable
+from readroom.core.errors import BadRequest, Changed, NotReady, Passing, Unreadable
 from readroom.core.memo import Memo
 from readroom.core.source import Body, Json, MemoryBody
+from readroom.core.workers import try_start
 from readroom.formats.derived import cache, recognition
 
 META_CONVERTED = "readroom/converted"
@@ -120,7 +121,8 @@ class _Job:
         self._open: Opener = _failure("its conversion failed. The server's stderr has the details.")
 
     def start(self) -> None:
-        threading.Thread(target=self._run, name="readroom-convert", daemon=True).start()
+        if not try_start(self._run, "readroom-convert"):
+            self._run()
 
     def wait(self, call: Call) -> Made | None:
         while not self._done.is_set():
@@ -134,7 +136,7 @@ class _Job:
         try:
             with self.body:
                 self._open = self._make()
-        except Changed as error:
+        except (Changed, Passing) as error:
             self._open = _failure(str(error))
         except Unreadable as error:
             self._open = self._hold(_failure(str(error)), limits.KIB)

@@ -2,7 +2,6 @@
 
 import functools
 import importlib.util
-import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
@@ -11,6 +10,7 @@ from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError, SetupError, Unreadable
 from readroom.core.scope import Scope
 from readroom.core.source import Body, Entry, IsFolder
+from readroom.core.workers import try_start
 from readroom.sources.database.database import Database, Described
 from readroom.sources.database.urls import Url
 from readroom.sources.named import Named
@@ -29,7 +29,8 @@ class _Poll:
     def latest(self) -> Hashable:
         if time.monotonic() > self._due:
             self._due = float("inf")
-            threading.Thread(target=self._refresh, name="readroom-poll", daemon=True).start()
+            if not try_start(self._refresh, "readroom-poll"):
+                self._due = time.monotonic() + _POLL_SECONDS
         return self._value
 
     def _refresh(self) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from readroom.core import words
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
+from readroom.sources.database import provenance
 from readroom.sources.database.database import Engine, Result
 from readroom.sources.database.model import (
     CELL_CHARACTERS,
@@ -24,6 +25,7 @@ from readroom.sources.database.model import (
     Session,
     Table,
 )
+from readroom.sources.database.provenance import Replaced, StatusOf
 
 _BUSY_SECONDS = 2
 _LOCKING_SECONDS = 2  # Without a write-ahead log, a reader holds writers up.
@@ -38,8 +40,8 @@ _OBJECTS = (
 class SQLite(Engine):
     kind = "sqlite"
 
-    def __init__(self, path: str, head: bytes, status: os.stat_result) -> None:
-        self._path, self._status = path, status
+    def __init__(self, path: str, head: bytes, status_of: StatusOf) -> None:
+        self._path, self._status_of, self._status = path, status_of, status_of("")
         self._has_log = head[_WAL_FLAG : _WAL_FLAG + 1] == b"\2"
 
     def stamp(self) -> tuple[Hashable, bool]:
@@ -62,6 +64,9 @@ class SQLite(Engine):
                 result = self._once(work, unlocked, call)
                 if not unlocked or self.stamp()[0] == before:
                     return result
+            except Replaced:  # A writer may just have replaced its log.
+                if attempt == _ATTEMPTS - 1:
+                    raise
             except (sqlite3.Error, OverflowError, UnicodeError) as error:
                 call.check()
                 code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -74,25 +79,41 @@ class SQLite(Engine):
         raise Changed("it kept changing while it was read. Read it again.")
 
     def _once(self, work: Callable[[Session], Result], unlocked: bool, call: Call) -> Result:
-        uri = Path(self._path).as_uri() + "?mode=ro"
+        # SQLite refuses a host in a URI, so a Windows share goes in the path.
+        uri = re.sub("^file://(?!/)", "file:////", Path(self._path).as_uri()) + "?mode=ro"
         if unlocked:
             uri += "&immutable=1"
         elif os.path.exists(self._path + "-shm"):
             uri += "&readonly_shm=1"
-        with contextlib.closing(sqlite3.connect(uri, _BUSY_SECONDS, uri=True)) as connection:
-            # SQLite opens by path, and the rules judged the file that was there before.
-            if not self._is_same_file():
-                raise Changed("it was replaced while it was opened. Read it again.")
-            connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
-            connection.executescript("PRAGMA query_only = 1; PRAGMA trusted_schema = 0; BEGIN")
-            connection.execute("SELECT 1 FROM sqlite_master LIMIT 1")
+        with contextlib.closing(self._connect(uri)) as connection:
             end = time.monotonic() + (QUERY_SECONDS if self._has_log else _LOCKING_SECONDS)
             connection.set_progress_handler(lambda: call.cancelled or time.monotonic() > end, 5000)
             session = _Session(connection)
             with contextlib.closing(session.rows):  # An unfinished query would keep its lock.
                 return work(session)
 
-    def _is_same_file(self) -> bool:
+    def _connect(self, uri: str) -> sqlite3.Connection:
+        """SQLite opens by path, and the rules judged the file that was there before."""
+        name = os.path.basename(self._path)
+        with provenance.alone(name, 2 * _BUSY_SECONDS), contextlib.ExitStack() as on_failure:
+            with provenance.proving(name, self._status_of):
+                connection = sqlite3.connect(uri, _BUSY_SECONDS, uri=True)
+                on_failure.callback(connection.close)
+                connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+                if not self._is_same_file(connection):
+                    raise Replaced
+                connection.executescript("PRAGMA query_only = 1; PRAGMA trusted_schema = 0; BEGIN")
+                connection.execute("SELECT 1 FROM sqlite_master LIMIT 1")
+            on_failure.pop_all()
+        return connection
+
+    def _is_same_file(self, connection: sqlite3.Connection) -> bool:
+        # Our path holds no link, and SQLite's shows any that it followed.
+        followed = connection.execute("PRAGMA database_list").fetchone()[2]
+        if os.name != "nt" and followed.encode("utf-8", "surrogateescape") != os.fsencode(
+            self._path
+        ):
+            return False
         try:
             return os.path.samestat(os.stat(self._path), self._status)
         except OSError:
@@ -187,5 +208,5 @@ def _explained(code: int, error: Exception) -> Unreadable:
     if code == sqlite3.SQLITE_INTERRUPT:
         return Unreadable("the query passed its deadline. Read the tables behind it instead.")
     if code == sqlite3.SQLITE_BUSY:
-        return Unreadable("a writer has the database locked. Read it again in a moment.")
+        return provenance.locked()
     return Unreadable(f"SQLite says: {words.one_line(str(error))}. Check the file with sqlite3.")

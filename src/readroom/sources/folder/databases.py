@@ -16,8 +16,8 @@ _digests: Memo[int] = Memo(4096)
 
 class DatabaseFile:
     def __init__(self, file: File, head: bytes, uri: str, name: str, rows: Sequence[str]) -> None:
-        status = file.directory.status(file.name)
-        self._engine = SQLite(file.directory.path_of(file.name), head, status)
+        path = file.directory.path_of(file.name)
+        self._engine = SQLite(path, head, lambda ending: file.directory.status(file.name + ending))
         self._database = Database(self._engine, name, uri + "/", rows)
         self.entry = Described(file.shown, uri, name)
 

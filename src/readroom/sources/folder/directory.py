@@ -81,6 +81,10 @@ class Directory:
         if self._descriptor is not None:
             os.close(self._descriptor)
 
+    @property
+    def descriptor(self) -> int | None:
+        return self._descriptor
+
     def path_of(self, name: str) -> str:
         return self.path.rstrip(os.sep) + os.sep + to_system(name)
 

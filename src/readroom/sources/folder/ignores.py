@@ -14,7 +14,7 @@ from readroom.core.errors import Unreadable
 from readroom.core.globs import Globs
 from readroom.formats import encodings
 from readroom.formats.files import READ_FLAGS, FileBody
-from readroom.sources.folder.directory import from_system
+from readroom.sources.folder.directory import Directory, from_system
 
 NAMES = (".gitignore", ".ignore")  # The later one wins.
 _CASELESS = sys.platform in ("win32", "darwin")  # As git is there.
@@ -24,8 +24,9 @@ _SHORT_PATH = 250
 Ignores = tuple[tuple[Globs, str], ...]
 
 
-def within(path: str) -> Ignores:
-    contents = _contents(path)
+def within(directory: Directory) -> Ignores:
+    """By descriptor where there is one: by now, the path may lead to another folder."""
+    contents = _contents(directory.path, directory.descriptor)
     return ((_compile(contents), ""),) if contents else ()
 
 
@@ -55,19 +56,20 @@ def _chain(mount: str) -> list[tuple[str, str]]:
     return chain
 
 
-def _contents(folder: str) -> tuple[bytes, ...]:
+def _contents(folder: str, descriptor: int | None = None) -> tuple[bytes, ...]:
     found: tuple[bytes, ...] = ()
     for name in NAMES:
-        path = folder + os.sep + name
+        path = folder + os.sep + name if descriptor is None else name
         # Asking first is quicker, but the answer for a path that is too long is also no.
-        if (len(path) > _SHORT_PATH or os.access(path, os.F_OK)) and (data := _read(path)):
+        may_exist = len(path) > _SHORT_PATH or os.access(path, os.F_OK, dir_fd=descriptor)
+        if may_exist and (data := _read(path, descriptor)):
             found += (data,)
     return found
 
 
-def _read(path: str) -> bytes:
+def _read(path: str, descriptor: int | None) -> bytes:
     try:
-        with FileBody(os.open(path, READ_FLAGS), "") as body:
+        with FileBody(os.open(path, READ_FLAGS, dir_fd=descriptor), "") as body:
             if body.size <= limits.IGNORE_FILE_BYTES:
                 return body.read(0, body.size)
     except (FileNotFoundError, IsADirectoryError):

@@ -11,6 +11,7 @@ from readroom.core import uris
 from readroom.core.errors import SetupError
 from readroom.core.globs import Globs
 from readroom.sources.folder import ignores
+from readroom.sources.folder.directory import Directory
 from readroom.sources.folder.ignores import Ignores
 
 IGNORED = "ignore rule "
@@ -65,8 +66,8 @@ class Policy:
         self.includes = tuple(map(Include, include))
         self.exclude = _user_globs(exclude) if exclude else None
 
-    def at_root(self, path: str) -> "Rules":
-        return Rules(self, "", ignores.within(path) + ignores.above(path))
+    def at_root(self, directory: Directory) -> "Rules":
+        return Rules(self, "", ignores.within(directory) + ignores.above(directory.path))
 
     def excludes(self, path: str, is_folder: bool) -> bool:
         return self.exclude is not None and self.exclude.covers(uris.nfc(path), is_folder)
@@ -108,8 +109,8 @@ class Rules(NamedTuple):
             found.update(self.policy.exclude.touched(self.prefix, plain))
         return found
 
-    def enter(self, name: str, path: str) -> "Rules":
-        return _entered(self, uris.nfc(name), ignores.within(path))
+    def enter(self, name: str, directory: Directory) -> "Rules":
+        return _entered(self, uris.nfc(name), ignores.within(directory))
 
     def judge(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
         """A reason to hide the name, and the includes that may lift it."""

@@ -64,16 +64,20 @@ class Scan:
 
 
 _scans: Memo[Scan] = Memo(_MOST_NAMES)
+# Apart, or such a folder and its parent would push each other out, and every page would scan it.
+_huge_scans: Memo[Scan] = Memo(2)
 
 
 def of(directory: Directory, *, resuming: bool, keep: bool) -> Scan:
     status = directory.status()
     version, is_stamped = settled_stamp(status), _stamps_folders(status.st_dev)
-    if (is_stamped or resuming) and (known := _scans.get(version)):
+    if (is_stamped or resuming) and (known := _scans.get(version) or _huge_scans.get(version)):
         return known
     scan = Scan(directory)
-    if keep and (is_stamped or len(scan.names) >= _BIG_FOLDER):
-        _scans.put(version, scan, min(len(scan.names) + _FOLDER_WEIGHT, _MOST_NAMES))
+    if keep and len(scan.names) > _MOST_NAMES // 2:
+        _huge_scans.put(version, scan)
+    elif keep and (is_stamped or len(scan.names) >= _BIG_FOLDER):
+        _scans.put(version, scan, len(scan.names) + _FOLDER_WEIGHT)
     return scan
 
 

@@ -2,6 +2,9 @@
 
 import os
 
+from readroom.core.memo import Memo
+from readroom.core.source import Body
+from readroom.formats.derived.recognition import COMPRESSIONS
 from readroom.formats.files import read_at
 from readroom.sources.folder.directory import Directory
 
@@ -10,6 +13,9 @@ DATABASE = b"SQLite format 3\0"
 JOURNALS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83", b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7")
 COMPANION_ENDINGS = ("-wal", "-shm", "-journal")
 HEAD_BYTES = 100
+
+_COMPRESSED = tuple(COMPRESSIONS)
+_inner_heads: Memo[bytes] = Memo(4096)
 
 
 def head(directory: Directory, name: str) -> bytes:
@@ -21,6 +27,19 @@ def head(directory: Directory, name: str) -> bytes:
             os.close(descriptor)
     except OSError:
         return b""
+
+
+def is_compressed_database(body: Body, start: bytes) -> bool:
+    """Its bytes would give away every row, whatever `--rows` allows."""
+    if not start.startswith(_COMPRESSED):
+        return False
+    if (inner := _inner_heads.get(body.version)) is None:
+        from readroom.formats.derived import compressed
+
+        kind = next(kind for mark, kind in COMPRESSIONS.items() if start.startswith(mark))
+        inner = compressed.head(body, kind, len(DATABASE))
+        _inner_heads.put(body.version, inner)
+    return inner.startswith((DATABASE, *JOURNALS))
 
 
 def is_companion(directory: Directory, name: str) -> bool:

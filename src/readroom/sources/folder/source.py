@@ -13,14 +13,15 @@ from urllib.parse import unquote_to_bytes
 
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.errors import NotFound, ReadroomError, SetupError, Unreadable
+from readroom.core.errors import NotFound, SetupError, Unreadable
 from readroom.core.scope import Scope
 from readroom.core.source import Body, Entry, IsFolder, Json, Template
 from readroom.formats import encodings, mime
 from readroom.formats.derived import recognition
 from readroom.formats.files import FileBody, stamp, unreadable
 from readroom.sources.folder import changes, signatures
-from readroom.sources.folder.directory import Directory, from_system
+from readroom.sources.folder.directory import Directory, from_system, to_system
+from readroom.sources.folder.glances import Glances
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.tree import ABSENT, File, Hidden, Narrowing, Place, Tree
 from readroom.sources.named import TABLE_MARK, Named
@@ -63,6 +64,7 @@ class Mount(Named):
         super().__init__(name)
         self.path, self.encoding, self._rows = path, encoding, rows
         self._listed_tables: dict[str, list[str]] = {}  # By database.
+        self._glances = Glances()
 
     @abstractmethod
     def find(self, names: list[str]) -> Place | File | None: ...
@@ -91,12 +93,21 @@ class Mount(Named):
     def body(self, file: File) -> FileBody:
         return FileBody(file.directory.open(file.name), file.shown, self.encoding)
 
+    def release(self, uri: str) -> None:
+        self._glances.forget(uri)
+
     def version(self, uri: str) -> Hashable:
+        if same := self._glances.unchanged(uri):
+            return same
+        self._glances.forget(uri)
         try:
             node = self._locate(uri)
             if isinstance(node, File):
-                database = self._database(node)
-                return database.version("") if database else stamp(node.directory.status(node.name))
+                if database := self._database(node):
+                    return database.version("")
+                status = node.directory.status(node.name)
+                self._glances.remember(uri, os.path.join(self.path, to_system(node.shown)), status)
+                return stamp(status)
             if not node and (found := self._locate_table(uri)):
                 return found[0].version(found[1])
             if not node or not self.is_shown(node, Call()):
@@ -110,7 +121,9 @@ class Mount(Named):
         body = self.body(file)
         try:  # The descriptor that is judged is the one that is served.
             head = body.read(0, len(signatures.DATABASE))
-        except ReadroomError:
+            if isinstance(self, Folder) and signatures.is_compressed_database(body, head):
+                raise Unreadable("it is a compressed SQLite file. Unpack it to serve its schema.")
+        except BaseException:
             body.close()
             raise
         if not head.startswith((signatures.DATABASE, *signatures.JOURNALS)):

@@ -77,8 +77,8 @@ class Tree:
         self._policy = policy
 
     def root(self) -> Place:
-        real = real_path(self.path)
-        return Place(Directory(real), self._policy.at_root(real))
+        directory = Directory(real_path(self.path))
+        return Place(directory, self._policy.at_root(directory))
 
     def find(self, names: Sequence[str], *, links: bool = True) -> Place | File | None:
         try:
@@ -117,7 +117,7 @@ class Tree:
             directory = place.directory.enter(name)
         except ABSENT as error:
             return Hidden(shown + "/", f"cannot be opened: {getattr(error, 'strerror', '')}")
-        rules = place.rules.enter(name, directory.path)
+        rules = place.rules.enter(name, directory)
         within = place.within or (shown if rules.reason else "")
         return Place(directory, rules, shown + "/", place.linked, within)
 
@@ -206,7 +206,7 @@ class Tree:
         # One folder link to a path, and none to a parent, keeps every walk finite.
         if place.linked or place.rules.prefix.startswith(target.rules.prefix):
             return Hidden(shown, "a link that loops, or lies behind another link")
-        if place.rules.enter(name, real).reason:
+        if place.rules.enter(name, target.directory).reason:
             return Hidden(shown, "a folder link that only an --include would open")
         return target._replace(shown=shown + "/", linked=True)
 
