@@ -18,7 +18,7 @@ class Snapshots:
         self._kept: Memo[tuple[Body, float]] = Memo(limits.SNAPSHOT_BYTES)
 
     def keep(self, body: Body, uri: str, call: Call) -> int:
-        number = int.from_bytes(os.urandom(8)) | 1
+        number = int.from_bytes(os.urandom(7)) | 1  # A cursor holds numbers of 63 bits.
         # A body that is larger than the store replaces all the others.
         weight = min(body.size + _OVERHEAD_BYTES, limits.SNAPSHOT_BYTES)
         self._kept.put(
