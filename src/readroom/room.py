@@ -55,7 +55,7 @@ class Room(MCPServer[State], Generic[State]):
         self._own = Catalog([self._functions])
         overridden = any(getattr(type(self), m) is not getattr(Room, m) for m in _RESOURCE_METHODS)
         if overridden:
-            sources: list[Source] = [Registered(self, self._loop, lambda _: False)]
+            sources: list[Source] = [Registered(self, self._loop, None)]
         else:
             sources = [self._functions, Registered(self, self._loop, self._functions.declares)]
         self._catalog = Catalog(sources, tool_prefix)

@@ -14,8 +14,8 @@ from readroom.core.errors import SetupError
 from readroom.core.source import Source
 from readroom.sources.database import urls as database_urls
 from readroom.sources.folder.directory import from_system
+from readroom.sources.folder.mounts import Mount
 from readroom.sources.folder.policy import Policy
-from readroom.sources.folder.source import Mount
 from readroom.sources.named import Named
 from readroom.sources.places import is_database_url, source_for
 

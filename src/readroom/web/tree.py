@@ -7,7 +7,8 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.scope import Scope
 from readroom.core.source import Json, Source
-from readroom.sources.folder.source import Folder, FolderEntry
+from readroom.sources.folder.entries import FolderEntry
+from readroom.sources.folder.source import Folder
 from readroom.sources.named import TABLE_MARK
 from readroom.web.shelves import Shelf
 

@@ -20,8 +20,9 @@ from readroom.sources.functions.loop import Loop
 
 class Registered(Source):
     def __init__(
-        self, server: MCPServer[Any], loop: Loop, elsewhere: Callable[[str], bool]
+        self, server: MCPServer[Any], loop: Loop, elsewhere: Callable[[str], bool] | None
     ) -> None:
+        """`elsewhere` knows what another source serves, which includes every template."""
         self._server, self._loop, self._elsewhere = server, loop, elsewhere
 
     def summary(self) -> str:
@@ -34,12 +35,18 @@ class Registered(Source):
         listed = self._loop.result(self._server.list_resources(), call)
         for resource in sorted(listed, key=lambda resource: str(resource.uri)):
             uri = str(resource.uri)
-            if uri > after and scope.admits_uri(uri) and not self._elsewhere(uri):
+            if (
+                uri > after
+                and scope.admits_uri(uri)
+                and not (self._elsewhere and self._elsewhere(uri))
+            ):
                 yield Listed(as_json(resource))
 
     def templates(self, call: Call) -> list[Template]:
+        if self._elsewhere:
+            return []
         listed = self._loop.result(self._server.list_resource_templates(), call)
-        return [Template(as_json(t), dict) for t in listed if not self._elsewhere(t.uri_template)]
+        return [Template(as_json(t), dict) for t in listed]
 
     def open(self, uri: str, call: Call) -> Body:
         with failures.explained(uri):

@@ -1,0 +1,94 @@
+"""A file or a folder as a row of a listing."""
+
+import functools
+import stat
+import time
+from typing import TYPE_CHECKING
+from urllib.parse import unquote_to_bytes
+
+from readroom.core import uris
+from readroom.core.call import Call
+from readroom.core.errors import Unreadable
+from readroom.core.source import Body, Entry, Json
+from readroom.formats import encodings, mime
+from readroom.formats.derived import recognition
+from readroom.sources.folder.tree import File
+
+if TYPE_CHECKING:
+    from readroom.sources.folder.mounts import Mount
+
+
+class FolderEntry(Entry):
+    __slots__ = ("_mount", "key")
+
+    def __init__(self, owner: "Mount", shown: str) -> None:
+        self._mount, self.key = owner, shown
+
+    @property
+    def uri(self) -> str:
+        return self._mount.uri_of(self.key)
+
+    @property
+    def name(self) -> str:
+        return display(self.key)
+
+    @property
+    def is_folder(self) -> bool:
+        return self.key.endswith("/")
+
+    def describe(self) -> Json | None:
+        return {"uri": self.uri, "name": self.name}
+
+
+class FileEntry(FolderEntry):
+    __slots__ = ("_file",)
+
+    def __init__(self, owner: "Mount", file: File) -> None:
+        self._mount, self.key, self._file = owner, file.shown, file
+
+    def describe(self) -> Json | None:
+        try:
+            status = self._file.directory.status(self._file.name)
+        except OSError:
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        named = mime.by_name(self.key)
+        return {
+            "uri": self.uri,
+            "name": self.name,
+            **(
+                {"mimeType": named, "size": status.st_size}
+                if named
+                else self._sniff(status.st_size)
+            ),
+            "annotations": {"lastModified": _utc(status.st_mtime_ns // 1_000_000_000)},
+        }
+
+    def open_directly(self, call: Call) -> Body | None:
+        try:
+            return self._mount.content(self._file, call)
+        except OSError:
+            return None  # Opening it by its URI will say why.
+
+    def _sniff(self, size: int) -> Json:
+        try:
+            with self._mount.body(self._file) as body:
+                if derived := recognition.listed_type(body):
+                    return {"mimeType": derived}  # Its size is not known before it is converted.
+                return {"mimeType": mime.kind_of(body).mime, "size": size}
+        except (OSError, Unreadable):
+            return {"mimeType": mime.BINARY, "size": size}
+
+
+def display(path: str) -> str:
+    """Names that are not UTF-8, such as those unpacked from a Shift_JIS zip, made readable."""
+    if path.isascii():
+        return path
+    names = (unquote_to_bytes(uris.escape(name)) for name in path.split("/"))
+    return uris.nfc(path if path.isprintable() else "/".join(map(encodings.decode, names)))
+
+
+@functools.lru_cache(maxsize=256)
+def _utc(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(max(seconds, 0), 1 << 34)))
