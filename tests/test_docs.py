@@ -226,7 +226,9 @@ def test_every_command_that_is_quoted_parses(page):
         # Prose may name a command, or a command and an option, without the rest.
         unfinished = (click.MissingParameter, click.BadOptionUsage) if line in spans else ()
         with contextlib.suppress(*unfinished):
-            main.get_command(None, name).make_context(name, arguments)
+            # With its parent, because click keeps the help option that it first makes.
+            root = click.Context(main, **main.context_settings)
+            main.get_command(root, name).make_context(name, arguments, root)
 
 
 # Limits.
