@@ -248,3 +248,10 @@ def test_a_client_that_stalls_is_dropped(web, docs):
         with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as stalled:
             stalled.sendall(begun)
             assert stalled.recv(99) == b""
+
+
+def test_requests_that_are_never_answered_hold_up_no_other(web, join, scripted):
+    client = join(web("bridge", "--", *scripted(era="both", ignores=["x/never"])), NEW)
+    for _ in range(40):
+        client.send("x/never")
+    assert pid_of(client)

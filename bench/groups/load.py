@@ -1,5 +1,6 @@
 """What heavy work costs everything else. Each row gives the worst of the heavy jobs."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -45,7 +46,11 @@ def read_under_load(work: Work) -> Figures:
         with Interrupter(command, tree) as client:
             # A server's first read also loads code, and the start rows count that.
             expect(client.small_read(), tree.text(tree.sample))
-            job(client)()
+            gc.disable()  # This client's own pauses, over 100,000 rows, are not the server's.
+            try:
+                job(client)()
+            finally:
+                gc.enable()
             return max(client.waits)
 
     return _worst(work, slowest, "ms")

@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from queue import SimpleQueue
-from typing import IO
+from typing import IO, Any
 
 from readroom.client import windows
 from readroom.client.address import Command
@@ -60,6 +60,7 @@ class Child:
         )
         self._stderr = ""
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
+        self._room: Any = None
         self._sending, self._queued = threading.Lock(), 0
         argv = [locate(command), *command.argv[1:]]
         is_batch = sys.platform == "win32" and argv[0].lower().endswith((".cmd", ".bat"))
@@ -101,9 +102,10 @@ class Child:
     def _takes_at_once(self, line: bytes) -> bool:
         if sys.platform == "win32" or self._stdin.closed or len(line) > select.PIPE_BUF:
             return False
-        room = select.poll()
-        room.register(self._stdin, select.POLLOUT)
-        return bool(room.poll(0))
+        if self._room is None:
+            self._room = select.poll()
+            self._room.register(self._stdin, select.POLLOUT)
+        return bool(self._room.poll(0))
 
     def close(self) -> None:
         self._stop()

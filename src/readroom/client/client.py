@@ -71,7 +71,8 @@ class Client:
 
     def greeting(self) -> Greeting:
         """Starts the server if need be, without yet telling it that we are ready."""
-        return self._greeted().greeting
+        ready = self._ready
+        return (ready if ready and not ready.ended else self._greeted()).greeting
 
     def channel(self) -> Channel:
         ready = self._ready

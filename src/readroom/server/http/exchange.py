@@ -21,19 +21,27 @@ from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 
 _HANDLERS = "readroom/handlers"
+_FIRST_THREADS = 4
+_STUCK_SECONDS = 0.04
 
 
 class _LastingThreads(sdk.Threads):
-    """anyio's threads come and go under load, which costs time and fragments the heap."""
+    """A few threads, and more only while slow requests hold them all.
+
+    A thread for each of many quick requests would only take time, and fragment the heap.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self._workers = Workers(limits.HTTP_CONNECTIONS)
+        self._workers = Workers(_FIRST_THREADS)
+        self._started = 0
+        self._is_looking = False
 
     async def _off_loop(self, work: Callable[[], sdk.Answer]) -> sdk.Answer:
         done: Future[sdk.Answer] = Future()
 
         def job() -> None:
+            self._started += 1
             if done.set_running_or_notify_cancel():
                 try:
                     done.set_result(work())
@@ -41,7 +49,16 @@ class _LastingThreads(sdk.Threads):
                     done.set_exception(error)
 
         self._workers.submit(job)
+        if not self._is_looking and self._workers.jobs > _FIRST_THREADS:
+            self._look(None)
         return await asyncio.wrap_future(done)
+
+    def _look(self, started_before: int | None) -> None:
+        if self._started == started_before:
+            self._workers.widen(limits.HTTP_CONNECTIONS)
+        self._is_looking = self._workers.jobs > _FIRST_THREADS
+        if self._is_looking:
+            asyncio.get_running_loop().call_later(_STUCK_SECONDS, self._look, self._started)
 
 
 class Exchange:
