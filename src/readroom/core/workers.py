@@ -4,7 +4,6 @@ Waking another thread costs more than a small read does. So the thread that read
 itself when no other is in flight, and is replaced as the reader if that request proves slow.
 """
 
-import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -92,10 +91,8 @@ class Workers:
         with self._lock:
             if self._jobs > self._most:
                 self._most = min(self._most * 2, limit)
-            with contextlib.suppress(RuntimeError):  # The system has no more to give.
-                while self._threads < min(self._jobs, self._most):
-                    threading.Thread(target=self._work, name="readroom-worker", daemon=True).start()
-                    self._threads += 1
+            while self._threads < min(self._jobs, self._most) and try_start(self._work):
+                self._threads += 1
 
     def finish(self) -> None:
         """Wait for every job, then let the threads go."""
