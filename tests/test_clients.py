@@ -5,10 +5,9 @@ import json
 import os
 from pathlib import Path
 
-from click.testing import CliRunner
 from harness import run
 
-from readroom.cli.clients import command, shown, sources
+from readroom.cli.clients import shown, sources
 from readroom.core import clients
 
 PAGE = Path(__file__).parent.parent / "docs" / "clients.md"
@@ -93,9 +92,9 @@ def test_each_fact_has_one_finding_with_a_meaning_a_version_and_a_date():
 
 def test_every_view_fits_80_columns():
     for name in ([], *([client.id] for client in clients.known())):
-        result = CliRunner().invoke(command, name, env={"COLUMNS": "80"})
-        assert result.exit_code == 0
-        assert max(map(len, result.output.splitlines())) <= 80
+        result = run("clients", *name, env={**os.environ, "COLUMNS": "80"})
+        assert result.returncode == 0
+        assert max(map(len, result.stdout.splitlines())) <= 80
 
 
 def test_a_client_is_shown_with_its_evidence_and_a_lower_bound_as_one():
