@@ -1,5 +1,6 @@
 """What a row of the table is, and how its figures are taken."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable
@@ -73,12 +74,16 @@ def timed(action: Callable[[], Any], wanted: object, digest: Callable = lambda g
 
 
 def medians(runs: int, *trials: Trial, warm_up: bool = True) -> list[float]:
-    """Trials take turns, and turns at going first, so that a busy moment slows them alike."""
+    """Trials take turns, so that a busy moment slows them alike.
+
+    Each round is shuffled: one that runs twice in a row finds the processor's caches warm.
+    """
     if warm_up:
         for trial in trials:
             trial()
     taken: list[tuple[Trial, list[float]]] = [(trial, []) for trial in trials]
-    for run in range(runs):
-        for trial, figures in reversed(taken) if run % 2 else taken:
+    order = random.Random(0)
+    for _ in range(runs):
+        for trial, figures in order.sample(taken, len(taken)):
             figures.append(trial())
     return [statistics.median(figures) for _, figures in taken]
