@@ -105,6 +105,18 @@ def deep(work: Work) -> Folder:
 
 
 @functools.cache
+def japanese(work: Work) -> Folder:
+    """50,000 small files with Japanese names and text."""
+    return _japanese(work, "japanese", "utf-8")
+
+
+@functools.cache
+def shift_jis_tree(work: Work) -> Folder:
+    """The same, saved as Shift_JIS with CRLF."""
+    return _japanese(work, "sjis-tree", "cp932")
+
+
+@functools.cache
 def stdlib(work: Work) -> Folder:
     """The source of this Python's standard library."""
 
@@ -161,6 +173,22 @@ def _write_files(root: Path, folders: Iterable[str]) -> None:
         (root / folder / f"file{n:06}.{suffix}").write_bytes("".join(body).encode())
         if n % 100 == 0:  # A search that skipped the ignore rules would find these.
             (root / folder / f"scratch{n:06}.tmp").write_bytes(f"{RARE}\n".encode())
+
+
+def _japanese(work: Work, name: str, encoding: str) -> Folder:
+    def write(root: Path) -> None:
+        rng, end = random.Random(3), "。\n" if encoding == "utf-8" else "。\r\n"
+        lines = [f"{n}：" + "の".join(rng.choices(_JAPANESE, k=5)) + end for n in range(30_000)]
+        for n in range(50_000):
+            folder = root / _JAPANESE[n // 5000] / f"案件{n // 50:03}"
+            folder.mkdir(parents=True, exist_ok=True)
+            body = rng.choices(lines, k=rng.randint(6, 54))
+            if n % 5000 == 77:
+                body[4] = f"{RARE_JAPANESE}を発注しました{end}"
+            path = folder / f"{rng.choice(_JAPANESE)}_{n:05}.{('md', 'txt', 'csv')[n % 3]}"
+            path.write_bytes("".join(body).encode(encoding))
+
+    return Folder(_made(work, name, write), RARE_JAPANESE, encoding)
 
 
 def _write_log(root: Path, size: int, words: tuple[str, ...], rare: str, encoding: str) -> None:

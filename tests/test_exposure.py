@@ -7,6 +7,7 @@ import re
 import shutil
 import socket
 import subprocess
+import unicodedata
 
 import pytest
 from harness import Refused, make, run
@@ -67,6 +68,18 @@ def test_no_route_tells_a_hidden_file_from_a_missing_one(serve, docs, options):
 def test_names_that_only_resemble_credentials_are_served(serve, docs):
     names = {"id_rsa.pub", "secrets.md", "secrets.py", "credentials.py", "key.txt", "monkey", "env"}
     assert served(serve(make(docs, dict.fromkeys(names, "")))) == names
+
+
+def test_names_beyond_ascii_are_hidden_by_the_same_rules(serve, docs):
+    hidden = ["鍵.PEM", "鍵．ｋｅｙ", ".設定", "ｃｒｅｄｅｎｔｉａｌｓ", "下書き.md", "École.txt"]
+    hidden.append(unicodedata.normalize("NFD", "ガイド.md"))
+    # Each in its own folder, so that no other name draws attention to it.
+    files = {f"{n}/{name}": "token" for n, one in enumerate(hidden) for name in (one, "公開.md")}
+    client = serve(make(docs, {**files, ".gitignore": "下書*\nガイド.md\n"}), "--exclude", "éc*")
+    public = {name for name in files if "公開" in name}
+    assert served(client) == public
+    found = client.joined("search_resources", query="token")
+    assert set(re.findall(r"room://docs/(.+):1:", found)) == public
 
 
 def test_a_hidden_change_sends_no_notice(serve, docs, era):

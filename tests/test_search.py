@@ -1,17 +1,20 @@
 import os
 import random
 import re
+import select
+import signal
 import unicodedata
 
 import psutil
 import pytest
-from harness import make
+from harness import PATIENCE, make
 
-from readroom.catalog import matching, scout
+from readroom.catalog import helper, matching, scout, sieve, spellings
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.core.call import Call
 from readroom.core.scope import Scope
+from readroom.formats import encodings
 from readroom.sources.folder.source import mount
 
 
@@ -136,7 +139,48 @@ def test_the_shortcuts_for_ascii_lose_no_letter_that_folds_to_it():
         assert not query.skips(f"A{letter}Z".encode(), None)
 
 
-@pytest.mark.skipif(not scout.is_possible(), reason="needs POSIX and two cores")
+@pytest.mark.parametrize("label", ["Shift_JIS", "EUC-JP", "GBK", "Big5", "EUC-KR", "ISO-8859-2"])
+def test_the_shortcuts_know_every_spelling_of_a_letter(label):
+    codec, high = encodings.named(label).codec, range(0x80, 0x100)
+    pairs = [bytes([first, second]) for first in high for second in range(0x40, 0x100)]
+    triples = [b"\x8f" + pair for pair in pairs] if label == "EUC-JP" else []
+    checked = 0
+    for spelt in (*(bytes([byte]) for byte in high), *pairs, *triples):
+        letter = spelt.decode(codec, "replace")
+        if letter == "ß":
+            assert b"a" + spelt + b"e" in spellings.of_ascii("ASSE")
+            checked += 1
+        elif len(letter) == 1 and spellings.japanese_parts(letter) == [letter]:
+            assert spelt in spellings.of_japanese(letter)
+            checked += 1
+    assert checked
+
+
+@pytest.mark.parametrize(
+    "codec",
+    ["utf-8", "utf-8-sig", "utf-16", "cp932", "euc_jp", "iso2022_jp", "gbk", "big5", "cp1252"],
+)
+def test_a_search_finds_just_what_a_read_shows(serve, docs, codec):
+    rng = random.Random(codec)
+    terms = "ユーザー ｴﾗｰ 在庫 十分 人々 ガイド Straße STRASSE session Key ① ＡＢＣ 東京"
+    terms = terms.split()
+    opening = "今日の売上を確認してください。这是一个测试文件。Größe für Käse\n"
+    texts = (opening + " ".join(rng.choices(terms, k=4)) for _ in range(25))
+    files = {"z" * n: text.encode(codec, "ignore") for n, text in enumerate(texts, 1)}
+    client = serve(make(docs, files))
+    shown = {name: client.joined("read_resource", uri=f"room://docs/{name}") for name in files}
+    for query in (*terms, *(" ".join(rng.sample(terms, 2)) for _ in range(12))):
+        wanted = {name for name, text in shown.items() if query.casefold() in text.casefold()}
+        wanted = wanted or {
+            name
+            for name, text in shown.items()
+            if all(word in text.casefold() for word in query.casefold().split())
+        }
+        found = client.joined("search_resources", query=query)
+        assert set(re.findall(r"room://docs/(z+)", found)) == wanted, query
+
+
+@pytest.mark.skipif(not helper.is_possible(), reason="needs POSIX and two cores")
 @pytest.mark.parametrize(("codec", "word"), [("utf-8", "needle"), ("cp932", "鯖缶")])
 def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
     rng = random.Random(codec)
@@ -160,3 +204,41 @@ def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
     found = Search(catalog, word, False, Scope(), Call(), 60).run(Spot())
     assert [hit.line for hit in found] == wanted
     assert sum(leaps) > 5_000_000
+
+
+@pytest.mark.skipif(not helper.is_possible(), reason="needs POSIX and two cores")
+@pytest.mark.parametrize("fate", ["lives", "SIGKILL", "SIGSTOP"])
+@pytest.mark.parametrize(("query", "regex"), [("鯖缶", False), ("鯖.", True)])
+def test_a_partner_changes_no_result_whatever_becomes_of_it(docs, monkeypatch, fate, query, regex):
+    rng = random.Random(fate)
+    names = [f"{n % 7}/{rng.choice(['a', '資料', 'x y', 'é' * 120])}{n}.txt" for n in range(700)]
+    wanted = set(rng.sample(names, 60))
+    line = "本日の特売品は{}です。数量に限りがあります。\n"
+    files = {
+        name: line.format("鯖缶" if name in wanted else "林檎").encode(codec)
+        for name in names
+        for codec in rng.choices(["utf-8", "cp932", "utf-16"], [8, 1, 1])
+    }
+    source = mount(str(make(docs, {**files, "0/.env": "鯖缶"})))
+    answers, partners, take, verdicts = [], set(), sieve.Partner.take, sieve.Partner.verdicts
+
+    def once_it_is_ready(self, folder, names):
+        if self not in partners:
+            partners.add(self)
+            select.select([self._line], [], [], PATIENCE)
+        if len(answers) == 2 and fate != "lives":
+            self._process.send_signal(getattr(signal, fate))
+        return take(self, folder, names)
+
+    def noted(self, count):
+        answers.append(verdicts(self, count))
+        return answers[-1]
+
+    monkeypatch.setattr(sieve, "WORTH_FILES", 0)
+    monkeypatch.setattr(sieve, "_PATIENCE_SECONDS", 1 if fate == "SIGSTOP" else PATIENCE)
+    monkeypatch.setattr(sieve.Partner, "take", once_it_is_ready)
+    monkeypatch.setattr(sieve.Partner, "verdicts", noted)
+    found = Search(Catalog([source]), query, regex, Scope(), Call(), 60).run(Spot())
+    assert [hit.uri for hit in found] == [source.uri_of(name) for name in sorted(wanted)]
+    assert fate != "lives" or sum(map(sum, answers)) > 150
+    assert [partner._process.poll() is None for partner in partners] == [False]

@@ -10,6 +10,8 @@ _STDLIB = data.stdlib, "stdlib", "Python's standard library"
 _DEEP = data.deep, "deep", "10,000 files up to 40 folders deep"
 _FLAT = data.flat, "flat", "100,000 files in one folder"
 _SJIS = data.shift_jis_log, "sjis", "a Shift_JIS log of 128 MB"
+_JAPANESE = data.japanese, "japanese", "50,000 files with Japanese names and text"
+_SJIS_TREE = data.shift_jis_tree, "sjis-tree", "those files in Shift_JIS"
 
 _START = reads.start, "start", "Spawn to first read", faster(2)
 _READ = reads.small_read, "read", "Small read", faster(2)
@@ -24,6 +26,8 @@ _PAIRS = {
     _DEEP: (_READ, _NAME, _TREE_SEARCH),
     _FLAT: (_START, _LIST, _NAME, _TREE_SEARCH),
     _SJIS: (_LINE, _LOG_SEARCH),
+    _JAPANESE: (_READ, _LIST, _NAME, _TREE_SEARCH),
+    _SJIS_TREE: (_TREE_SEARCH,),
 }
 
 ROWS = [

@@ -4,8 +4,10 @@ Literal search folds case as Unicode does. Regexes run in linear time, so a mode
 hang the server. Both work on UTF-8, to which other encodings are converted block by block.
 """
 
+import codecs
 import contextlib
-import re
+import functools
+import itertools
 import unicodedata
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
@@ -13,6 +15,7 @@ from typing import NamedTuple, Protocol
 import re2
 import stringzilla
 
+from readroom.catalog import spellings
 from readroom.core import limits
 from readroom.core.errors import BadRequest
 from readroom.formats import encodings
@@ -25,6 +28,7 @@ _LOWER = bytes(range(256)).lower()
 _MAY_FOLD_TO_ASCII = b"\xfe\xff\xc3\xc4\xc5\xc7\xe1\xe2\xef"
 _DOUBT = 0xFF
 _LOWER_OR_DOUBT = bytes(_DOUBT if byte in _MAY_FOLD_TO_ASCII else byte for byte in _LOWER)
+_UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _SKIPS_BEFORE_SCOUTING = 16  # A common word fills its page sooner.
 _AROUND = 200  # Bytes shown on each side of a match in a long line.
 _SHOWN_WHOLE = 600
@@ -32,6 +36,7 @@ _OVERLAP = 8 * limits.KIB  # The longest match that is sure to be found in a lin
 
 
 class Matcher(Protocol):
+    query: str
     drops_cr: bool
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None: ...
@@ -50,14 +55,12 @@ class Literal:
         self.query = query
         forms = {unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query), query}
         self._needles = [form.encode("utf-8", "replace") for form in forms]
-        # Parts of the query that have one spelling in a legacy encoding. "ss" may also be "ß".
-        self._ascii = (
-            query.lower().encode() if query.isascii() and "ss" not in query.lower() else b""
-        )
-        standard = (
-            unicodedata.normalize("NFC", query).encode("shift_jis", "replace").decode("shift_jis")
-        )
-        self._japanese = max(re.findall("[ぁ-んァ-ヶ一-龠]*", standard), key=len)
+        self._ascii = spellings.of_ascii(query)
+        self._japanese = spellings.japanese_parts(query)
+
+    @functools.cached_property
+    def _legacy_needles(self) -> list[list[bytes]]:
+        return list(map(spellings.of_japanese, self._japanese))
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
         best = None
@@ -71,33 +74,40 @@ class Literal:
         # Unicode's folding takes longer to set up than a small file takes to search.
         if self._ascii:
             folded = stringzilla.translate(data, _LOWER_OR_DOUBT)
+            for needle in self._ascii:
+                if stringzilla.contains(folded, needle):
+                    return False
             if _DOUBT not in folded:
-                return not stringzilla.contains(folded, self._ascii)
+                return True
         for needle in self._needles:
             if stringzilla.utf8_uncased_search(data, needle) >= 0:
                 return False
-        return _is_clean_utf8(data)
+        if data.startswith(_UTF16_MARKS):
+            return False
+        if self._ascii or _is_clean_utf8(data):
+            return True
+        # Trying each spelling is twenty times quicker than guessing the encoding.
+        return not (data.isascii() or all(_holds(data, part) for part in self._legacy_needles))
 
     def skips(self, raw: bytes, encoding: Encoding | None) -> bool:
-        if self._ascii and encoding in (None, UTF8):
+        if len(self._ascii) == 1 and encoding in (None, UTF8):
             # ASCII is found among any bytes, so the encoding need not be known yet.
-            return bool(stringzilla.utf8_uncased_search(raw, self._ascii) < 0)
+            return bool(stringzilla.utf8_uncased_search(raw, self._ascii[0]) < 0)
         if encoding == UTF8 or (encoding is None and encodings.is_plain(raw)):
             return self.find(raw, 0, len(raw)) is None
         if encoding is None or encoding.codec not in ("cp932", "euc_jp"):
             return False
         if self._japanese:
-            return bool(stringzilla.find(raw, self._japanese.encode(encoding.codec)) < 0)
-        return (
-            bool(self._ascii)
-            and stringzilla.find(stringzilla.translate(raw, _LOWER), self._ascii) < 0
-        )
+            codec = encoding.codec
+            return not all(stringzilla.contains(raw, part.encode(codec)) for part in self._japanese)
+        return bool(self._ascii) and not _holds(stringzilla.translate(raw, _LOWER), self._ascii)
 
 
 class Regex:
     drops_cr = True  # So that $ means the same in a file saved on Windows.
 
     def __init__(self, query: str) -> None:
+        self.query = query
         options = re2.Options()
         options.case_sensitive, options.never_nl, options.log_errors = False, True, False
         try:
@@ -127,6 +137,10 @@ def compile_query(query: str, regex: bool) -> Matcher:
     if "\n" in query:
         raise BadRequest("`query` has a line break, but search goes line by line. Give one line.")
     return Regex(query) if regex else Literal(query)
+
+
+def _holds(data: bytes, needles: list[bytes]) -> bool:
+    return any(map(stringzilla.contains, itertools.repeat(data), needles))
 
 
 def _is_clean_utf8(data: bytes) -> bool:
@@ -193,13 +207,13 @@ def _blocks(
 def _scout(
     text: Text, at: Position, query: str, helpers: contextlib.ExitStack
 ) -> Callable[[Position], tuple[Position, int]] | None:
-    from readroom.catalog import scout
+    from readroom.catalog import helper, scout
 
     body = text.body
     if (
         isinstance(body, FileBody)
         and body.size - at.offset > scout.WORTH_BYTES
-        and scout.is_possible()
+        and helper.is_possible()
     ):
         with contextlib.suppress(OSError):
             return helpers.enter_context(scout.Scout(body, query, text.encoding)).leap

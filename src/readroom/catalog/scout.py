@@ -1,10 +1,8 @@
 """A second process that reads a huge file from its end, and says which parts have no match.
 
-The search holds the GIL, so a second core needs a process. The search never waits for it, and
-reads for itself whatever the scout has not cleared.
+The search never waits for it, and reads for itself whatever the scout has not cleared.
 """
 
-import json
 import os
 import struct
 import sys
@@ -12,6 +10,7 @@ from typing import Self
 
 import stringzilla
 
+from readroom.catalog import helper
 from readroom.core.limits import MIB
 from readroom.formats.encodings import Encoding
 from readroom.formats.files import FileBody, read_at
@@ -21,24 +20,11 @@ WORTH_BYTES = 256 * MIB
 _SPAN = struct.Struct("<QQQ")  # Its start, its end, and the lines in it.
 
 
-def is_possible() -> bool:
-    # On Windows the two processes would share one file position.
-    return sys.platform != "win32" and (os.cpu_count() or 1) > 1
-
-
 class Scout:
     def __init__(self, body: FileBody, query: str, encoding: Encoding | None) -> None:
-        import subprocess  # The scout itself runs this module, and starts sooner without it.
-
         self._clear: list[tuple[int, int, int]] = []  # The nearest last.
         self._unread = b""
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, json.dumps([query, encoding, body.size])],
-            stdin=body.descriptor,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-        )
+        self._process = helper.start(__name__, [query, encoding, body.size], body.descriptor)
         assert self._process.stdout
         self._reports = self._process.stdout
         if sys.platform != "win32":
@@ -85,4 +71,4 @@ def _main(query: str, encoding: list[str] | None, end: int) -> None:
 
 
 if __name__ == "__main__":
-    _main(*json.loads(sys.argv[1]))
+    _main(*helper.arguments())

@@ -1,9 +1,9 @@
 """Search names, then lines, as a stream that can stop anywhere and go on from a cursor."""
 
 import bisect
-import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import stringzilla
@@ -12,6 +12,7 @@ from readroom.catalog import matching
 from readroom.catalog.catalog import Catalog, Mark
 from readroom.catalog.matching import Block, Matcher
 from readroom.catalog.opening import Convert, open_in
+from readroom.catalog.sieve import Sieve
 from readroom.core import cursors, limits, uris, words
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
@@ -19,7 +20,6 @@ from readroom.core.scope import Scope
 from readroom.core.source import Body, Entry, IsFolder
 from readroom.core.uris import View
 from readroom.formats import mime
-from readroom.formats.derived.recognition import may_differ_from
 from readroom.formats.text import Position, Text
 
 # The stages of a search. The last runs only for several words that the others did not find.
@@ -27,7 +27,6 @@ NAMES, LINES, ALL_WORDS = range(3)
 
 # The GIL is not fair: many searches at once would starve every other thread, so they take turns.
 _FULL_SPEED = 2
-_SIFTED_BETWEEN_CHECKS = 1024
 _TURN_SECONDS = 0.002
 _running: set["Search"] = set()
 
@@ -129,38 +128,29 @@ class Search:
     def _lines(self, spot: Spot) -> Iterator[Event]:
         if (spot.length or spot.key != spot.entry_key) and spot.source < len(self._catalog.sources):
             yield from self._inside(spot)
-        for found in self._rationed(spot, self._matcher):
+        for found in self._rationed(spot, [self._matcher]):
             if isinstance(found, Pause):
                 yield found
                 return
             number, entry = found
             yield from self._inside(Spot(LINES, 0, number, key=entry.key), entry)
 
-    def _rationed(self, spot: Spot, needed: Matcher | None) -> Iterator[tuple[int, Entry] | Pause]:
+    def _rationed(
+        self, spot: Spot, needed: Sequence[Matcher]
+    ) -> Iterator[tuple[int, Entry] | Pause]:
         """The entries to look inside, until the time or the calls run out."""
         number, key = spot.source, spot.entry_key
-        # Now and then it lets one through, so that the time is checked.
-        turns = itertools.cycle(range(1, _SIFTED_BETWEEN_CHECKS + 1))
-
-        def sieve(data: bytes) -> bool:
-            return (
-                next(turns) == _SIFTED_BETWEEN_CHECKS
-                or not needed
-                or not needed.rules_out(data)
-                or may_differ_from(data)
-            )
-
-        for count, found in enumerate(
-            self._entries(self._scope._replace(sieve=sieve if needed else None), spot)
-        ):
-            entry = found[1]
-            if not entry.may_hold_text:
-                continue
-            self._calls += entry.is_costly
-            if self._calls > limits.SEARCH_CALLS or (count and self._is_late()):
-                yield self._pause(Spot(spot.stage, 0, number, key=key), entry)
-            yield found
-            number, key = found[0], entry.key
+        sifting = Sieve(needed, may_share=len(_running) == 1) if needed else nullcontext()
+        with sifting as sieve:
+            for count, found in enumerate(self._entries(self._scope._replace(sieve=sieve), spot)):
+                entry = found[1]
+                if not entry.may_hold_text:
+                    continue
+                self._calls += entry.is_costly
+                if self._calls > limits.SEARCH_CALLS or (count and self._is_late()):
+                    yield self._pause(Spot(spot.stage, 0, number, key=key), entry)
+                yield found
+                number, key = found[0], entry.key
 
     def _inside(self, spot: Spot, entry: Entry | None = None) -> Iterator[Event]:
         """One resource, and the pages that it leads on to."""
@@ -216,9 +206,7 @@ class Search:
         matchers = {uris.fold(word): matching.Literal(word) for word in terms}
         # Unless a word is in a name, it must be in the content.
         named = (self._entries(self._scope._replace(word=word), Spot()) for word in matchers)
-        needed = next(
-            (m for m, some in zip(matchers.values(), named, strict=True) if not any(some)), None
-        )
+        needed = [m for m, some in zip(matchers.values(), named, strict=True) if not any(some)]
         for found in self._rationed(spot, needed):
             if isinstance(found, Pause):
                 yield found
@@ -226,22 +214,25 @@ class Search:
             number, entry = found
             after = Spot(ALL_WORDS, 0, number, key=entry.key)
             wanted = [matcher for word, matcher in matchers.items() if not entry.is_named(word)]
-            if self._holds_all(after, list(wanted)):
+            if self._holds_all(after, wanted):
                 yield Hit(entry.uri, after)
 
-    def _holds_all(self, spot: Spot, wanted: list[Matcher]) -> bool:
+    def _holds_all(self, spot: Spot, wanted: Sequence[Matcher]) -> bool:
         try:
             with self._open(spot) as body:
                 if wanted and mime.kind_of(body).is_text:
                     text = Text(body, self._call)
-                    for block in matching.blocks(text, text.start):
-                        self._call.check()
-                        wanted = [m for m in wanted if not m.find(block.data, 0, len(block.data))]
-                        if not wanted:
-                            break
+                    return all(self._holds(text, matcher) for matcher in wanted)
         except (IsFolder, ReadroomError, Interruption, NotReady):
             return False  # The search of lines has already told of it.
         return not wanted
+
+    def _holds(self, text: Text, matcher: Matcher) -> bool:
+        for block in matching.blocks(text, text.start, matcher):
+            self._call.check()
+            if matcher.find(block.data, 0, len(block.data)):
+                return True
+        return False
 
     def _entries(self, scope: Scope, spot: Spot) -> Iterator[tuple[int, Entry]]:
         return self._catalog.entries(scope, Mark(spot.source, spot.entry_key), self._call)

@@ -50,9 +50,10 @@ class Globs:
         return [at for at in found if is_folder or not self._folders_only[at]] if found else []
 
     def touched(self, folder: str, names: list[str]) -> Iterator[str]:
-        """Those of these ASCII names that any pattern matches, at the least cost for each."""
+        """Those of these names that any pattern matches, at the least cost for each."""
         start = folder.replace("/", "\0").encode("utf-8", "replace")
-        paths = [start + name for name in "/".join(names).encode().split(b"/")]
+        together = uris.nfc("/".join(names)).encode("utf-8", "replace")
+        paths = [start + name for name in together.split(b"/")]
         return itertools.compress(names, map(self._set.Match, paths))
 
     def decisive(self, path: str, is_folder: bool) -> str | None:

@@ -8,6 +8,10 @@ from readroom.core import limits, uris
 from readroom.core.errors import BadRequest
 from readroom.core.globs import Globs
 
+# Takes a folder's descriptor and names in it, or None and paths. Gives a byte for each file,
+# which is 1 if it is not worth opening.
+Sift = Callable[[int | None, list[str]], bytes]
+
 
 class Scope(NamedTuple):
     """A source must obey `prefix`, and may use the rest to skip work."""
@@ -17,7 +21,7 @@ class Scope(NamedTuple):
     word: str = ""  # Only names that hold this folded text.
     pattern: Callable[[str, str], bool] | None = None  # Takes a name and a URI.
     hint: str = ""  # Folded text, without a slash, that is in whatever the pattern matches.
-    sieve: Callable[[bytes], bool] | None = None  # Says no to a whole content not worth opening.
+    sieve: Sift | None = None
 
     def admits_uri(self, uri: str) -> bool:
         return not self.prefix or uris.canonical(uri).startswith(uris.canonical(self.prefix))

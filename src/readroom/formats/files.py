@@ -15,6 +15,7 @@ from readroom.core.source import Body
 
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+NO_LINKS = getattr(os, "O_NOFOLLOW", 0)
 _SMALL_BYTES = 16 * 1024
 
 if sys.platform == "win32":

@@ -10,16 +10,13 @@ import itertools
 import os
 import stat
 import sys
-from collections.abc import Callable
 
 from readroom.core import uris
-from readroom.formats.files import READ_FLAGS
+from readroom.core.scope import Sift
+from readroom.formats.files import NO_LINKS, READ_FLAGS
 
 _BY_DESCRIPTOR = os.open in os.supports_dir_fd and os.scandir in os.supports_fd
-_NO_LINKS = getattr(os, "O_NOFOLLOW", 0)
-_FILE_FLAGS = READ_FLAGS | _NO_LINKS
-_PEEK_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
-_PAGE_BYTES = 4095  # No file system cuts a read shorter than this before the end.
+_FILE_FLAGS = READ_FLAGS | NO_LINKS
 _FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)
 _NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
 _REPARSE_IS_LINK = 0x20000000  # Set for links and junctions, and not for cloud placeholders.
@@ -70,7 +67,7 @@ class Directory:
             if parent is None:
                 self._descriptor = os.open(path, _FOLDER_FLAGS)
             else:
-                flags = _FOLDER_FLAGS | _NO_LINKS
+                flags = _FOLDER_FLAGS | NO_LINKS
                 self._descriptor = os.open(to_system(name), flags, dir_fd=parent._descriptor)
         except OSError as error:
             if error.errno == errno.ELOOP:  # A link has taken the folder's place.
@@ -94,25 +91,11 @@ class Directory:
     def open(self, name: str) -> int:
         return os.open(self._spell(name), _FILE_FLAGS, dir_fd=self._descriptor)
 
-    def sift(self, names: list[str], sieve: Callable[[bytes], bool]) -> set[str]:
-        """The small files among these whose whole content the sieve turns down."""
-        refused, folder = set(), self._descriptor
-        as_they_are = folder is not None and _NAMES_ARE_UTF8
-        for name, spelled in zip(
-            names, names if as_they_are else map(self._spell, names), strict=True
-        ):
-            try:
-                descriptor = os.open(spelled, _FILE_FLAGS, dir_fd=folder)
-                try:
-                    data = os.read(descriptor, _PEEK_BYTES)
-                    is_whole = len(data) <= _PAGE_BYTES or not os.read(descriptor, 1)
-                finally:
-                    os.close(descriptor)
-            except OSError:
-                continue
-            if is_whole and not sieve(data):
-                refused.add(name)
-        return refused
+    def sift(self, names: list[str], sieve: Sift) -> set[str]:
+        """The files among these that the sieve turns down."""
+        as_they_are = self._descriptor is not None and _NAMES_ARE_UTF8
+        spelled = names if as_they_are else list(map(self._spell, names))
+        return set(itertools.compress(names, sieve(self._descriptor, spelled)))
 
     def status(self, name: str = ".") -> os.stat_result:
         return os.stat(self._spell(name), dir_fd=self._descriptor, follow_symlinks=False)

@@ -98,15 +98,14 @@ class Rules(NamedTuple):
         files = [name for name in names if name[-1] != "/"]
         if self.reason or not files:
             return set(files)
-        plain = [name for name in files if name.isascii()]
-        found = set(files).difference(plain) if len(plain) < len(files) else set()
-        together = "/".join(["", *plain]).lower()
+        found: set[str] = set()
+        together = uris.fold("/".join(["", *files]))
         if "/." in together or any(hint in together for hint in _CREDENTIAL_HINTS):
-            found.update(name for name in plain if name[0] == "." or _credential(name.lower()))
+            found.update(name for name in files if name[0] == "." or _credential(uris.fold(name)))
         for globs, below in self.ignores:
-            found.update(globs.touched(below, plain))
+            found.update(globs.touched(below, files))
         if self.policy.exclude:
-            found.update(self.policy.exclude.touched(self.prefix, plain))
+            found.update(self.policy.exclude.touched(self.prefix, files))
         return found
 
     def enter(self, name: str, directory: Directory) -> "Rules":

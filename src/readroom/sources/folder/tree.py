@@ -8,11 +8,12 @@ import bisect
 import errno
 import functools
 import os
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
+from readroom.core.scope import Sift
 from readroom.sources.folder import scans, signatures
 from readroom.sources.folder.directory import (
     FILE,
@@ -62,7 +63,7 @@ class Narrowing(NamedTuple):
 
     start: str = ""  # Names at the top that do not begin with this.
     word: str = ""  # Paths that do not hold this folded text.
-    sieve: Callable[[bytes], bool] | None = None  # Files whose content this turns down.
+    sieve: Sift | None = None  # Files whose content this turns down.
     keeps_scans: bool = True
     enters_files: bool = False  # The word may also be in the name of a database's table.
 
