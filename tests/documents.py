@@ -46,7 +46,7 @@ def scanned_pdf() -> bytes:
     return file.getvalue()
 
 
-def placed_pdf(pages: Sequence[Sequence[Placed]], trailer: str = "") -> bytes:
+def placed_pdf(pages: Sequence[Sequence[Placed]], trailer: str = "", drawing: str = "") -> bytes:
     # With no font file, PDFium takes a lone character for an empty run and drops it.
     pages = [[(x, y, size, text.ljust(2)) for x, y, size, text in page] for page in pages]
     used = sorted({character for page in pages for *_, text in page for character in text})
@@ -74,7 +74,7 @@ def placed_pdf(pages: Sequence[Sequence[Placed]], trailer: str = "") -> bytes:
             f"BT /F {size} Tf {x} {y} Td <{text.encode('utf-16-be').hex()}> Tj ET"
             for x, y, size, text in page
         )
-        objects.append(_stream("\n".join(shown)))
+        objects.append(_stream("\n".join([*shown, drawing])))
     body, offsets = "%PDF-1.4\n", ""
     for number, content in enumerate(objects, 1):
         offsets += f"{len(body):010} 00000 n \n"

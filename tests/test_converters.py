@@ -9,6 +9,9 @@ import documents
 import openpyxl
 import pptx
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Font
 from PIL import Image
 from pptx.util import Cm
 
@@ -80,6 +83,81 @@ def test_squared_paper_reads_compactly_with_values_as_meant(kind):
         "<!-- sheet 旧 (hidden) -->",
         "廃止",
     ]
+
+
+def revised_workbook():
+    """data/revised.xlsx, .xls and .ods are this, saved by LibreOffice."""
+    book = openpyxl.Workbook()
+    sheet = book.active
+    plain, struck = InlineFont(), InlineFont(strike=True)
+    raised = InlineFont(vertAlign="superscript")
+    sheet.append(["旧仕様", 30, "現行"])
+    sheet.append([CellRichText(TextBlock(struck, "30"), "60秒"), 45])
+    sheet.append([CellRichText("𠮷30", TextBlock(plain, "60")), 50])
+    sheet.append([CellRichText("10", TextBlock(raised, "6"), "件"), 55])
+    for place in ("A1", "B1", "A3", "B2", "B3", "B4"):
+        sheet[place].font = Font(strike=True)
+    return documents.saved(book)
+
+
+@pytest.mark.parametrize("kind", ["", "xlsx", "xls", "ods"])
+def test_struck_and_raised_text_in_a_sheet_is_marked(kind):
+    data = (DATA / f"revised.{kind}").read_bytes() if kind else revised_workbook()
+    assert lines(kind or "xlsx", data)[1:] == [
+        "| ~~旧仕様~~ | ~~30~~ | 現行 |",
+        "| --- | --- | --- |",
+        "| ~~30~~60秒 | ~~45~~ |  |",
+        "| ~~𠮷30~~60 | ~~50~~ |  |",
+        "| 10^6件 | ~~55~~ |  |",
+    ]
+
+
+def test_struck_and_raised_text_in_prose_is_marked():
+    looks = {"": ("", ""), "~": ("<w:strike/>", 'strike="sngStrike"')}
+    looks["^"] = '<w:vertAlign w:val="superscript"/>', 'baseline="30000"'
+    looks["off"] = '<w:strike w:val="0"/>', 'strike="noStrike" baseline="0"'
+    runs = [("3", "~"), ("0 ", "~"), ("60 10", "off"), ("-6", "^"), (" 2", ""), ("n+1", "^")]
+    runs += [(" 1", ""), ("st", "^")]
+    wanted = "~~30~~ 60 10^-6 2^(n+1) 1st"
+    word = "".join(f"<w:r><w:rPr>{looks[k][0]}</w:rPr><w:t>{t}</w:t></w:r>" for t, k in runs)
+    assert lines("docx", documents.docx(xml=f"<w:p>{word}</w:p>")) == [wanted]
+    parts, slide = documents.unzipped(documents.pptx([("X", "")])), "ppt/slides/slide1.xml"
+    drawn = "".join(f"<a:r><a:rPr {looks[k][1]}/><a:t>{t}</a:t></a:r>" for t, k in runs)
+    parts[slide] = parts[slide].replace(b"<a:r><a:t>X</a:t></a:r>", drawn.encode())
+    assert lines("pptx", documents.zipped(parts))[1:] == [f"# {wanted}"]
+
+
+@pytest.mark.parametrize(("y", "wanted"), [(804, "up to 10^12"), (798, "up to 1012")])
+def test_an_exponent_in_a_pdf_is_marked(y, wanted):
+    page = [(50, 800, 10, "up to 10"), (90, y, 6, "12")]
+    assert lines("pdf", documents.placed_pdf([page]))[1:] == [wanted]
+
+
+@pytest.mark.parametrize(
+    ("stroke", "wanted"),
+    [("65 803 10", "in ~~30~~60 s"), ("65 799 10", "in 3060 s"), ("20 803 500", "in 3060 s")],
+    ids=["struck", "underlined", "ruled"],
+)
+def test_struck_text_in_a_pdf_is_marked(stroke, wanted):
+    data = documents.placed_pdf([[(50, 800, 10, "in 3060 s")]], drawing=f"{stroke} 0.5 re f")
+    assert lines("pdf", data)[1:] == [wanted]
+
+
+def test_values_after_an_empty_row_stay_in_their_columns():
+    rows = [["日付", "摘要", "入金", "出金"], ["4/1", "A", 100], [], ["5月"], []]
+    rows += [["5/1", "C", None, 70], ["5/2", "D", None, 30], [], ["計", None, None, 100]]
+    assert lines("xlsx", documents.xlsx(rows))[1:] == [
+        *("| 日付 | 摘要 | 入金 | 出金 |", "| --- | --- | --- | --- |", "| 4/1 | A | 100 |  |"),
+        "5月",
+        *("| 5/1 | C |  | 70 |", "| --- | --- | --- | --- |", "| 5/2 | D |  | 30 |"),
+        "| 計 |  |  | 100 |",
+    ]
+
+
+def test_a_mark_in_a_nearly_empty_table_names_its_column():
+    rows = [["task", *(f"day{n}" for n in range(100))]]
+    rows += [[f"t{n}", *[None] * n, "■"] for n in range(100)]
+    assert lines("xlsx", documents.xlsx(rows))[42] == "task: t40 | day40: ■"
 
 
 def test_cells_read_in_every_spelling_that_writers_use():

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from readroom.formats.converters import drawings, markdown
+from readroom.formats.converters import drawings, looks, markdown
 from readroom.formats.converters.numbering import Numbering, value
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
 
@@ -12,6 +12,7 @@ _UNREAD = {"del", "moveFrom", "rt", "Fallback", "pPr", "rPr", "sdtPr"}
 _CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOTES = {"footnote": "", "endnote": "e", "comment": "c"}
 _HEADING_STYLE = re.compile(r"(?:heading|見出し) ?([1-9])|title", re.IGNORECASE)
+_LOOKS = ("{*}strike", "{*}dstrike", "{*}vertAlign")
 _MOST_COLUMNS = 64
 
 
@@ -73,29 +74,43 @@ class _Reader:
                 yield markdown.table(self._rows(child))
 
     def _inline(self, parent: Element, floating: list[str]) -> str:
-        pieces = []
-        for child in parent:
-            name = tag(child)
-            if name == "t":
-                pieces.append(child.text or "")
-            elif name in _UNREAD:
-                continue
-            elif name in _CHARACTERS:
-                pieces.append(_CHARACTERS[name])
-            elif name == "txbxContent":
-                floating.extend(self.blocks(child))
-            elif name in ("chart", "relIds"):
-                floating.extend(drawings.embedded(self._package, self.links, child))
-            elif name == "docPr" and child.get("descr"):
-                floating.append(f"[Picture: {markdown.flat(child.get('descr', ''))}]")
-            elif (kind := name.removesuffix("Reference")) in _NOTES:
-                pieces.append(f"[^{_NOTES[kind]}{attribute(child, 'id')}]")
-                self.marks.add(pieces[-1])
-            else:
-                text = self._inline(child, floating)
-                link = self.links.get(attribute(child, "id")) if name == "hyperlink" else None
-                pieces.append(f"[{text}]({link[1]})" if link and text and link[1] != text else text)
-        return "".join(pieces)
+        return looks.joined((self._piece(child, floating), self._look(child)) for child in parent)
+
+    def _piece(self, child: Element, floating: list[str]) -> str:
+        name = tag(child)
+        if name == "t":
+            return child.text or ""
+        if name in _CHARACTERS:
+            return _CHARACTERS[name]
+        if name == "txbxContent":
+            floating.extend(self.blocks(child))
+        elif name in ("chart", "relIds"):
+            floating.extend(drawings.embedded(self._package, self.links, child))
+        elif name == "docPr" and child.get("descr"):
+            floating.append(f"[Picture: {markdown.flat(child.get('descr', ''))}]")
+        elif (kind := name.removesuffix("Reference")) in _NOTES:
+            self.marks.add(mark := f"[^{_NOTES[kind]}{attribute(child, 'id')}]")
+            return mark
+        elif name not in _UNREAD:
+            text = self._inline(child, floating)
+            link = self.links.get(attribute(child, "id")) if name == "hyperlink" else None
+            return f"[{text}]({link[1]})" if link and text and link[1] != text else text
+        return ""
+
+    def _look(self, run: Element) -> looks.Look:
+        if len(run) < 2 or tag(run[0]) != "rPr" or find(run, "t") is None:
+            return looks.PLAIN
+        styles = (find(style, "rPr") for style in self._lineage(value(run, "rPr/rStyle")))
+        settings = {
+            tag(setting): setting
+            for source in reversed([run[0], *styles])
+            for setting in (() if source is None else source.iterchildren(*_LOOKS))
+        }
+        lines = (settings[name] for name in ("strike", "dstrike") if name in settings)
+        return looks.Look(
+            any(attribute(line, "val") not in ("0", "false", "off") for line in lines),
+            attribute(settings.get("vertAlign"), "val") == "superscript",
+        )
 
     def _styled(self, paragraph: Element, text: str, in_cell: bool) -> str:
         style = value(paragraph, "pPr/pStyle")

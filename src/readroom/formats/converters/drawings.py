@@ -1,12 +1,20 @@
 """The text of shapes, charts and diagrams, which all Office formats write alike."""
 
-from readroom.formats.converters import markdown
+from readroom.formats.converters import looks, markdown
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
 
 
 def paragraph(element: Element) -> str:
     pieces = element.iter("{*}t", "{*}br")
-    return "".join("\n" if tag(piece) == "br" else piece.text or "" for piece in pieces).strip()
+    runs = (("\n" if tag(piece) == "br" else piece.text or "", _look(piece)) for piece in pieces)
+    return looks.joined(runs).strip()
+
+
+def _look(piece: Element) -> looks.Look:
+    if (settings := find(piece.getparent(), "rPr")) is None:
+        return looks.PLAIN
+    is_raised = not settings.get("baseline", "0").startswith(("0", "-"))
+    return looks.Look(settings.get("strike", "noStrike") != "noStrike", is_raised)
 
 
 def text(body: Element) -> str:

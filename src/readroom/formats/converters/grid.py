@@ -2,6 +2,7 @@
 
 A sheet is often a page of squared paper: titles, notes and several tables, with merged cells
 and many empty columns. Each table keeps only its own columns, and a lone cell is a line of text.
+What follows a table within its columns, as after an empty row, stays lined up with them.
 """
 
 from bisect import bisect_left, bisect_right
@@ -36,16 +37,41 @@ def write(sheet: Sheet, out: markdown.Writer) -> None:
     _repeat_labels(sheet, numbers)
     # Many cells can share one long string.
     markdown.check_length(sum(sum(map(len, row.values())) for row in sheet.rows.values()))
+    head: Row = {}
+    above: list[int] = []
     for rows in _groups(sheet, numbers):
         columns = sorted(set().union(*rows))
-        is_scattered = len(rows) * len(columns) > _MOST_SLOTS_PER_CELL * sum(map(len, rows))
-        if len(rows) == 1 or is_scattered:
-            out.add("\n".join(" | ".join(row[c] for c in sorted(row)) for row in rows))
+        if _lies_under(columns, above):
+            beyond = columns[bisect_right(columns, above[-1]) :]
+            out.add(_laid_out(rows, above[: bisect_right(above, columns[-1])] + beyond, head))
         else:
-            out.add(markdown.table([row.get(c, "") for c in columns] for row in rows))
+            out.add(_laid_out(rows, columns, rows[0]))
+            if len(columns) > 1:
+                head, above = rows[0], columns
     out.extend(sheet.notes)
     if not numbers and not sheet.notes:
         out.add("[This sheet has no text.]")
+
+
+def _lies_under(columns: list[int], above: list[int]) -> bool:
+    within = columns[: bisect_right(columns, above[-1])] if above else []
+    is_enough = len(within) >= min(len(columns), 2)
+    return is_enough and all(above[bisect_left(above, column)] == column for column in within)
+
+
+def _laid_out(rows: list[Row], columns: list[int], head: Row) -> str:
+    if len(rows) * len(columns) > _MOST_SLOTS_PER_CELL * sum(map(len, rows)):
+        return "\n".join(_labelled(row, {} if row is head else head) for row in rows)
+    cells = [[row.get(column, "") for column in columns] for row in rows]
+    if len(rows) > 1:
+        return markdown.table(cells)
+    return " | ".join(cells[0]) if all(cells[0]) else markdown.row(cells[0], len(columns))
+
+
+def _labelled(row: Row, head: Row) -> str:
+    """Where a table would be nearly all empty cells, each filled one names its column."""
+    labels = ((markdown.repeated(head.get(column, "")), row[column]) for column in sorted(row))
+    return " | ".join(f"{label}: {text}" if label else text for label, text in labels)
 
 
 def _repeat_labels(sheet: Sheet, numbers: list[int]) -> None:

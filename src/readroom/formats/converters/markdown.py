@@ -66,16 +66,16 @@ def item(depth: int, marker: str, text: str) -> str:
 
 def table(rows: Iterable[Sequence[str]]) -> str:
     """The first row is the header. A row with no text is left out."""
-    filled = [row for row in rows if any(row)]
+    filled = [cells for cells in rows if any(cells)]
     if not filled:
         return ""
     width = max(map(len, filled))
-    lines = [_row(row, width) for row in filled]
+    lines = [row(cells, width) for cells in filled]
     lines.insert(1, "|" + " --- |" * width)
     return "\n".join(lines)
 
 
-def _row(cells: Sequence[str], width: int) -> str:
+def row(cells: Sequence[str], width: int) -> str:
     line = "\0".join(cells) + "\0" * (width - len(cells))
     line = line.replace("|", "\\|").replace("\r", "").replace("\n", "<br>").replace("\0", " | ")
     return f"| {line} |"

@@ -1,11 +1,17 @@
 """OpenDocument spreadsheets. A cell holds its text as shown, beside its value."""
 
-from readroom.formats.converters import grid, numbers, refusals
+from collections.abc import Iterator
+
+from readroom.formats.converters import grid, looks, numbers, refusals
+from readroom.formats.converters.looks import PLAIN, Look
 from readroom.formats.converters.markdown import Writer, flat
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
 
 _MANIFEST = "META-INF/manifest.xml"
 _MOST_SPACES = 100
+_MOST_COLUMNS = 16384
+
+Styles = dict[str, dict[str, bool]]  # By name, the fields of a `Look` that each sets.
 
 
 def write(data: bytes, out: Writer) -> None:
@@ -21,25 +27,50 @@ def write(data: bytes, out: Writer) -> None:
         for style in content.iterfind("{*}automatic-styles/{*}style")
         if attribute(find(style, "table-properties"), "display") == "false"
     }
+    styles = {
+        attribute(style, "name"): _settings(find(style, "text-properties"))
+        for style in content.iterfind("{*}automatic-styles/{*}style")
+    }
     for table in book.iterfind("{*}table"):
         sheet = grid.Sheet(attribute(table, "name"), attribute(table, "style-name") in hidden)
-        _fill(sheet, table)
+        _fill(sheet, table, styles)
         for shape in table.iter("{*}annotation", "{*}custom-shape", "{*}text-box"):
-            if text := flat(_paragraphs(shape)):
+            if text := flat(_paragraphs(shape, styles, PLAIN)):
                 sheet.notes.append(
                     f"{'Comment' if tag(shape) == 'annotation' else 'Shape'}: {text}"
                 )
         grid.write(sheet, out)
 
 
-def _fill(sheet: grid.Sheet, table: Element) -> None:
+def _settings(properties: Element | None) -> dict[str, bool]:
+    found = {}
+    lines = [attribute(properties, f"text-line-through-{part}") for part in ("type", "style")]
+    if any(lines):
+        found["struck"] = "none" not in lines
+    if position := attribute(properties, "text-position"):
+        found["raised"] = not position.startswith(("0", "-", "sub"))
+    return found
+
+
+def _column_styles(table: Element) -> list[str]:
+    names: list[str] = []
+    for column in table.iter("{*}table-column"):
+        width = min(int(attribute(column, "number-columns-repeated", "1")), _MOST_COLUMNS)
+        if len(names) < _MOST_COLUMNS:
+            names += [attribute(column, "default-cell-style-name")] * width
+    return names
+
+
+def _fill(sheet: grid.Sheet, table: Element, styles: Styles) -> None:
+    defaults = dict(enumerate(_column_styles(table)))
     number = count = 0
     for source in table.iter("{*}table-row"):
         row: grid.Row = {}
         column = 0
         for cell in source:
             width = int(attribute(cell, "number-columns-repeated", "1"))
-            if len(cell) and (text := _shown(cell)):
+            style = attribute(cell, "style-name", defaults.get(column, "")) if len(cell) else ""
+            if len(cell) and (text := _shown(cell, styles, Look(**styles.get(style, {})))):
                 grid.check_cells(count + len(row) + width)
                 row |= dict.fromkeys(range(column, column + width), text)
                 if (span := int(attribute(cell, "number-rows-spanned", "1"))) > 1:
@@ -53,8 +84,14 @@ def _fill(sheet: grid.Sheet, table: Element) -> None:
         number += height
 
 
-def _shown(cell: Element) -> str:
-    text, kind = _paragraphs(cell), attribute(cell, "value-type")
+def _shown(cell: Element, styles: Styles, look: Look) -> str:
+    kind = attribute(cell, "value-type")
+    if kind in ("", "string"):
+        return _paragraphs(cell, styles, look)
+    return looks.marked(_value(cell, kind, _paragraphs(cell, {}, PLAIN)), look)
+
+
+def _value(cell: Element, kind: str, text: str) -> str:
     if kind == "date":
         date = attribute(cell, "date-value").replace("T", " ").removesuffix(" 00:00:00")
         return f"{date} ({text})" if text.startswith(numbers.ERA_NAMES) else date
@@ -66,14 +103,21 @@ def _shown(cell: Element) -> str:
     return text
 
 
-def _paragraphs(parent: Element) -> str:
-    return "\n".join(map(_inline, parent.iterfind("{*}p"))).strip()
+def _paragraphs(parent: Element, styles: Styles, look: Look) -> str:
+    lines = (looks.joined(_runs(one, styles, look)) for one in parent.iterfind("{*}p"))
+    return "\n".join(lines).strip()
 
 
-def _inline(element: Element) -> str:
+def _runs(element: Element, styles: Styles, look: Look) -> Iterator[tuple[str, Look]]:
     name = tag(element)
     if name == "s":
-        return " " * min(int(attribute(element, "c", "1")), _MOST_SPACES)
-    if (fixed := {"tab": "\t", "line-break": "\n", "ruby-text": ""}.get(name)) is not None:
-        return fixed
-    return (element.text or "") + "".join(_inline(child) + (child.tail or "") for child in element)
+        yield " " * min(int(attribute(element, "c", "1")), _MOST_SPACES), look
+    elif (fixed := {"tab": "\t", "line-break": "\n", "ruby-text": ""}.get(name)) is not None:
+        yield fixed, look
+    else:
+        if name == "span":
+            look = look._replace(**styles.get(attribute(element, "style-name"), {}))
+        yield element.text or "", look
+        for child in element:
+            yield from _runs(child, styles, look)
+            yield child.tail or "", look

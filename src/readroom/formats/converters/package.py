@@ -13,6 +13,7 @@ from readroom.core.words import size
 from readroom.formats.converters import refusals
 
 Element = etree._Element
+_NO_MEMORY = 2  # libxml2 reports it as a syntax error with this code.
 OLE = b"\xd0\xcf\x11\xe0"
 
 
@@ -40,7 +41,12 @@ class Package:
 
     def xml(self, name: str) -> Element:
         parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-        return etree.fromstring(self.read(name), parser)
+        try:
+            return etree.fromstring(self.read(name), parser)
+        except etree.XMLSyntaxError as error:
+            if getattr(error, "code", None) == _NO_MEMORY:
+                raise MemoryError from None
+            raise
 
     def links(self, name: str) -> dict[str, tuple[str, str]]:
         """The type and target of each relationship of a part, by id."""

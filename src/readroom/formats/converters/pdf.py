@@ -2,6 +2,7 @@
 
 import ctypes
 import io
+import itertools
 import math
 import re
 from collections import defaultdict
@@ -13,9 +14,11 @@ import pypdfium2.raw as raw
 from readroom.core import limits
 from readroom.core.errors import Unreadable
 from readroom.core.words import counted
-from readroom.formats.converters import prose, refusals
+from readroom.formats.converters import looks, prose, refusals
 from readroom.formats.converters.markdown import Writer, check_length
+from readroom.formats.converters.strikes import Strokes
 
+_NUMBER = r"\d+[-\u2212]?\d+"
 _SHARPEST_SCALE = 2.0  # 144 dots per inch
 
 
@@ -85,12 +88,12 @@ def _outline(document: pdfium.PdfDocument) -> dict[int, dict[str, int]]:
 def _page_lines(document: pdfium.PdfDocument, index: int) -> list[prose.Line] | None:
     try:
         with closing(document[index]) as page, closing(page.get_textpage()) as layer:
-            return _lines(layer.raw)
+            return _lines(layer.raw, Strokes(page.raw))
     except pdfium.PdfiumError:
         return None
 
 
-def _lines(layer: object) -> list[prose.Line]:
+def _lines(layer: object, strokes: Strokes) -> list[prose.Line]:
     """Lines are measured at a few points, as a call for each character would be slow."""
     count = raw.FPDFText_CountChars(layer)
     buffer = (ctypes.c_ushort * (2 * count + 2))()
@@ -118,13 +121,27 @@ def _lines(layer: object) -> list[prose.Line]:
             end = right.value
         return False
 
-    def with_gaps(shown: str, start: int, points: float) -> str:
-        def space(found: re.Match[str]) -> str:
+    def with_exponent(number: str, start: int) -> str:
+        """Digits that turn smaller and higher. 10 to the 6th would read as 106."""
+        end = start + len(number) - 1
+        if (small := size(end)) > 0.85 * size(start):
+            return number
+        raw.FPDFText_GetCharBox(layer, start, left, right, bottom, top)
+        floor = bottom.value
+        raw.FPDFText_GetCharBox(layer, end, left, right, bottom, top)
+        at = next(at for at in range(len(number)) if size(start + at) == small)
+        is_raised = at and bottom.value - floor > small / 4
+        return f"{number[:at]}^{number[at:]}" if is_raised else number
+
+    def as_meant(shown: str, start: int, points: float, has_gaps: bool) -> str:
+        def spelt(found: re.Match[str]) -> str:
+            if found[0][0] != " ":
+                return with_exponent(found[0], start + found.start())
             raw.FPDFText_GetLooseCharBox(layer, start + found.start() - 1, first)
             raw.FPDFText_GetLooseCharBox(layer, start + found.end(), last)
             return prose.GAP if last.left - first.right > points * 0.95 else " "
 
-        return re.sub(" +", space, shown)
+        return re.sub(f" +|{_NUMBER}" if has_gaps else _NUMBER, spelt, shown)
 
     lines, offset = [], 0
     for piece in text.split("\n"):
@@ -136,8 +153,16 @@ def _lines(layer: object) -> list[prose.Line]:
             points = sorted(map(size, (start, (start + end) // 2, end)))[1]
             heights = (first.top + first.bottom) / 2, (last.top + last.bottom) / 2
             line = prose.Line(shown, first.left, last.right, *heights, points)
-            if " " in shown and (line.is_spread or has_gap(start, len(shown), points)):
-                shown = with_gaps(shown, start, points)
-            lines.append(line._replace(text=prose.mend(shown)))
+            has_gaps = " " in shown and (line.is_spread or has_gap(start, len(shown), points))
+            crossed = strokes.crossed(layer, line, start)
+            turns = (at for at in range(1, len(crossed)) if crossed[at] != crossed[at - 1])
+            meant = "".join(
+                looks.marked(
+                    as_meant(shown[at:until], start + at, points, has_gaps),
+                    looks.Look(struck=any(crossed[at:until])),
+                )
+                for at, until in itertools.pairwise([0, *turns, len(shown)])
+            )
+            lines.append(line._replace(text=prose.mend(meant)))
         offset += len(piece) + 1
     return lines

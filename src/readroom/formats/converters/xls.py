@@ -1,10 +1,11 @@
 """Excel 97 to 2003 workbooks, through xlrd, which keeps their number formats."""
 
 import io
+import itertools
 
 import xlrd
 
-from readroom.formats.converters import grid, numbers, refusals, xlsx
+from readroom.formats.converters import grid, looks, numbers, refusals, xlsx
 from readroom.formats.converters.markdown import Writer, flat
 from readroom.formats.converters.package import refuse_encrypted
 
@@ -31,27 +32,32 @@ def write(data: bytes, out: Writer) -> None:
         numbers.formatter(codes.get(style.format_key, ""), bool(book.datemode))
         for style in book.xf_list
     ]
+    fonts = [looks.Look(bool(font.struck_out), font.escapement == 1) for font in book.font_list]
     for index in range(book.nsheets):
-        grid.write(_sheet(book.sheet_by_index(index), formats), out)
+        grid.write(_sheet(book.sheet_by_index(index), formats, dict(enumerate(fonts))), out)
         book.unload_sheet(index)
 
 
-def _sheet(source: xlrd.sheet.Sheet, formats: list[numbers.Formatter]) -> grid.Sheet:
+def _sheet(
+    source: xlrd.sheet.Sheet, formats: list[numbers.Formatter], fonts: dict[int, looks.Look]
+) -> grid.Sheet:
     sheet = grid.Sheet(source.name, bool(source.visibility))
     count = 0
     for number in range(source.nrows):
         row = {}
         for column, value in enumerate(source.row_values(number)):
             if isinstance(value, str):
-                text = value.strip()
+                text = value
             elif (kind := source.cell_type(number, column)) == xlrd.XL_CELL_BOOLEAN:
                 text = "TRUE" if value else "FALSE"
             elif kind == xlrd.XL_CELL_ERROR:
                 text = xlrd.error_text_from_code.get(value, "#ERROR")
             else:
                 text = formats[source.cell_xf_index(number, column)](value)
-            if text:
-                row[column] = text
+            if text.strip():
+                own = source.book.xf_list[source.cell_xf_index(number, column)].font_index
+                changes = source.rich_text_runlist_map.get((number, column), ())
+                row[column] = _marked(text, [(0, own), *changes], fonts).strip()
         sheet.rows[number] = row
         count += len(row)
         grid.check_cells(count)
@@ -61,3 +67,14 @@ def _sheet(source: xlrd.sheet.Sheet, formats: list[numbers.Formatter]) -> grid.S
         for place, note in sorted(source.cell_note_map.items())
     ]
     return sheet
+
+
+def _marked(text: str, runs: list[tuple[int, int]], fonts: dict[int, looks.Look]) -> str:
+    """Each run is where it starts, and its font."""
+    if len(runs) == 1:
+        return looks.marked(text, fonts.get(runs[0][1], looks.PLAIN))
+    units = text.encode("utf-16-le", "replace")  # Starts count these.
+    return looks.joined(
+        (units[2 * start : 2 * end].decode("utf-16-le", "replace"), fonts.get(font, looks.PLAIN))
+        for (start, font), (end, _) in itertools.pairwise([*runs, (len(units), 0)])
+    )

@@ -8,10 +8,12 @@ import functools
 import html
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from readroom.formats.converters import drawings, grid, numbers
+from readroom.formats.converters import drawings, grid, looks, numbers
+from readroom.formats.converters.looks import PLAIN, Look
 from readroom.formats.converters.markdown import Writer, flat
-from readroom.formats.converters.package import Element, Package, attribute, find
+from readroom.formats.converters.package import Element, Package, attribute, find, tag
 
 _ROOT_PREFIX = re.compile(r"<(\w+:)(?:worksheet|sst)\b")
 # A row's attributes, or a cell's column, other attributes, and simple value or other content.
@@ -24,20 +26,41 @@ _ATTRIBUTE = re.compile(r"""\s(\w+)\s*=\s*["']([^"']*)""")
 _ROW_NUMBER = re.compile(r"""\sr\s*=\s*["'](\d+)""")
 _STRING = re.compile(r"<si\s*/>|<si>(?:<t>([^<]*)</t></si>|(.*?)</si>)", re.DOTALL)
 _TEXT = re.compile(r"<rPh\b.*?</rPh>|<[tv](?:\s[^<>]*)?>([^<]*)", re.DOTALL)
+_RUN = re.compile(r"<r>(.*?)</r>", re.DOTALL)
+_STRUCK = re.compile(r"""<strike(?!\s+val=["'](?:0|false))""")
+_RAISED = re.compile(r"""<vertAlign\s+val=["']superscript""")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _MERGE = re.compile(r"""<mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
+
+
+class Style(NamedTuple):
+    show: numbers.Formatter = numbers.plain
+    look: Look = PLAIN
+
+
+class Strings:
+    """The texts that cells share."""
+
+    def __init__(self, sources: Iterator[str]) -> None:
+        self.plain: list[str] = []
+        self._rich: dict[int, str] = {}
+        for source in sources:
+            for simple, content in _STRING.findall(source):
+                if "<r>" in content:
+                    self._rich[len(self.plain)] = content
+                self.plain.append(_unescaped(simple) if simple else _text(content, PLAIN))
+
+    def shown(self, index: int, look: Look) -> str:
+        rich = self._rich.get(index)
+        return _text(rich, look) if rich else looks.marked(self.plain[index], look)
 
 
 def write(data: bytes, out: Writer) -> None:
     package = Package(data)
     main = package.main()
     book, links = package.xml(main), package.links(main)
-    strings = [
-        _unescaped(found[1]) if found[1] else _text(found[2] or "")
-        for part in package.linked(main, "sharedStrings")
-        for found in _STRING.finditer(_source(package, part))
-    ]
+    strings = Strings(_source(package, part) for part in package.linked(main, "sharedStrings"))
     formats = _formats(package, main, book)
     entries = book.findall("{*}sheets/{*}sheet")
     if not entries:
@@ -65,7 +88,7 @@ def _source(package: Package, part: str) -> str:
     return _CDATA.sub(lambda found: html.escape(found[1]), text)
 
 
-def _formats(package: Package, main: str, book: Element) -> dict[str, numbers.Formatter]:
+def _formats(package: Package, main: str, book: Element) -> dict[str, Style]:
     settings = find(book, "workbookPr")
     from_1904 = settings is not None and settings.get("date1904") in ("1", "true")
     formats = {}
@@ -75,25 +98,36 @@ def _formats(package: Package, main: str, book: Element) -> dict[str, numbers.Fo
             int(code.get("numFmtId", "0")): code.get("formatCode", "")
             for code in styles.iterfind("{*}numFmts/{*}numFmt")
         }
+        fonts = dict(enumerate(map(_font_look, styles.iterfind("{*}fonts/{*}font"))))
         for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
             code = codes.get(int(style.get("numFmtId", "0")), "")
-            formats[str(index)] = numbers.formatter(code, from_1904)
+            look = fonts.get(int(style.get("fontId", "0")), PLAIN)
+            formats[str(index)] = Style(numbers.formatter(code, from_1904), look)
     return formats
 
 
-def _fill(
-    sheet: grid.Sheet, source: str, strings: list[str], formats: dict[str, numbers.Formatter]
-) -> None:
+def _font_look(font: Element) -> Look:
+    settings = {tag(setting): setting.get("val", "1") for setting in font}
+    return Look(settings.get("strike") in ("1", "true"), settings.get("vertAlign") == "superscript")
+
+
+def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, Style]) -> None:
     @functools.lru_cache(maxsize=4096)
-    def reader(attributes: str) -> tuple[Callable[[str], str], str]:
+    def reader(attributes: str) -> tuple[Callable[[str], str], str, Look]:
         named = dict(_ATTRIBUTE.findall(attributes))
-        show = formats.get(named.get("s", "0"), numbers.plain)
+        show, look = formats.get(named.get("s", "0"), Style())
         readers: dict[str, Callable[[str], str]] = {
-            "s": lambda value: strings[int(value)],
+            "s": lambda value: strings.plain[int(value)],
             "n": lambda value: show(float(value)),
             "b": lambda value: "TRUE" if value in ("1", "true") else "FALSE",
         }
-        return readers.get(named.get("t", "n"), _unescaped), named.get("r", "").rstrip("0123456789")
+        read = readers.get(named.get("t", "n"), _unescaped)
+
+        def read_marked(value: str) -> str:
+            is_shared = named.get("t") == "s"
+            return strings.shown(int(value), look) if is_shared else looks.marked(read(value), look)
+
+        return read if look == PLAIN else read_marked, named.get("r", "").rstrip("0123456789"), look
 
     row: grid.Row = {}
     number = column = count = 0
@@ -106,10 +140,12 @@ def _fill(
             grid.check_cells(count)
             row = {}
             continue
-        read, late_letters = reader(attributes)
+        read, late_letters, look = reader(attributes)
         letters = letters or late_letters
         column = _column(letters) if letters else column + 1
-        if text := value or inline or (content and _raw_text(content)):
+        if content and "<r>" in content:
+            text = _text(content, look)
+        elif text := value or inline or (content and _raw_text(content)):
             text = read(text)
         elif content and "<f" in content and 't="str"' not in attributes:
             # A formula that was never calculated has no saved value.
@@ -147,13 +183,22 @@ def _raw_text(content: str) -> str:
     return "".join(_TEXT.findall(content))
 
 
-def _text(content: str) -> str:
-    return _unescaped(_raw_text(content))
+def _text(content: str, cell: Look) -> str:
+    """A run with no settings of its own looks like its cell."""
+    runs = (
+        (run, Look(bool(_STRUCK.search(run)), bool(_RAISED.search(run))) if "<rPr" in run else cell)
+        for run in _RUN.split(content)
+    )
+    return looks.joined((_decoded(_raw_text(run)), look) for run, look in runs).strip()
 
 
 def _unescaped(text: str) -> str:
+    return (_decoded(text) if "&" in text or "_x" in text else text).strip()
+
+
+def _decoded(text: str) -> str:
     if "&" in text:
         text = html.unescape(text)
     if "_x" in text:
         text = _ESCAPE.sub(lambda found: chr(int(found[1], 16) or 32), text)
-    return text.strip()
+    return text
