@@ -82,6 +82,26 @@ def test_names_beyond_ascii_are_hidden_by_the_same_rules(serve, docs):
     assert set(re.findall(r"room://docs/(.+):1:", found)) == public
 
 
+def test_copies_of_credentials_are_hidden(serve, docs):
+    copies = "credentials.json.gz|prod.env.gz|server.key.old|credentials - コピー.json|a.pem.bak~"
+    copies += "|credentials (1).json|credentials copy 2.json|secrets - Copy (2).yaml|a.keyのコピー"
+    others = {"notes - コピー.md", "credentials (draft).md", "app.log.old"}
+    assert served(serve(make(docs, dict.fromkeys({*copies.split("|"), *others}, "")))) == others
+
+
+def test_ignore_rules_hold_whichever_shells_appended_them(serve, docs):
+    rng, files = random.Random(4), {}
+    for case in range(150):
+        names = rng.sample(["社外秘", "機密", "秘密", "売上", "上司", "private", "a b"], 3)
+        saved = rng.choice([b"", "\ufeff*.tmp\r\n".encode("utf-16-le"), b"\xef\xbb\xbf*.tmp\n"])
+        for name, end in zip(names, ["\r\n", "\n", rng.choice(["", "\r\n"])], strict=True):
+            codec = rng.choice(["utf-8", "cp932", "euc_jp", "utf-16-le"])
+            saved += f"{name}/{end}".encode(codec)
+        files[f"{case}/.gitignore"] = saved
+        files |= {f"{case}/{name}/a.txt": "" for name in (*names, "公開")}
+    assert served(serve(make(docs, files))) == {name for name in files if "公開" in name}
+
+
 def test_a_hidden_change_sends_no_notice(serve, docs, era):
     make(docs, RULES | {"a.txt": "", ".env": ""})
     client = serve(docs, "--include", "*.rst", version=era)

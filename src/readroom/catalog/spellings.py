@@ -6,9 +6,9 @@ UTF-16 and ISO-2022-JP are left to the caller, and so is UTF-8 beyond ASCII.
 import re
 import unicodedata
 
-# Those with kana or kanji.
-IDEOGRAPHIC = ("cp932", "euc_jp", "gbk", "big5hkscs", "cp949")
-# Letters with no case, and at most one spelling in each of them. Big5 has two for 十 and 卅.
+from readroom.formats.encodings import IDEOGRAPHIC
+
+# Letters with no case, and at most one spelling in each encoding. Big5 has two for 十 and 卅.
 _SPELLED_ONCE = re.compile("(?:(?![十卅])[ぁ-んァ-ヶー々ｦ-ﾟ一-龠])+")
 _MOST_PARTS = 4
 _SHARP_S = (b"\xdf", b"\x8f\xa9\xce", b"\xa9\xac")  # In the Latin encodings, EUC-JP and EUC-KR.

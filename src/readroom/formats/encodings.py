@@ -21,6 +21,8 @@ class Encoding(NamedTuple):
 
 
 UTF8 = Encoding("utf-8", "utf-8")
+# The codecs with kana or kanji that `guess` can name, but for UTF-8 and ISO-2022-JP.
+IDEOGRAPHIC = ("cp932", "euc_jp", "gbk", "big5hkscs", "cp949")
 _NO_MARK = webencodings.lookup("ascii")
 
 

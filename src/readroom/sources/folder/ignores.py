@@ -6,6 +6,7 @@ They are read on every request, so an edit holds at once. Only their compiled fo
 import codecs
 import functools
 import os
+import re
 import sys
 from collections.abc import Iterator
 
@@ -85,18 +86,31 @@ def _compile(contents: tuple[bytes, ...]) -> Globs:
 
 
 def _lines(data: bytes) -> Iterator[str]:
-    """Each line is UTF-8 if it can be: several editors and shells may have written one file."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    # PowerShell's >> appends UTF-16 to a file that is not.
-    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
-    codec = ""
-    for line in data.replace(b"\r\n", b"\n").split(b"\n"):
+    """Several editors and shells may have written one file: PowerShell's >> appends UTF-16."""
+    if data.startswith(codecs.BOM_UTF16_BE):
+        data = data.decode("utf-16", "replace").encode("utf-16-le")
+    has_wide = b"\0" in data or data.startswith(codecs.BOM_UTF16_LE)
+    stretches = data.split(b"\n\0")  # Each but the last ends in a line of UTF-16.
+    for stretch in stretches if has_wide else ():
+        # A line break of one byte is an even way from the end. Inside a letter it is an odd way.
+        ends = (found.end() for found in re.finditer(b"\n", stretch))
+        wide = max((end for end in ends if (len(stretch) - end) % 2 == 0), default=0)
+        yield from _narrow_lines(stretch[:wide])
+        line = stretch[wide:].decode("utf-16-le", "replace")
+        yield line.removeprefix("\ufeff").removesuffix("\r")
+    if b"\0" not in stretches[-1]:
+        yield from _narrow_lines(stretches[-1])
+
+
+def _narrow_lines(data: bytes) -> Iterator[str]:
+    """A rule that is not UTF-8 holds in each reading, since a wrong guess would serve its files."""
+    readings: set[str] = set()
+    for line in data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").split(b"\n"):
         try:
             yield line.decode()
         except UnicodeDecodeError:
-            codec = codec or encodings.guess(data).codec
-            yield line.decode(codec, "replace")
+            readings = readings or {encodings.guess(data).codec, *encodings.IDEOGRAPHIC}
+            yield from sorted({line.decode(codec, "replace") for codec in readings})
 
 
 @functools.lru_cache(maxsize=64)

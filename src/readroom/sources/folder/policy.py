@@ -28,6 +28,10 @@ _CREDENTIAL_NAMES = re.compile(
     r"|secrets\.(.*\.)?(jsonc?|json5|ya?ml|toml|ini|cfg|conf|config|properties|xml|plist)",
     re.DOTALL,
 )
+# What editors, compressors, Explorer, Finder and browsers add to a name.
+_COPY = re.compile(
+    r"(~|\.(bak|old|orig|gz|bz2|xz|zst))+$|(( - | |の)(copy|コピー)( ?\d+)?| ?\(\d+\))+(?=\.|$)"
+)
 # Every credential's name holds one of these.
 _CREDENTIAL_HINTS = (
     *_CREDENTIAL_ENDINGS,
@@ -36,7 +40,7 @@ _CREDENTIAL_HINTS = (
     "id_",
     "ssh_",
     "account",
-    "secrets.",
+    "secrets",
 )
 
 
@@ -135,7 +139,7 @@ def _entered(outer: Rules, name: str, own: Ignores) -> Rules:
 
 
 def _credential(name: str) -> str | None:
-    name = name.removesuffix("~").removesuffix(".bak")
+    name = _COPY.sub("", name)
     if (
         name.endswith(_CREDENTIAL_ENDINGS)
         or ".tfstate" in name
