@@ -1,6 +1,8 @@
 """Make a picture one that a model can be shown: upright, small enough, in a common format."""
 
+import contextlib
 import io
+import threading
 from typing import NamedTuple
 
 from PIL import ExifTags, Image, ImageOps
@@ -15,6 +17,11 @@ _MOST_BYTES = 740_000
 _SHOWN_AS_IS = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp"}
 _OPENED = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "ICO", "AVIF")
 
+# A decoded picture can take half a gigabyte.
+_decoding = threading.Lock()
+# glibc keeps freed blocks of up to 32 MiB, apart for each thread. Larger ones go back at once.
+Image.core.set_block_size(64 * limits.MIB)
+
 
 class Picture(NamedTuple):
     data: bytes
@@ -25,10 +32,13 @@ class Picture(NamedTuple):
 def fit(body: Body) -> Picture:
     if body.size > limits.PICTURE_BYTES:
         raise _too_large(words.size(limits.PICTURE_BYTES))
-    data = body.read(0, body.size)
     try:
-        with Image.open(io.BytesIO(data), formats=_OPENED) as image:
-            return _fit(image, data)
+        with _decoding:
+            data = body.read(0, body.size)
+            with contextlib.closing(Image.open(io.BytesIO(data), formats=_OPENED)) as image:
+                return _fit(image, data)
+    except MemoryError:
+        raise Unreadable("it needs more memory than there is. Save a smaller copy.") from None
     except Image.DecompressionBombError:
         raise _too_large(f"{limits.PICTURE_PIXELS:,} pixels") from None
     except (OSError, ValueError, SyntaxError, EOFError):
@@ -57,7 +67,8 @@ def _fit(image: Image.Image, data: bytes) -> Picture:
     is_photo = image.format in ("JPEG", "MPO")
     scale = min(1, limits.PICTURE_SIDE / max(size))
     image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
-    shown = _eight_bit(ImageOps.exif_transpose(image))
+    ImageOps.exif_transpose(image, in_place=True)
+    shown = _eight_bit(image)
     shown.thumbnail((limits.PICTURE_SIDE, limits.PICTURE_SIDE))
     data, mime = (b"", "") if is_photo else (_saved(shown, "PNG"), "image/png")
     while not data or len(data) > _MOST_BYTES:
@@ -75,7 +86,8 @@ def _fit(image: Image.Image, data: bytes) -> Picture:
 def _eight_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # A plain conversion would clip it to white.
         image = image.convert("I").point(lambda value: value / 256)
-    return image.convert("RGBA" if image.has_transparency_data else "RGB")
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    return image if image.mode == mode else image.convert(mode)
 
 
 def _on_white(image: Image.Image) -> Image.Image:
