@@ -131,14 +131,17 @@ def test_pages_hold_each_row_once_whatever_the_key(serve, shop):
         "CREATE TABLE keyless AS SELECT * FROM keyed",
         "CREATE VIEW seen AS SELECT * FROM keyed",
     )
-    client = serve(shop.place, "--rows", "*")
+    client, uri = serve(shop.place, "--rows", "*"), shop.tables + "keyed"
     for name in ("keyed", "keyless", "seen"):
         text = client.joined("read_resource", uri=shop.tables + name)
         assert sorted(int(row[1]) for row in rows_in(text)) == list(range(450))
     assert "By position" in text
     assert client.joined("search_resources", query="| 2024-01-").count("2024-01-") == 3 * 450
 
-    first = client.read(shop.tables + "keyed")["text"]
+    assert "one page of a table" in client.tool("read_resource", uri=uri, line=-3).text
+    assert len(rows_in(client.read(f"{uri}?after=447")["text"])) == 3
+
+    first = client.read(uri)["text"]
     seen = [int(row[1]) for row in rows_in(first)]
     shop.execute(f"DELETE FROM keyed WHERE n IN ({seen[0]}, {seen[-1]})")
     rest = client.joined("read_resource", uri=first.partition("Next page: ")[2].strip())
@@ -169,6 +172,14 @@ def test_odd_names_and_cells_cannot_break_a_uri_or_a_table(serve, shop):
             [r" x\|y<br># z\x1b ", " [blob, 3 B] ", cut, " NULL "]
         ]
     assert client.joined("search_resources", query="[blob").count("[blob") == len(names)
+
+
+def test_a_search_of_many_tables_loses_none_to_a_view_that_fails(serve, docs):
+    tables = (f"CREATE TABLE t{n:03} (a); INSERT INTO t{n:03} VALUES ('hit');" for n in range(90))
+    sql(docs / "a.db", f"BEGIN; {''.join(tables)} CREATE VIEW t050x AS SELECT json('{{'); COMMIT")
+    result = serve(docs / "a.db").tool("search_resources", query="hit")
+    assert re.findall(r"a\.db/t(\d+):", result.content) == [f"{n:03}" for n in range(90)]
+    assert "note on room://a/a.db/t050x: SQLite says: malformed JSON" in result.header
 
 
 def test_sqlite_pages_null_keys_hidden_rowids_and_keys_that_no_uri_can_hold(serve, docs):

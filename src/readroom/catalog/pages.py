@@ -38,15 +38,18 @@ def start_of(text: Text, line: int | None, lines: int | None) -> tuple[Position,
         raise BadRequest("`lines` must be 1 or more. Leave it out to read on to the end.")
     if line is None or line == 1:
         return text.start, 0
-    if line < 0:
-        return text.find_tail(-line)
-    found = text.find_line(line)
-    if found.offset >= text.body.size:
+    found, tail = text.find_tail(-line) if line < 0 else (text.find_line(line), 0)
+    if text.body.next_uri and (line < 0 or found.offset >= text.body.size):
+        raise BadRequest(
+            "This is one page of a table, and `line` counts from its top only. "
+            "Follow the next page's URI, search for a value, or add ?after=N to skip N rows."
+        )
+    if line > 0 and found.offset >= text.body.size:
         raise BadRequest(
             f"`line` {line} is past the end: the text has {words.counted(found.line - 1, 'line')}. "
             "Use a negative `line` to count from the end."
         )
-    return found, 0
+    return found, tail
 
 
 def cut(text: Text, start: Position, budget: Budget, lines: int | None = None) -> Page:

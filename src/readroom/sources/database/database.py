@@ -2,13 +2,14 @@
 
 import fnmatch
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from readroom.core import uris, words
 from readroom.core.call import Call
-from readroom.core.errors import NotFound
+from readroom.core.errors import NotFound, ReadroomError
 from readroom.core.source import Body, Entry, Json, MemoryBody
 from readroom.formats.derived.recognition import MARKDOWN
 from readroom.formats.derived.texts import META_CONVERTED
@@ -20,6 +21,8 @@ from readroom.sources.named import TABLE_MARK
 Result = TypeVar("Result")
 
 _AFTER = "?after="
+_MOST_AHEAD = 128
+_AHEAD_SECONDS = 0.1
 # A URI cannot end in these names, so they get a tilde, as do names that look as if they had one.
 _DOTS = re.compile(r"~*\.{0,2}")
 
@@ -54,6 +57,35 @@ class Described(Entry):
         return {"uri": self._uri, "name": self._name, "mimeType": MARKDOWN}
 
 
+class TableEntry(Described):
+    __slots__ = ("_at", "_reader")
+
+    def __init__(self, key: str, uri: str, name: str, reader: "ReadAhead", at: int) -> None:
+        super().__init__(key, uri, name)
+        self._reader, self._at = reader, at
+
+    def open_directly(self, call: Call) -> Body | None:
+        return self._reader.first_page(self._at, call)
+
+
+class ReadAhead:
+    """For a search of table after table. Each look costs as much as the whole schema."""
+
+    def __init__(self, database: "Database", names: Sequence[str]) -> None:
+        self._database, self._names = database, names
+        self._ready: dict[str, Body] = {}
+        self._count = 1
+
+    def first_page(self, at: int, call: Call) -> Body | None:
+        if self._names[at] not in self._ready and self._count:
+            try:
+                self._ready = self._database.first_pages(self._names[at : at + self._count], call)
+                self._count = min(2 * len(self._ready), _MOST_AHEAD)
+            except ReadroomError:
+                self._count = 0  # Each is now read alone, and one at fault says why.
+        return self._ready.pop(self._names[at], None)
+
+
 class Database(NamedTuple):
     engine: Engine
     name: str
@@ -64,11 +96,11 @@ class Database(NamedTuple):
         return self.engine.look(lambda session: sorted(session.names()), call)
 
     def entries(self, names: Sequence[str], key: str, after: str) -> Iterator[Entry]:
-        for name in names:
+        reader = ReadAhead(self, names)
+        for at, name in enumerate(names):
             if (own := f"{key}{TABLE_MARK}{name}") > after:
-                yield Described(
-                    own, self.prefix + segment(name), words.inert(f"{self.name}/{name}")
-                )
+                uri, shown = self.prefix + segment(name), words.inert(f"{self.name}/{name}")
+                yield TableEntry(own, uri, shown, reader, at)
 
     def serves_rows(self, table: str) -> bool:
         return any(
@@ -103,14 +135,37 @@ class Database(NamedTuple):
             # A search reads page after page in one call.
             if (table := call.memory.get(self.prefix + name)) is None:
                 table = call.memory[self.prefix + name] = _find(session, name)
-            text = [f"# {markdown.title(table)}", *(() if paged else markdown.definition(table))]
-            if not self.serves_rows(table.name):
-                text.append("Rows are not served. The user can allow them with --rows TABLE_GLOB.")
-            elif not table.problem:
-                return self._page(session, table, After.parse(token) if paged else After(), text)
-            return self._body(text)
+            return self._table(session, table, token if paged else None)
 
         return self.engine.look(work, call)
+
+    def first_pages(self, names: Sequence[str], call: Call) -> dict[str, Body]:
+        """Of as many of these tables as one short look allows."""
+
+        def work(session: Session) -> dict[str, Body]:
+            there, pages = set(session.names()), {}
+            tables = session.tables([name for name in names if name in there])
+            until = time.monotonic() + _AHEAD_SECONDS
+            for table in tables:
+                pages[table.name] = self._table(session, table, None)
+                if time.monotonic() > until:
+                    break
+            return pages
+
+        return self.engine.look(work, call)
+
+    def _table(self, session: Session, table: Table, token: str | None) -> Body:
+        text = [
+            f"# {markdown.title(table)}",
+            *(markdown.definition(table) if token is None else ()),
+        ]
+        if not self.serves_rows(table.name):
+            text.append("Rows are not served. The user can allow them with --rows TABLE_GLOB.")
+        elif not table.problem:
+            return self._page(
+                session, table, After() if token is None else After.parse(token), text
+            )
+        return self._body(text)
 
     def _page(self, session: Session, table: Table, after: After, text: list[str]) -> Body:
         lines, onward = rows.page(session, table, after)
