@@ -30,6 +30,19 @@ def test_decomposed_text_is_found_by_a_composed_query(serve, docs):
     assert "a.md:1:" in serve(docs).joined("search_resources", query="ガイド")
 
 
+@pytest.mark.parametrize("query", ["9時\u301c17", "9時\uff5e17"])
+def test_either_wave_dash_finds_both(serve, docs, query):
+    text = "受付の時間は、平日の9時\u301c17時となっております。"
+    client = serve(make(docs, {codec: text.encode(codec) for codec in ("shift_jis", "euc_jp")}))
+    assert client.tool("search_resources", query=query).header.startswith("2 matches")
+
+
+def test_a_text_file_that_reads_as_binary_is_named(serve, docs):
+    files = {"a.log": b"start\r\n" + "needle\r\n".encode("utf-16-le"), "b.bin": b"\0" * 9}
+    header = serve(make(docs, files)).tool("search_resources", query="needle").header
+    assert re.findall(r"note on (\S+): not searched", header) == ["room://docs/a.log"]
+
+
 def test_a_full_page_stops_and_its_cursor_loses_nothing(serve, docs):
     files = {f"hit{n:03}.txt": "a hit\nnone\n" * 5 for n in range(400)} | {"z": "hit\n" * 3000}
     results = serve(make(docs, files)).pages("search_resources", query="hit")

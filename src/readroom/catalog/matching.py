@@ -29,6 +29,9 @@ _MAY_FOLD_TO_ASCII = b"\xfe\xff\xc3\xc4\xc5\xc7\xe1\xe2\xef"
 _DOUBT = 0xFF
 _LOWER_OR_DOUBT = bytes(_DOUBT if byte in _MAY_FOLD_TO_ASCII else byte for byte in _LOWER)
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+# Windows gives six JIS characters, the wave dash among them, other code points than the rest do.
+_JIS, _WINDOWS = "\u301c\u2212\u2016\xa2\xa3\xac", "\uff5e\uff0d\u2225\uffe0\uffe1\uffe2"
+_OTHER_MAPPINGS = str.maketrans(_JIS, _WINDOWS), str.maketrans(_WINDOWS, _JIS)
 _SKIPS_BEFORE_SCOUTING = 16  # A common word fills its page sooner.
 _AROUND = 200  # Bytes shown on each side of a match in a long line.
 _SHOWN_WHOLE = 600
@@ -54,6 +57,7 @@ class Literal:
     def __init__(self, query: str) -> None:
         self.query = query
         forms = {unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query), query}
+        forms |= {form.translate(table) for form in forms for table in _OTHER_MAPPINGS}
         self._needles = [form.encode("utf-8", "replace") for form in forms]
         self._ascii = spellings.of_ascii(query)
         self._japanese = spellings.japanese_parts(query)

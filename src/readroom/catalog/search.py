@@ -163,6 +163,8 @@ class Search:
                         yield from self._in_text(
                             body, uri, spot if kept else spot._replace(snapshot=0)
                         )
+                    elif mime.by_name(body.name):
+                        yield Remark(uri, "not searched: it is binary, or UTF-16 with no mark")
                 if not body.next_uri:
                     return
                 uri, entry = body.next_uri, None

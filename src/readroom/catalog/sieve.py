@@ -12,6 +12,7 @@ from typing import Self
 
 from readroom.catalog import helper, matching
 from readroom.catalog.matching import Matcher, Regex
+from readroom.formats import mime
 from readroom.formats.derived.recognition import may_differ_from
 from readroom.formats.files import NO_LINKS, READ_FLAGS
 
@@ -68,7 +69,8 @@ def sift(needed: Sequence[Matcher], folder: int | None, names: list[str]) -> byt
                 os.close(descriptor)
         except OSError:
             continue
-        if is_whole and not may_differ_from(data):
+        # A text file that reads as binary is opened, so that the search can say so.
+        if is_whole and not may_differ_from(data) and not (0 in data and mime.by_name(name)):
             for matcher in needed:
                 if matcher.rules_out(data):
                     verdicts[at] = 1
