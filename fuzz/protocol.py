@@ -82,7 +82,8 @@ def framing(folder: Path):
         lines[3] = chance.choice([lines[3], f"[{lines[3]},{lines[0]}]"])
         data = "\n".join(lines).encode("utf-8", "surrogatepass")
         arrived = []
-        for line in filter(None, messages.lines(io.BytesIO(data), 4000)):
+        lines = messages.lines(io.BytesIO(data), 4000)
+        for line in (one for one in lines if isinstance(one, bytes)):
             meant, _ = messages.salvage(line)
             assert messages.decode(messages.encode(meant)) == meant, line
             with contextlib.suppress(RpcError):

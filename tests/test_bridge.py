@@ -260,6 +260,19 @@ def test_an_oversized_reply_fails_alone(bridge):
     assert client.read("a://1")["text"] == "v1"
 
 
+@pytest.mark.parametrize("order", ["jsonrpc id result", "result jsonrpc id", "result id jsonrpc"])
+def test_an_oversized_result_fails_only_its_own_request(bridge, order):
+    client = bridge(**ONE, ignores=["x/slow"])
+    slow = client.send("x/slow")
+    with pytest.raises(Refused, match=r"over 64\.0 MB\. Ask"):
+        client.tool("act", padded=order.split(), size=limits.REPLY_BYTES)
+    assert client.read("a://1")["text"] == "v1"
+    assert slow not in [message.get("id") for message in client.unclaimed]
+    client.write(
+        {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": slow}}
+    )
+
+
 @pytest.mark.skipif(os.name == "nt", reason="uses a POSIX shell")
 @pytest.mark.parametrize("how", ["closed", "killed", "abandoned"])
 def test_no_process_is_left_when_the_client_goes(connect, scripted, how):

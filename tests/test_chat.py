@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -235,6 +236,17 @@ def test_a_mention_that_cannot_be_read_sends_nothing(model, docs):
     done = model.chat(["ok"], docs, input=turns)
     assert len(model.requests) == 1 and "中身" in last_text(model.requests[0])
     assert done.returncode == 1 and "Nearest: room://docs/仕様.md" in done.stderr
+
+
+def test_a_japanese_sentence_goes_on_after_a_mention(model, docs):
+    make(docs, {"a.md": "AAA", "議事録": "BBB"})
+    at = "@readroom:room://docs/"
+    turns = [f"{at}a.mdを3行で要約して", f"{at}議事録を要約して", f"{at}a.mdと{at}議事録、比較して"]
+    turns += [f"{at}存在しない を要約して", f"{at}議事録案を要約して"]
+    done = model.chat(["ok"] * 3, docs, input="\n".join(turns) + "\n")
+    attached = [re.findall("AAA|BBB", last_text(request)) for request in model.requests]
+    assert attached == [["AAA"], ["BBB"], ["AAA", "BBB"]]
+    assert done.stderr.count("Nothing was sent") == 2
 
 
 # The endpoint.

@@ -160,6 +160,11 @@ def test_a_rule_trips_on_its_fault_and_not_on_the_nearest_sound_server(findings,
     assert not [rule for rule, severity in others if rule == name or severity == "error"]
 
 
+def test_utf8_that_was_read_as_shift_jis_is_mojibake(findings):
+    misread = "在庫を確認してください".encode().decode("cp932", "ignore")
+    assert ("mojibake", "warning") in findings(text(misread))
+
+
 @pytest.mark.parametrize("era", ["old", "both"])
 def test_a_sound_server_has_no_findings(findings, era):
     assert findings(server(era=era)) <= {("slow-start", "warning")}

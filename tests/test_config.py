@@ -178,7 +178,9 @@ def test_spans_hold_their_values_whatever_the_comments():
         value, text = write(3)
         nodes = [jsonc.parse(text)]
         assert nodes[0].value == value
-        for node in nodes:
+        for found in nodes:
+            node = jsonc.outline(text, found.start)
+            assert (node.value, node.end) == (found.value, found.end)
             assert jsonc.parse(text[node.start : node.end]).value == node.value
             for member in node.members:
                 alone = jsonc.parse("{" + text[member.start : member.end] + "}")

@@ -176,10 +176,10 @@ def test_odd_names_and_cells_cannot_break_a_uri_or_a_table(serve, shop):
 
 def test_a_search_of_many_tables_loses_none_to_a_view_that_fails(serve, docs):
     tables = (f"CREATE TABLE t{n:03} (a); INSERT INTO t{n:03} VALUES ('hit');" for n in range(90))
-    sql(docs / "a.db", f"BEGIN; {''.join(tables)} CREATE VIEW t050x AS SELECT json('{{'); COMMIT")
+    sql(docs / "a.db", f"BEGIN; {''.join(tables)} CREATE VIEW t050x AS SELECT abs(1 << 63); COMMIT")
     result = serve(docs / "a.db").tool("search_resources", query="hit")
     assert re.findall(r"a\.db/t(\d+):", result.content) == [f"{n:03}" for n in range(90)]
-    assert "note on room://a/a.db/t050x: SQLite says: malformed JSON" in result.header
+    assert "note on room://a/a.db/t050x: SQLite says: integer overflow" in result.header
 
 
 def test_sqlite_pages_null_keys_hidden_rowids_and_keys_that_no_uri_can_hold(serve, docs):

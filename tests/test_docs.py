@@ -266,7 +266,7 @@ Typed tools | {TYPED_TOOLS}.
 reply | {REPLY_BYTES:MiB}
 {START_SECONDS} s to start, {LIST_SECONDS} s for a list page, {READ_SECONDS} s for a read
 {client.web._CONNECT_SECONDS} s to connect
-{UPSTREAM_ENTRIES} entries and {UPSTREAM_TOOLS} tools
+{UPSTREAM_ENTRIES} entries and {UPSTREAM_TOOLS} tools, and {UPSTREAM_LIST_BYTES:MiB}
 the first {COMPLETED_TEMPLATES} one-variable
 hint | {CACHE_BYTES:MiB}
 config file | {client.config._MOST_BYTES:MiB}

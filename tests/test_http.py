@@ -197,6 +197,18 @@ def pid_of(client):
     return json.loads(client.tool("act").text)["pid"]
 
 
+def test_a_start_that_fails_keeps_no_copy_in_use(web, join, scripted, tmp_path):
+    python, *script = map(str, scripted())
+    flaky = f"import runpy, sys; open({str(tmp_path / 'up')!r}).close(); del sys.argv[0];"
+    flaky += "runpy.run_path(sys.argv[0])"
+    server = web("bridge", "--max-servers", "1", "--", python, "-c", flaky, *script)
+    for _ in range(2):
+        with pytest.raises(Refused, match="exited with status 1"):
+            join(server, OLD)
+    make(tmp_path, {"up": ""})
+    assert join(server, OLD).greeting["serverInfo"]["name"] == "scripted"
+
+
 def test_a_bridge_runs_a_server_for_each_session_and_each_principal(web, join, scripted, issuer):
     script = scripted(era="both", contents={"a://1": [{"uri": "a://1", "text": "line\n" * 9000}]})
     server = web("bridge", *issuer.options, "--max-servers", "4", "--", *script)

@@ -183,6 +183,58 @@ def test_a_secret_reaches_neither_a_project_file_nor_a_diff(home):
     assert "READROOM_DATABASE_1" in diff and "pw1x9" not in diff and "theirs-77" not in diff
 
 
+@pytest.mark.parametrize(
+    "word",
+    [
+        *("DB_PASS=Tr0ub4dor", "MYSQL_PWD=Tr0ub4dor", "GITLAB_PAT=Tr0ub4dor", "--pass=Tr0ub4dor"),
+        *("Server=db;Uid=sa;Pwd=Tr0ub4dor;", "X-Api-Key:Tr0ub4dor", "x://me:Tr0ub4dor@${HOST}/"),
+        "https://example.com/mcp?code=Tr0ub4dor+Tr0ub4dor+Tr0ub4dor==",
+    ],
+)
+def test_each_spelling_of_a_secret_is_kept_out_of_a_project_file(word):
+    said = refused("install", "cursor", "--project", "--", sys.executable, "plain.py", word)
+    assert "may hold a password" in said and "Tr0ub4dor" not in said
+
+
+def test_what_only_resembles_a_secret_goes_into_a_project_file(monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    make(Path(), {"postgres-notes/a.md": ""})
+    words = ["--sort-key", "name", "--auth", "none", "--bypass=cache", "postgres-notes"]
+    command = ["--env", "LEVEL=debug", "--", sys.executable, "plain.py", *words]
+    ok("install", "cursor", "--project", *command)
+    assert config.entries(CURSOR)["plain"].address().env == {"LEVEL": "debug"}
+
+
+def test_a_diff_hides_a_value_with_braces(home):
+    entry = {"command": "x", "env": {"A": "Tr0ub{4dor", "B": '{"k":"Tr0ub"}', "C": "${env:C}"}}
+    make(home, {CURSOR: json.dumps({"mcpServers": {"s": entry}})})
+    diff = ok("install", "cursor", "--wrap", "s", "--dry-run").stdout
+    assert "${env:C}" in diff and "Tr0ub" not in diff
+
+
+def test_a_server_that_needs_the_shells_key_is_installed_only_with_it(home, monkeypatch):
+    make(Path(), {"needs.py": "import os; os.getenv('MY_API_KEY') or exit('no key')\n" + PLAIN})
+    monkeypatch.setenv("MY_API_KEY", "abcdefgh123")
+    command = ["--", sys.executable, "needs.py"]
+    assert re.search("(?s)stderr:\nno key.*--env NAME", refused("install", "cursor", *command))
+    assert not (home / CURSOR).exists()
+    ok("install", "cursor", "--env", "MY_API_KEY", *command)
+    entry = json.loads((home / CURSOR).read_bytes())["mcpServers"]["needs"]
+    assert entry["env"] == {"MY_API_KEY": "${env:MY_API_KEY}"}
+
+
+def test_a_relative_command_in_a_config_file_starts_from_anywhere(home, read):
+    entry = {"command": sys.executable, "args": ["plain.py"]}
+    make(Path(), {"theirs.json": json.dumps({"mcpServers": {"rel": entry}})})
+    ok("install", "cursor", "--config", "theirs.json")
+    assert "from the folder" in read(home / CURSOR, "rel", "note://one")
+
+
+def test_a_wide_space_is_not_json(home):
+    make(home, {CURSOR: '{\n\u3000"mcpServers": {}}'})
+    assert "line 2, column 1" in refused("install", "cursor", "docs=資料 2")
+
+
 @posix_only
 def test_links_and_permissions_stay_and_the_backup_is_private(home):
     real = make(home, {"dotfiles/mcp.json": "{}", ".cursor/other": ""}) / "dotfiles/mcp.json"

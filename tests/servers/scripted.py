@@ -50,7 +50,7 @@ def receive():
     return json.loads(line)
 
 
-def act(params):
+def act(params, request_id):
     given = params.get("arguments", {})
     contents.update(given.get("contents", {}))
     for message in given.get("send", []):
@@ -63,6 +63,10 @@ def act(params):
     if "flood" in given:
         sys.stdout.write("x" * given["flood"] + "\n")
         sys.stdout.flush()
+    if "padded" in given:  # A reply of that size, with its fields in that order.
+        fields = {"jsonrpc": "2.0", "id": request_id, "result": {"x": "x" * given["size"], "id": 1}}
+        print(json.dumps({name: fields[name] for name in given["padded"]}), flush=True)
+        return None
     if "exit" in given:
         print("last words", os.environ.get("SERVICE_TOKEN"), file=sys.stderr)
         sys.exit(given["exit"])
@@ -119,7 +123,7 @@ def answer(method, params, request_id, is_new):
     if method == "tools/list":
         return {"tools": [ACT, *script.get("tools", [])]}
     if method == "tools/call":
-        return act(params)
+        return act(params, request_id)
     raise Refusal({"code": -32601, "message": "Method not found"})
 
 

@@ -185,7 +185,7 @@ class _Link:
                 raise Silent("The subscription was not acknowledged.")
             return agreed[0] if agreed else question.result()
         finally:
-            channel.questions.withdraw(question)
+            channel.questions.withdraw(question.id)
 
     def _heard(self, line: str) -> None:
         if len(self.noise) < _MOST_QUOTED:

@@ -10,14 +10,19 @@ from collections.abc import Iterable, Sequence
 
 from readroom.client.address import Address, Command
 
-_NAME = r"(?:key|token|secret|password|passwd|credentials?|auth|authorization|cookie|dsn)"
-_FLAG = re.compile(rf"(?!--no-)--?[\w-]*(?:{_NAME}|pass|pwd)", re.IGNORECASE)
-_VARIABLE = re.compile(rf"{_NAME}(?:_|$)", re.IGNORECASE)
+_NAME = (
+    r"(?:(?<!sort.)(?<!primary.)key|token|secret|(?<!by)(?<!com)pass(?:word|wd|phrase)?|pwd"
+    r"|credentials?|auth|authorization|cookie|dsn|signature|(?<![a-z])(?:pat|pw|sig))"
+)
+_FLAG = re.compile(rf"(?!--no-)--?[\w-]*{_NAME}", re.IGNORECASE)
+_VARIABLE = re.compile(rf"(?!(?:OLD)?PWD$).*{_NAME}(?:_|$)", re.IGNORECASE)
+_SETTINGS = {"none", "true", "false", "basic", "bearer", "oauth"}
 # Each begins with a literal, which keeps a search of megabytes quick. The group is the secret.
 _SHAPES = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:\\n|[\sA-Za-z0-9+/=]){40,})",
     "an AWS access key": r"(A[KS]IA[0-9A-Z]{16})\b",
     "a GitHub token": r"(g(?:h[pousr]_[A-Za-z0-9]{30,}|ithub_pat_\w{30,}))",
+    "a GitLab token": r"(glpat-[\w-]{20,})",
     "a Slack token": r"(xox[abprs]-[0-9]{6}[\w-]{10,})",
     "an API key": r"(sk(?<![\w-]sk)(?:-|_live_)(?=[\w-]{0,60}[0-9])[\w-]{24,})",
     "a Google API key": r"(AIza[\w-]{35})",
@@ -32,11 +37,11 @@ _ASSIGNED = re.compile(
 _PLACEHOLDER = re.compile(r"example|xxx|\*\*\*|your|change|dummy|^pass|^secret$|^[$<{%\[]", re.I)
 # What is printed is held to a wider net than what is reported.
 _SUSPECT = re.compile(
-    rf"(?:{_NAME}[\"']?(?:=|[\"']: ?|: (?=\S*\d|bearer|basic))[\"']?(?:bearer |basic )?|bearer )"
-    r"([^\s\"'&]{4,})",
+    rf"(?:{_NAME}[\"']?(?:=|[\"']: ?|:(?!//) ?(?=\S*\d|bearer|basic))"
+    r"[\"']?(?:bearer |basic )?+|bearer )([^\s\"'&]{4,})",
     re.IGNORECASE,
 )
-_IN_URL = re.compile(r"[/=]((?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{20,})(?=[/?&#@]|$)")
+_IN_URL = re.compile(r"[/=]((?=[\w+%-]*\d)(?=[\w+%-]*[A-Za-z])[\w+%-]{20,}=*)(?=[/?&#@]|$)")
 _CUT_WORD = re.compile(r"(?<=The end of its stderr:\n)\S+(?=.{1300})", re.DOTALL)
 _HIDDEN = "[hidden]"
 
@@ -67,7 +72,7 @@ class Secrets:
 
     @classmethod
     def of(cls, address: Address) -> "Secrets":
-        given = [value for name, value in os.environ.items() if _VARIABLE.search(name)]
+        given = [value for name, value in os.environ.items() if _VARIABLE.match(name)]
         if isinstance(address, Command):
             given += address.env.values()
             words = address.argv
@@ -80,7 +85,7 @@ class Secrets:
             known += _suspects(word)
             if re.match("https?://", word):
                 known += _IN_URL.findall(word)
-        return cls(known)
+        return cls(value for value in known if value.lower() not in _SETTINGS)
 
     def hide(self, text: str) -> str:
         text = _CUT_WORD.sub("…", text)

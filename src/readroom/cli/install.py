@@ -1,6 +1,7 @@
 """`readroom install`."""
 
 import dataclasses
+import itertools
 import os
 import re
 import sys
@@ -35,6 +36,12 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diff, an
 @tool_prefix_option
 @click.option("--name", help="The server's name in the client.  [default: from the target]")
 @click.option("--wrap", metavar="NAME", help="Put the bridge in front of this existing server.")
+@click.option(
+    "--env",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    help="A variable for the server. With no value, the client passes on its own.",
+)
 @project_option
 @dry_run_option
 @click.option("--force", is_flag=True, help="Replace a different entry of the same name.")
@@ -43,6 +50,7 @@ def command(
     tool_prefix: str,
     name: str | None,
     wrap: str | None,
+    env: Sequence[str],
     project: bool,
     dry_run: bool,
     force: bool,
@@ -53,20 +61,24 @@ def command(
     options = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
     options += [f"--timeout={target.timeout:g}"] if target.timeout else []
     if wrap is not None:
-        if name or any(target._replace(timeout=None)):
-            raise SetupError("--wrap takes its server from the client. Give no target or --name.")
+        if name or env or any(target._replace(timeout=None)):
+            raise SetupError("--wrap takes its server from the client. Give no target or option.")
         for_each(apps, lambda app: _wrap(app, wrap, options, target.timeout, project, dry_run))
         return
     if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", name):
         raise SetupError("Not every client accepts that --name. Use up to 32 of a-z, 0-9, _ and -.")
-    plan = _plan(target, options)
+    values, passed = _variables(env)
+    os.environ.update(values)  # The server is started to see what it is.
+    plan = _plan(target, options, [*values, *passed])
+    plan = dataclasses.replace(plan, env=values, variables=[*plan.variables, *passed])
     derived = re.sub(r"[^A-Za-z0-9_]+", "-", plan.name)[:32].strip("-_")
     plan = dataclasses.replace(plan, name=name or derived or "readroom")
-    has_secrets = _has_secrets(plan)
+    has_secrets = bool(place := _place_of_secret(plan))
     if project and has_secrets:
         raise SetupError(
-            "A project's file is shared, and this entry seems to hold a password or a token. Name "
-            "a variable, as in env:DATABASE_URL or --header 'NAME: ${VAR}', or leave --project out."
+            f"A project's file is shared, and {place} may hold a password or a token. Name a "
+            "variable, as in --env NAME, env:DATABASE_URL or --header 'NAME: ${VAR}', or leave "
+            "--project out."
         )
     examples: list[str | None] = []
 
@@ -94,7 +106,7 @@ def command(
     for_each(apps, add)
 
 
-def _plan(target: Target, options: list[str]) -> Launch:
+def _plan(target: Target, options: list[str], keys: Sequence[str]) -> Launch:
     if not target.is_server:
         if target.timeout:
             raise SetupError("--timeout applies to a server, not to paths.")
@@ -109,10 +121,10 @@ def _plan(target: Target, options: list[str]) -> Launch:
             "readroom" if others else str(getattr(first, "name", "")),
             launch.readroom("serve", *target.serve_arguments(), *options),
             target.serve_environment(),
-            [found[1] for found in named if found],
+            variables=[found[1] for found in named if found],
         )
     address, bridge = target.address(), launch.readroom("bridge", *options)
-    is_readroom = proof.is_readroom(address, target.timeout)
+    is_readroom = proof.is_readroom(proof.with_only(keys, address), target.timeout)
     if target.argv and isinstance(address, Command):
         if is_readroom and any(option.startswith("--tool-prefix") for option in options):
             raise SetupError("That server is readroom already. Give the tool prefix to it instead.")
@@ -123,15 +135,29 @@ def _plan(target: Target, options: list[str]) -> Launch:
     if target.config:
         file = os.path.abspath(os.path.expanduser(target.config))
         where = [f"--config={file}", f"--server={target.server or address.name}"]
+    if isinstance(address, Command):
+        return Launch(address.name, launch.for_entry(address, [*bridge, *where]))
     return Launch(address.name, [*bridge, *where], headers=target.headers)
 
 
-def _has_secrets(plan: Launch) -> bool:
+def _variables(given: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """Those with a value, and those without."""
+    parts = [one.partition("=") for one in given]
+    if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) for name, _, _ in parts):
+        raise SetupError("--env takes NAME or NAME=VALUE, with a name of A-Z, 0-9 and _.")
+    values = {name: value for name, equals, value in parts if equals}
+    return values, [name for name, equals, _ in parts if not equals]
+
+
+def _place_of_secret(plan: Launch) -> str | None:
     """Any header's value may be one, unless it comes from a variable."""
-    is_spelled_out = any(not launch.references(header) for header in plan.headers)
-    return bool(
-        plan.secret_env or is_spelled_out or launch.secrets_among([*plan.argv, *plan.headers])
-    )
+    words = [*plan.argv, *plan.headers, *map("=".join, plan.env.items())]
+    found = launch.secrets_among(words) | {h for h in plan.headers if not launch.references(h)}
+    for before, word in itertools.pairwise(["", *words]):
+        if word in found:
+            named = re.match(r"[\w-]{1,30}(?==[^=]|: )", word) or re.match(r"--?[\w-]+$", before)
+            return f"the value of {named[0]}" if named else "an argument"
+    return "a database's URL" if plan.secret_env else None
 
 
 def _wrap(

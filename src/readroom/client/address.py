@@ -12,6 +12,7 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # Added to our own.
     cwd: str | None = None
     auto_approve: frozenset[str] = frozenset()
+    withheld: frozenset[str] = frozenset()  # Those of our own variables that it does not get.
 
 
 @dataclass(frozen=True)

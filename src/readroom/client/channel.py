@@ -123,10 +123,10 @@ class Channel:
 
     def ask(self, method: str, params: Json, call: Call, seconds: float | None) -> Json:
         question = self.start(method, params)
-        call.on_cancel(lambda: self.questions.withdraw(question))
+        self.questions.withdraw_on_cancel(question.id, call)
         while not question.wait(seconds):
             if not self._link.waits_for_user:
-                self.questions.withdraw(question)
+                self.questions.withdraw(question.id)
                 raise Silent(
                     f"{self.name} did not answer {method} within {seconds:g} s. "
                     "Try again, or allow longer with --timeout."

@@ -22,11 +22,12 @@ from readroom.client.address import Command
 from readroom.client.link import Down, Events
 from readroom.core import limits, words
 from readroom.core.source import Json
+from readroom.formats import encodings
 from readroom.wire import messages
 
 _STDERR_TAIL = 1500
 _GRACE_SECONDS = 1
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|DSN|_URL|COOKIE", re.IGNORECASE)
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|DSN|_URL|COOKIE", re.IGNORECASE)
 # Waits for its stdin, which only we hold, to close.
 _KEEPER = 'read _; kill -TERM -"$0" && sleep 1 && kill -KILL -"$0"'
 
@@ -54,9 +55,10 @@ class Child:
         self, command: Command, events: Events, echo: Callable[[str], object] | None
     ) -> None:
         self._name, self._events, self._echo = command.name, events, echo
-        inherited = {k: v for k, v in os.environ.items() if k != "READROOM_TOKEN"}
+        withheld = {"READROOM_TOKEN", *command.withheld}
+        inherited = {k: v for k, v in os.environ.items() if k not in withheld}
         self._redact = _redactor(
-            [*command.env.values(), *(v for k, v in inherited.items() if _SECRET_NAME.search(k))]
+            [*command.env.values(), *(v for k, v in inherited.items() if SECRET_NAME.search(k))]
         )
         self._stderr = ""
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
@@ -81,12 +83,16 @@ class Child:
         self._stdin = self._process.stdin
         self._keeper = _keeper_for(self._process.pid)
         self._end_job = windows.job_for(self._process.pid)
-        self._readers = [
-            _thread(self._read, self._process.stdout),
-            _thread(self._read_stderr, self._process.stderr),
-        ]
-        _thread(self._write)
-        self._watcher = _thread(self._await_exit)
+        self._readers: list[threading.Thread] = []
+        try:
+            self._readers.append(_thread(self._read, self._process.stdout))
+            self._readers.append(_thread(self._read_stderr, self._process.stderr))
+            _thread(self._write)
+            self._watcher = _thread(self._await_exit)
+        except RuntimeError:
+            _end_group(self._process.pid, force=True)
+            self._await_exit()
+            raise Down(f"Cannot start {self._name}: the system has no thread to spare.") from None
 
     def send(self, message: Json) -> None:
         line = messages.encode(message)
@@ -150,11 +156,10 @@ class Child:
     def _read(self, stream: IO[bytes]) -> None:
         with stream:
             for line in messages.lines(stream, limits.REPLY_BYTES):
-                if line is None:
-                    limit = words.size(limits.REPLY_BYTES)
-                    self._events.failed(
-                        None, f"{self._name} sent a reply over {limit}. Ask for less."
-                    )
+                if isinstance(line, messages.Oversized):
+                    said = f"{self._name} sent a reply over {words.size(limits.REPLY_BYTES)}"
+                    doubt = "" if line.answers else ", to this request or to another in flight"
+                    self._events.failed(line.answers, f"{said}{doubt}. Ask for less.")
                     continue
                 message, noise = messages.salvage(line)
                 if noise:
@@ -166,7 +171,7 @@ class Child:
     def _read_stderr(self, stream: IO[bytes]) -> None:
         with stream:
             while line := stream.readline(64 * limits.KIB):
-                text = self._redact(line.decode("utf-8", "replace"))
+                text = self._redact(encodings.decode(line))
                 self._stderr = (self._stderr + text)[-_STDERR_TAIL:]
                 if self._echo:
                     self._echo(text)

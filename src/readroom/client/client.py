@@ -180,7 +180,7 @@ class Client:
         self._not_before, self._last_loss = time.monotonic() + delay, reason
 
     def _mention_noise(self, line: str) -> None:
-        said = f"{self.name} wrote what is not protocol, which is skipped: {words.one_line(line)}"
+        said = f"{self.name} wrote what is not protocol: {words.one_line(line)}"
         self.say_once(said, "noise")
 
     # What the channel calls.

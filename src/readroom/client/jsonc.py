@@ -1,14 +1,16 @@
 """JSON with comments and trailing commas, keeping where each part stands in the text."""
 
+import contextlib
 import json
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from readroom.core import limits
+from readroom.wire.messages import is_too_deep
 
-_BLANK = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
-_scalar = json.JSONDecoder().raw_decode
+_BLANK = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+_strict = json.JSONDecoder().raw_decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,11 @@ def parse(text: str) -> Node:
     return node
 
 
+def outline(text: str, start: int) -> Node:
+    """The value at `start`, with its own members or items. Other nodes may lack theirs."""
+    return _part_by_part(text, start, 0)
+
+
 def skip_blank(text: str, at: int) -> int:
     """The first position from `at` that is in neither white space nor a comment."""
     blank = _BLANK.match(text, at)
@@ -55,12 +62,21 @@ def skip_blank(text: str, at: int) -> int:
 def _value(text: str, start: int, depth: int) -> Node:
     if depth > limits.NESTING:
         raise json.JSONDecodeError(f"Nested over {limits.NESTING} deep", text, start)
+    if text.startswith(("{", "["), start):  # Plain JSON is read twenty times quicker in one go.
+        with contextlib.suppress(ValueError, RecursionError):
+            value, end = _strict(text, start)
+            if not is_too_deep(value, limits.NESTING - depth):
+                return Node(value, start, end)
+    return _part_by_part(text, start, depth)
+
+
+def _part_by_part(text: str, start: int, depth: int) -> Node:
     if text.startswith("{", start):
         return _object(text, start, depth)
     if text.startswith("[", start):
         return _array(text, start, depth)
     try:
-        value, end = _scalar(text, start)
+        value, end = _strict(text, start)
     except json.JSONDecodeError:
         raise
     except ValueError:
@@ -74,7 +90,7 @@ def _object(text: str, start: int, depth: int) -> Node:
     while not text.startswith("}", at):
         if not text.startswith('"', at):
             raise json.JSONDecodeError("Expecting a name in double quotes, or '}'", text, at)
-        key, colon = _scalar(text, at)
+        key, colon = _strict(text, at)
         colon = skip_blank(text, colon)
         if not text.startswith(":", colon):
             raise json.JSONDecodeError("Expecting ':'", text, colon)

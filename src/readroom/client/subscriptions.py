@@ -61,7 +61,7 @@ class Subscriptions:
         if followed and followed.listen:
             channel, question = followed.listen
             if channel.greeting.revision.stateless:
-                channel.questions.withdraw(question)
+                channel.questions.withdraw(question.id)
             else:
                 channel.start("resources/unsubscribe", {"uri": followed.uri})
 
@@ -85,7 +85,7 @@ class Subscriptions:
                 if agreed.get("resourceSubscriptions"):
                     followed.listen = channel, question
                 else:
-                    channel.questions.withdraw(question)
+                    channel.questions.withdraw(question.id)
             else:
                 question = channel.start("resources/subscribe", {"uri": followed.uri})
                 with contextlib.suppress(RpcError, Down):

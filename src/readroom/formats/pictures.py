@@ -20,7 +20,7 @@ _OPENED = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "ICO", "AVIF")
 # A decoded picture can take half a gigabyte.
 _decoding = threading.Lock()
 # glibc keeps freed blocks of up to 32 MiB, apart for each thread. Larger ones go back at once.
-Image.core.set_block_size(64 * limits.MIB)
+Image.core.set_block_size(64 * limits.MIB)  # type: ignore[attr-defined]
 
 
 class Picture(NamedTuple):

@@ -14,6 +14,9 @@ from readroom.host.toolbox import Toolbox
 
 _AT = r"(?<![A-Za-z0-9_.`@/-])@"
 _PUNCTUATION = ".,;:!?)]}>\"'。、！？）」』"
+# Before a particle or a mark, or where ASCII ends. After a slash, only where no name could begin.
+_GOES_ON = re.compile("(?<!/)(?=[ぁ-ん])|(?=[を。、！？）」』])|(?<=[!-.0-~])(?=[^!-~])")
+_MOST_CUTS = 20
 
 
 class _Step(NamedTuple):
@@ -27,11 +30,13 @@ class _Step(NamedTuple):
 def attach(text: str, toolbox: Toolbox) -> Iterator[tuple[Shelf, Material]]:
     """Raises if one cannot be read, so that the model is not asked about what it cannot see."""
     unknown = r"[\w.-]+(?=:[A-Za-z][\w+.-]*://)"
-    found = re.findall(rf"{_AT}({_names(toolbox.shelves)}|{unknown}):(\S+)", text)
+    server = f"{_names(toolbox.shelves)}|{unknown}"
+    found = re.findall(rf"{_AT}({server}):((?:(?!(?<![!-~])@(?:{server}):)\S)+)", text)
     for name, written in dict.fromkeys(found):
         shelf, failures = toolbox.shelf(name), []
         # A sentence may go on straight after it, with punctuation or in a script with no spaces.
-        spellings = [written.rstrip(_PUNCTUATION), written, re.sub(r"[^!-~]+$", "", written)]
+        cuts = [cut.start() for cut in itertools.islice(_GOES_ON.finditer(written), _MOST_CUTS)]
+        spellings = [written.rstrip(_PUNCTUATION), written, *(written[:at] for at in cuts[::-1])]
         for uri in filter(None, dict.fromkeys(spellings)):
             material = toolbox.read(shelf, "read_resource", {"uri": uri})
             if not material.is_error:

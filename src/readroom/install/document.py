@@ -19,7 +19,7 @@ from readroom.install.editing.base import Editor, Route
 from readroom.install.editing.json_text import JsonEditor
 from readroom.install.editing.toml_text import TomlEditor
 from readroom.install.editing.yaml_text import YamlEditor
-from readroom.install.launch import secrets_among
+from readroom.install.launch import secrets_among, without_references
 
 _EDITORS: dict[str, Callable[[str, bool], Editor]] = {".toml": TomlEditor, ".yaml": YamlEditor}
 
@@ -33,7 +33,6 @@ class Document:
         self._data = self._parsed(self._before)
         if not isinstance(self._data, dict):
             raise SetupError(f"{path} does not hold names and values. Correct it.")
-        self._secrets = _private(self._data)
         marked = encodings.announced(data, None)
         self._codec = (marked or encodings.guess(data)).codec
         self._mark = "\ufeff" * bool(marked)
@@ -75,7 +74,7 @@ class Document:
 
     def diff(self) -> str:
         """With no lines of context, and no secret."""
-        known = self._secrets | _private(self._data)
+        known = _private(self._parsed(self._before)) | _private(self._data)
         secrets = Secrets({form for one in known for form in (one, json.dumps(one)[1:-1])})
         old, new = self._before.splitlines(), self._editor.text.splitlines()
         lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
@@ -108,7 +107,8 @@ class Document:
         if found is None or _filled(found) != _filled(self._data):
             raise SetupError(
                 f"{self.path} cannot be edited without changing something else, as with a "
-                "repeated key or a YAML alias. Write the servers out plainly, and try again."
+                "repeated key, a YAML alias, or a last line of YAML text with no line end. "
+                "Write the servers out plainly, and try again."
             )
         self._data = found
 
@@ -141,5 +141,6 @@ def _private(value: Any, is_inside: bool = False) -> set[str]:
         return {s for key, one in value.items() for s in _private(one, is_inside or key in tables)}
     words = value if isinstance(value, list) else [value]
     texts = [word for word in words if isinstance(word, str)]
-    found = {text for text in texts if "{" not in text} if is_inside else secrets_among(texts)
+    spelled_out = {t for t in texts if without_references(t).strip() not in ("", "Bearer")}
+    found = spelled_out if is_inside else secrets_among(texts)
     return found.union(*(_private(word) for word in words if isinstance(word, dict | list)))

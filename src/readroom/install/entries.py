@@ -14,7 +14,7 @@ _STARTING_KEYS = ("command", "args", "env", "environment", "env_vars")
 
 
 def spell(app: App, plan: launch.Launch) -> dict[str, Any]:
-    argv, env, variables = list(plan.argv), dict(plan.secret_env), list(plan.variables)
+    argv, env, variables = list(plan.argv), {**plan.env, **plan.secret_env}, list(plan.variables)
     for number, header in enumerate(plan.headers, 1):
         name, _, value = header.partition(":")
         if needed := launch.references(value):

@@ -26,6 +26,7 @@ class Launch:
     name: str
     argv: Sequence[str]
     secret_env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)  # As the user gave them.
     variables: Sequence[str] = ()  # It needs these from the client's environment.
     headers: Sequence[str] = ()  # As the user gave them.
 
@@ -70,12 +71,21 @@ def builds_room(path: str) -> bool:
 def anchored(server: Command, front: Sequence[str]) -> list[str]:
     """The server's command after `front`, with what it takes from this shell made explicit."""
     program = child.locate(server)
+    command = [*front, program, *server.argv[1:]]
+    return _entering(server, program, command, is_needed=not front)
+
+
+def for_entry(server: Command, bridge: list[str]) -> list[str]:
+    """A bridge that finds its server in a config file, with the same made explicit."""
+    return _entering(server, child.locate(server), bridge, is_needed=False)
+
+
+def _entering(server: Command, program: str, command: list[str], *, is_needed: bool) -> list[str]:
     if _is_temporary(Path(program)):
         raise SetupError(f"{program} is in a temporary environment. Give a lasting command.")
     folder = os.getcwd() if _needs_folder(server.argv[1:]) else "-"
     paths = os.pathsep.join(_search_path(program)) or "-"
-    command = [*front, program, *server.argv[1:]]
-    if front and folder == paths == "-":
+    if not is_needed and folder == paths == "-":
         return command
     return [python(), "-P", "-m", ENTER, folder, paths, *command]
 
@@ -119,6 +129,15 @@ def secrets_among(words: Sequence[str]) -> set[str]:
     """The words of a command line that hold what looks like a password or a token."""
     if not words:
         return set()
-    guard = Secrets.of(Command("", tuple(words)))
-    found = {word for word in words if guard.hide(word) != word}
-    return {word for word in found if not re.search(r"\{(env:)?\w+\}", word)}
+    spelled_out = list(map(without_references, words))
+    guard = Secrets.of(Command("", tuple(spelled_out)))
+    return {
+        word
+        for word, plain in zip(words, spelled_out, strict=True)
+        # A folder may well have the name that a test database has for a password.
+        if guard.hide(plain) != plain and not os.path.exists(word.split("=", 1)[-1])
+    }
+
+
+def without_references(text: str) -> str:
+    return re.sub(r"\$\{[\w:/-]+\}|\{env:\w+\}|\$\{\{ *secrets\.\w+ *\}\}", "", text)

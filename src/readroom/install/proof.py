@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from readroom.check.secrets import Secrets
-from readroom.client import config, variables
+from readroom.client import child, config, variables
 from readroom.client.address import Address, Command
 from readroom.client.client import Client
 from readroom.core.call import Call
@@ -26,7 +26,21 @@ def _started(address: Address, timeout: float | None) -> Iterator[Client]:
             yield client
     except (ReadroomError, RpcError) as error:
         why = Secrets.of(address).hide(str(error))
+        if isinstance(address, Command) and address.withheld:
+            why += (
+                "\nIt was started without this shell's keys and tokens, as many clients would "
+                "start it. Give it one with --env NAME."
+            )
         raise SetupError(f"Nothing was written, since the server does not work. {why}") from None
+
+
+def with_only(keys: Sequence[str], address: Address) -> Address:
+    """Without this shell's other keys and tokens, which many clients do not pass on."""
+    if not isinstance(address, Command):
+        return address
+    env = {name: variables.from_environment(name) for name in keys} | dict(address.env)
+    withheld = frozenset(filter(child.SECRET_NAME.search, os.environ))
+    return dataclasses.replace(address, env=env, withheld=withheld)
 
 
 def is_readroom(address: Address, timeout: float | None) -> bool:
@@ -50,12 +64,11 @@ def address_of(name: str, fields: dict[str, Any], file: Path) -> Address:
 
 
 def prove(address: Address, timeout: float | None, bare: Sequence[str] | None) -> str | None:
-    """Gives a URI to try. `bare` asks for an empty folder and a bare PATH, and these variables."""
+    """Gives a URI to try. `bare` asks for an empty folder, a bare PATH, and these keys alone."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         if bare is not None and isinstance(address, Command):
-            env = {name: variables.from_environment(name) for name in bare}
-            env |= {"PATH": os.defpath, "PYTHONPATH": "", **address.env}
-            address = dataclasses.replace(address, env=env, cwd=empty)
+            env = {"PATH": os.defpath, "PYTHONPATH": "", **address.env}
+            address = with_only(bare, dataclasses.replace(address, env=env, cwd=empty))
         with _started(address, timeout) as client:
             next(client.pages("tools/list", Call()))
             rows = next(client.pages("resources/list", Call())).rows

@@ -2,8 +2,9 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from readroom.core import limits
 from readroom.core.source import Json
@@ -11,6 +12,16 @@ from readroom.wire.revisions import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR
 
 ADVICE = 'A request needs "jsonrpc": "2.0", a method, and an integer or string id.'
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_VERSION = rb'(?:[,\s]*"jsonrpc"\s*:\s*"2.0")?'
+_ID = rb'[,\s]*"id"\s*:\s*(?P<id>\d{1,18})'
+_RESULT_START = rb'\s*\{%s(?:%s)?%s[,\s]*"result"' % (_VERSION, _ID, _VERSION)
+_RESULT_END = rb"%s%s\s*\}\s*\n" % (_ID, _VERSION)
+_EDGE = 200
+_LOOKED_THROUGH = 16  # Times the limit.
+
+
+class Oversized(NamedTuple):
+    answers: int | None  # The request whose result it is, if its two ends tell.
 
 
 class RpcError(Exception):
@@ -53,7 +64,7 @@ def decode(line: bytes) -> Any:
         raise out_of_memory() from None
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"Not JSON: {error}. Send one UTF-8 message a line.") from None
-    if line.count(b"[") + line.count(b"{") > limits.NESTING and _is_too_deep(message):
+    if line.count(b"[") + line.count(b"{") > limits.NESTING and is_too_deep(message):
         raise _too_deep()
     return message
 
@@ -73,9 +84,11 @@ def salvage(line: bytes) -> tuple[Any, str]:
         message = json.loads(text[start:], parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError):
         return None, text
-    if not _is_rpc(message) or _is_too_deep(message):
+    if not _is_rpc(message) or is_too_deep(message):
         return None, text
-    return message, text[:start] or f"a message that is not valid JSON in UTF-8: {text[:40]}"
+    if text[:start] or "\ufffd" not in text:
+        return message, text[:start] or f"a message that is not valid JSON: {text[:40]}"
+    return message, "a message that is not UTF-8, so its text is garbled. Try PYTHONUTF8=1 there."
 
 
 def _is_rpc(message: object) -> bool:
@@ -87,15 +100,26 @@ def _is_rpc(message: object) -> bool:
     return is_response or ("jsonrpc" in message and "method" in message)
 
 
-def lines(stream: IO[bytes], most: int) -> Iterator[bytes | None]:
-    """Each line that is not blank, or None for one over `most` bytes, which is not kept."""
+def lines(stream: IO[bytes], most: int) -> Iterator[bytes | Oversized]:
+    """Each line that is not blank. One over `most` bytes is not kept."""
     while line := stream.readline(most + 1):
         if len(line) > most and not line.endswith(b"\n"):
-            yield None
-            while line and not line.endswith(b"\n"):
-                line = stream.readline(limits.MIB)
+            start, line = re.match(_RESULT_START, line), line[-_EDGE:]
+            found = start and start["id"]
+            if start and not found:  # The TypeScript SDK puts the id last.
+                line = _rest_of(line, stream, _LOOKED_THROUGH * most)
+                found = (end := re.search(_RESULT_END, line)) and end["id"]
+            yield Oversized(int(found) if found else None)
+            _rest_of(line, stream, math.inf)
         elif not line.isspace():
             yield line
+
+
+def _rest_of(line: bytes, stream: IO[bytes], most: float) -> bytes:
+    """Skips on to its end, or by `most` bytes. Gives the last few."""
+    while most > 0 and not line.endswith(b"\n") and (more := stream.readline(limits.MIB)):
+        line, most = (line + more)[-_EDGE:], most - len(more)
+    return line
 
 
 def _finite(written: str) -> float | None:
@@ -116,9 +140,9 @@ def _too_deep() -> RpcError:
     return RpcError(INVALID_REQUEST, f"The message nests over {limits.NESTING} deep. Flatten it.")
 
 
-def _is_too_deep(message: object) -> bool:
+def is_too_deep(message: object, most: int = limits.NESTING) -> bool:
     level: list[Any] = [message] if isinstance(message, dict | list) else []
-    for _ in range(limits.NESTING):
+    for _ in range(most):
         inner = (item.values() if isinstance(item, dict) else item for item in level)
         level = [value for values in inner for value in values if isinstance(value, (dict, list))]
         if not level:

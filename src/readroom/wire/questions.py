@@ -59,13 +59,17 @@ class Questions:
     def ask(self, method: str, params: Json, call: Call) -> Json:
         """With no deadline."""
         question = self.start(method, params)
-        call.on_cancel(lambda: self.withdraw(question))
+        self.withdraw_on_cancel(question.id, call)
         question.wait(None)
         return question.result()
 
-    def withdraw(self, question: Question) -> None:
-        if self._open.pop(question.id, None):
-            params = {"requestId": question.id}
+    def withdraw_on_cancel(self, request_id: int, call: Call) -> None:
+        """By its id, or a long call would keep every answer that it ever got."""
+        call.on_cancel(lambda: self.withdraw(request_id))
+
+    def withdraw(self, request_id: int) -> None:
+        if question := self._open.pop(request_id, None):
+            params = {"requestId": request_id}
             self._send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params})
             question.settle(Cancelled())
 

@@ -32,7 +32,7 @@ class StandardStreams:
         with os.fdopen(self._in, "rb", buffering=64 * limits.KIB) as stream:
             for line in messages.lines(stream, limits.REQUEST_BYTES):
                 try:
-                    yield _too_large() if line is None else messages.decode(line)
+                    yield messages.decode(line) if isinstance(line, bytes) else _too_large()
                 except RpcError as error:
                     yield error
 

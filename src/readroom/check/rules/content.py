@@ -21,6 +21,7 @@ _REPR = re.compile(r"\s*(?:\[?\{'[^'\n]*': |\[\(?'[^'\n]*'[,\])]|\[\(\d+, ')")
 # UTF-8 that was read as Windows-1252 or Latin-1: a lead byte, then continuation bytes.
 _TRAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _MISREAD = re.compile(f"[ÂÃÐÑ]{_TRAIL}|[â-é]{_TRAIL}{{2}}")
+_KANA_LEADS = "縺繧繝"  # What Shift_JIS makes of the first two bytes of a kana in UTF-8.
 _SNIFFED = {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}
 _SAME_TYPE = {"image/apng": "image/png"}
 _SCANNED_CHARACTERS = 1_000_000
@@ -227,6 +228,8 @@ def mojibake(seen: Transcript) -> Hits:
                 yield Hit(item.uri, f"{lost:,} replacement characters")
             elif misread >= 4 and misread * 2 > foreign:
                 yield Hit(item.uri, "UTF-8 was read as a Western encoding")
+            elif (kana := sum(map(text.count, _KANA_LEADS))) >= 3 and kana * 8 >= foreign:
+                yield Hit(item.uri, "UTF-8 was read as Shift_JIS")
 
 
 @group.rule(

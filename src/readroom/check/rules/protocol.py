@@ -16,7 +16,7 @@ _NEW = revisions.STATELESS.name
 @group.rule(
     "error",
     "Only protocol messages may go to stdout. Anything else can break the connection.",
-    "Log to stderr.",
+    "Log to stderr, and write messages in UTF-8.",
 )
 def stdout_noise(seen: Transcript) -> Hits:
     yield from (Hit("stdout", line) for line in seen.noise)

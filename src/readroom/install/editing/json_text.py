@@ -36,10 +36,11 @@ class JsonEditor(Editor):
         self.drop_between(parent.start, parent.end, self._children(parent), at)
 
     def _node(self, route: Route) -> jsonc.Node:
-        node = jsonc.parse(self.text)
+        node = jsonc.outline(self.text, jsonc.skip_blank(self.text, 0))
         for key in route:
             members = {one.key: one.node for one in node.members}
-            node = node.items[key] if isinstance(key, int) else members[key]
+            child = node.items[key] if isinstance(key, int) else members[key]
+            node = jsonc.outline(self.text, child.start)
         return node
 
     def _children(self, parent: jsonc.Node) -> list[Child]:

@@ -83,7 +83,7 @@ class Exchange:
         connection = sdk.connection_of(ctx)
         try:
             if connection.session_id:
-                return await self._answer(ctx, self._for_session(ctx), call)
+                return await self._in_session(ctx, call)
             handlers = self._tenancy.acquire(call.principal, is_session=False)
         except RpcError as error:
             raise sdk.to_sdk(error) from None
@@ -92,14 +92,19 @@ class Exchange:
         finally:
             self._tenancy.release(call.principal)
 
-    def _for_session(self, ctx: sdk.Context) -> Handlers:
+    async def _in_session(self, ctx: sdk.Context, call: Call) -> Json | None:
         connection = sdk.connection_of(ctx)
-        if _HANDLERS not in connection.state:
-            tenant = ("session", connection.session_id)
+        tenant = ("session", connection.session_id)
+        if is_new := _HANDLERS not in connection.state:
             connection.state[_HANDLERS] = self._tenancy.acquire(tenant, is_session=True)
             connection.exit_stack.callback(self._tenancy.release, tenant)
-        handlers: Handlers = connection.state[_HANDLERS]
-        return handlers
+        try:
+            return await self._answer(ctx, connection.state[_HANDLERS], call)
+        except Exception:
+            if is_new and ctx.method == "initialize":  # Nobody ends a session that never began.
+                del connection.state[_HANDLERS]
+                self._tenancy.release(tenant)
+            raise
 
     async def _answer(self, ctx: sdk.Context, handlers: Handlers, call: Call) -> Json | None:
         method, params, connection = ctx.method, dict(ctx.params or {}), sdk.connection_of(ctx)

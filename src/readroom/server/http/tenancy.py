@@ -7,6 +7,7 @@ from typing import Protocol
 
 from readroom.core import limits
 from readroom.core.source import Json
+from readroom.core.workers import try_start
 from readroom.server.bridge import Bridge
 from readroom.server.handlers import Handlers
 from readroom.wire.messages import RpcError
@@ -95,12 +96,20 @@ class Separate:
 
     def close(self) -> None:
         for closing in [self._end(tenant) for tenant in list(self._seats)]:
-            closing.join()
+            closing.wait()
 
-    def _end(self, tenant: Hashable) -> threading.Thread:
+    def _end(self, tenant: Hashable) -> threading.Event:
         seat = self._seats.pop(tenant)
         if seat.expiry:
             seat.expiry.cancel()
-        closing = threading.Thread(target=seat.bridge.close)
-        closing.start()
-        return closing
+        closed = threading.Event()
+
+        def close() -> None:
+            try:
+                seat.bridge.close()
+            finally:
+                closed.set()
+
+        if not try_start(close):
+            close()
+        return closed

@@ -75,7 +75,7 @@ class Listing:
             return batch is not None
 
     def _fetch(self) -> Iterator[list[Json]]:
-        name, repeats = self._client.name, 0
+        name, repeats, weight = self._client.name, 0, 0
         try:
             # Not the caller's Call: others may go on with this listing after it is cancelled.
             for number, page in enumerate(self._client.pages("resources/list", Call())):
@@ -85,6 +85,9 @@ class Listing:
                 repeats = repeats + 1 if len(self._rows) == before else 0
                 if repeats > _MOST_REPEATED_PAGES or before > limits.UPSTREAM_ENTRIES:
                     raise Down(f"{name} goes on past {len(self._rows):,} different resources.")
+                weight += sum(len(v) for row in page.rows for v in row.values() if type(v) is str)
+                if weight > limits.UPSTREAM_LIST_BYTES and page.raw.get("nextCursor"):
+                    raise Down(f"{name} lists over {words.size(limits.UPSTREAM_LIST_BYTES)}.")
         except (RpcError, Down) as error:
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
                 self.fresh_until = 0
