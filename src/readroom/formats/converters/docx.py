@@ -74,7 +74,10 @@ class _Reader:
                 yield markdown.table(self._rows(child))
 
     def _inline(self, parent: Element, floating: list[str]) -> str:
-        return looks.joined((self._piece(child, floating), self._look(child)) for child in parent)
+        pieces = [self._piece(child, floating) for child in parent]
+        if tag(parent) == "r" or next(parent.iter(*_LOOKS, "{*}rStyle"), None) is None:
+            return "".join(pieces)
+        return looks.joined(zip(pieces, map(self._look, parent), strict=True))
 
     def _piece(self, child: Element, floating: list[str]) -> str:
         name = tag(child)
