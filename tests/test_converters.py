@@ -3,21 +3,25 @@
 import datetime
 import io
 import random
+import re
 from pathlib import Path
 
 import documents
 import openpyxl
 import pptx
+import pypdfium2
 import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 from PIL import Image
+from pptx.chart.data import XyChartData
+from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Cm
 
 from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.formats.converters import KINDS, convert, render_page
+from readroom.formats.converters import KINDS, convert, numbers, render_page
 
 DATA = Path(__file__).parent / "data"
 
@@ -143,13 +147,136 @@ def test_struck_text_in_a_pdf_is_marked(stroke, wanted):
     assert lines("pdf", data)[1:] == [wanted]
 
 
+NUMBERS = [
+    ('0"ms"', 30, "30ms"),
+    ('"第"0"章"', 3, "第3章"),
+    ('#,##0,"千円"', 12345678, "12345.678千円"),
+    ('"±"0.0', 0.5, "±0.5"),
+    ("0.00", 1.1, "1.10"),
+    ("0.00", 3.14159, "3.14159"),
+    ('"$"#,##0', 1234, "1234"),
+    ('0;"▲"0', -5, "-5"),
+    ('"F01_"000', 7, "F01_007"),
+    ('"有";;"無"', 0, "無 (0)"),
+    ("[<=999]000;000\\-0000", 600001, "060-0001"),
+    ('_ * #,##0_ ;_ * \\-#,##0_ ;_ * "-"_ ;_ @_ ', 0, "0"),
+]
+
+
+def formatted_workbook():
+    """data/formatted.xls and data/formatted.ods are this, saved by LibreOffice."""
+    book = openpyxl.Workbook()
+    for code, number, _ in NUMBERS:
+        book.active.append([number])
+        book.active.cell(book.active.max_row, 1).number_format = code
+    sheet = book.create_sheet("roles")
+    for row in (["", "旧", "管理者", "一般"], ["閲覧", 1, "可"], ["削除", 2, "可"], ["廃止", 3]):
+        sheet.append(row)
+    sheet.merge_cells("C2:D2")
+    sheet.column_dimensions["B"].hidden = sheet.row_dimensions[4].hidden = True
+    return documents.saved(book)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_a_sheet_keeps_units_scale_merges_and_what_is_hidden(kind):
+    data = formatted_workbook() if kind == "xlsx" else (DATA / f"formatted.{kind}").read_bytes()
+    assert lines(kind, data)[1:] == [
+        *(shown for _, _, shown in NUMBERS),
+        "<!-- sheet roles -->",
+        *("|  | 旧 (hidden column) | 管理者 | 一般 |", "| --- | --- | --- | --- |"),
+        *("| 閲覧 | 1 | 可 | ← |", "| 削除 | 2 | 可 |  |", "| 廃止 (hidden row) | 3 |  |  |"),
+    ]
+
+
+def test_no_number_format_fails_or_loses_a_digit():
+    chance, pieces = random.Random(3), [*'0#?,;"\\_*-[]{}円 ', "00", "[<9]", "[Red]", "General"]
+    for _ in range(3000):
+        show = numbers.formatter("".join(chance.choices(pieces, k=chance.randint(0, 7))), False)
+        for number in (0, -7, 4321, 0.25):
+            digits = re.sub("[^1-9]", "", str(number))
+            assert re.sub("[^1-8]", "", show(number)) == digits
+
+
+def test_an_indented_table_stays_one_and_a_distant_table_is_another():
+    rows = [["要素", None, None, "型"], ["a", None, None, "x"], [None, "b", None, "y"]]
+    rows += [[None, None, "c", "z"], [], [], ["p", "q", "r", "s"], [1, 2, 3, 4]]
+    found = lines("xlsx", documents.xlsx(rows))[1:]
+    assert found[3:6] == ["|  | b |  | y |", "|  |  | c | z |", "| p | q | r | s |"]
+    assert [at for at, line in enumerate(found) if "---" in line] == [1, 6]
+
+
+def test_a_check_box_in_a_sheet_shows_its_state():
+    assert lines("xlsx", (DATA / "boxes.xlsx").read_bytes())[2:] == ["Shape: ☐ yes", "Shape: ☑ no"]
+
+
+def test_word_shows_what_the_page_shows():
+    def field(data):
+        return f"<w:r><w:fldChar><w:ffData>{data}</w:ffData></w:fldChar></w:r>"
+
+    def styled(setting, text):
+        return f"<w:r><w:rPr>{setting}</w:rPr><w:t>{text}</w:t></w:r>"
+
+    choices = '<w:result w:val="1"/><w:listEntry w:val="dev"/><w:listEntry w:val="prod"/>'
+    symbol = '<w:r><w:sym w:font="Symbol" w:char="F0A3"/></w:r>'
+    shown = {
+        "≤10μs": symbol + run(10) + styled('<w:rFonts w:ascii="Symbol"/>', "m") + run("s"),
+        "☐☑": field("<w:checkBox/>") + field("<w:checkBox><w:checked/></w:checkBox>"),
+        "prod": field(f"<w:ddList>{choices}</w:ddList>"),
+        "5": styled("<w:vanish/>", 3) + run(5),
+        "10_2": run(10) + styled('<w:vertAlign w:val="subscript"/>', 2),
+        "2^32": f"<m:sSup><m:e>{run(2)}</m:e><m:sup>{run(32)}</m:sup></m:sSup>",
+        "1/(a+b)": f"<m:f><m:num>{run(1)}</m:num><m:den>{run('a+b')}</m:den></m:f>",
+        "引当": r"<w:r><w:instrText>EQ \* jc2 \o\ad(\s\up 9(ひきあて),引当)</w:instrText></w:r>",
+    }
+    body = "".join(f"<w:p>{xml}</w:p>" for xml in shown.values())
+    number = '<w:tc><w:p><w:pPr><w:pStyle w:val="ListNumber"/></w:pPr></w:p></w:tc>'
+    body += f"<w:tbl><w:tr>{number}{cell('a')}</w:tr></w:tbl>"
+    assert lines("docx", documents.docx(xml=body))[:-1] == [*shown, "| 1. | a |"]
+
+
+def test_each_series_of_a_scatter_chart_keeps_its_own_x():
+    deck, data = pptx.Presentation(), XyChartData()
+    for name, x in (("A", 1), ("B", 100)):
+        data.add_series(name).add_data_point(x, 7)
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, 0, 0, Cm(9), Cm(9), data)
+    found = [line for line in lines("pptx", documents.saved(deck))[2:] if "---" not in line]
+    assert found == ["|  | A |", "| 1 | 7 |", "|  | B |", "| 100 | 7 |"]
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+@pytest.mark.parametrize("is_drawn_turned", [False, True])
+def test_a_turned_pdf_page_reads_like_an_upright_one(degrees, is_drawn_turned):
+    # PDFium drops sideways text that has no glyphs, so this needs one of its own fonts.
+    texts = ["A token lasts for thirty minutes from the time when it", "was issued.", "Next 10."]
+    shown = (f"BT /Helvetica 10 Tf 50 {800 - 14 * n} Td ({t}) Tj ET" for n, t in enumerate(texts))
+    data = documents.placed_pdf([[]], drawing=" ".join(shown))
+    document, file = pypdfium2.PdfDocument(data), io.BytesIO()
+    page = document[0]
+    for drawn in page.get_objects() if is_drawn_turned else ():
+        drawn.transform(pypdfium2.PdfMatrix().rotate(degrees, ccw=True))
+    page.gen_content()
+    page.set_rotation(degrees)
+    document.save(file)
+    assert lines("pdf", file.getvalue())[1:] == [" ".join(texts[:2]), texts[2]]
+
+
+def test_a_pdf_table_with_an_empty_cell_points_to_its_picture():
+    rules = " ".join(f"40 {y} 200 0.5 re f" for y in (812, 797, 782))
+    head = [(50, 800, 10, "機能"), (110, 800, 10, "管理"), (170, 800, 10, "一般")]
+    row = [(50, 786, 10, "削除"), (170, 786, 10, "許可")]
+    assert "?page=1" in lines("pdf", documents.placed_pdf([head + row], drawing=rules))[-1]
+    row.insert(1, (110, 786, 10, "許可"))
+    assert "?page=1" not in lines("pdf", documents.placed_pdf([head + row], drawing=rules))[-1]
+
+
 def test_values_after_an_empty_row_stay_in_their_columns():
     rows = [["日付", "摘要", "入金", "出金"], ["4/1", "A", 100], [], ["5月"], []]
     rows += [["5/1", "C", None, 70], ["5/2", "D", None, 30], [], ["計", None, None, 100]]
     assert lines("xlsx", documents.xlsx(rows))[1:] == [
         *("| 日付 | 摘要 | 入金 | 出金 |", "| --- | --- | --- | --- |", "| 4/1 | A | 100 |  |"),
         "5月",
-        *("| 5/1 | C |  | 70 |", "| --- | --- | --- | --- |", "| 5/2 | D |  | 30 |"),
+        *("| 5/1 | C |  | 70 |", "| 5/2 | D |  | 30 |"),
         "| 計 |  |  | 100 |",
     ]
 
@@ -253,7 +380,7 @@ def test_merged_and_nested_word_tables_keep_their_columns():
     ]
     table = "<w:tbl>" + "".join(f"<w:tr>{row}</w:tr>" for row in rows) + "</w:tbl>"
     assert lines("docx", documents.docx(xml=table)) == [
-        *("| wide |  |", "| --- | --- |", "| tall | a\\|b |", "| tall | c<br>x / y |")
+        *("| wide | ← |", "| --- | --- |", "| tall | a\\|b |", "| tall | c<br>x / y |")
     ]
 
 

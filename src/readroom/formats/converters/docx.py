@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from readroom.formats.converters import drawings, looks, markdown
+from readroom.formats.converters import drawings, looks, markdown, runs
 from readroom.formats.converters.numbering import Numbering, value
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
 
 # Deleted text, ruby readings, the second copy of a shape, and formatting.
 _UNREAD = {"del", "moveFrom", "rt", "Fallback", "pPr", "rPr", "sdtPr"}
-_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOTES = {"footnote": "", "endnote": "e", "comment": "c"}
 _HEADING_STYLE = re.compile(r"(?:heading|見出し) ?([1-9])|title", re.IGNORECASE)
-_LOOKS = ("{*}strike", "{*}dstrike", "{*}vertAlign")
+# The parts of an equation that would otherwise run together, as 2 and 32 into 232.
+_OPERATORS = {"sup": "^", "sub": "_", "den": "/", "num": "", "rad": "√", "d": ""}
 _MOST_COLUMNS = 64
 
 
@@ -54,30 +55,26 @@ class _Reader:
         self.marks: set[str] = set()
         self._package = package
         self._numbering = Numbering([package.xml(p) for p in package.linked(main, "numbering")])
-        self._styles = {
-            attribute(style, "styleId"): style
-            for part in package.linked(main, "styles")
-            for style in package.xml(part).iterfind("{*}style")
-        }
-        self._lineages: dict[str, list[Element]] = {}
+        self._styles = runs.Styles([package.xml(part) for part in package.linked(main, "styles")])
 
     def blocks(self, parent: Element, in_cell: bool = False) -> Iterator[str]:
         for child in _children(parent, "p", "tbl"):
             if tag(child) == "p":
                 floating: list[str] = []
-                if text := self._inline(child, floating).strip():
+                # A table's column of numbers is empty paragraphs in a list.
+                if (text := self._inline(child, floating).strip()) or in_cell:
                     yield self._styled(child, text, in_cell)
                 yield from floating
             elif in_cell:  # Markdown has no nested tables.
-                yield from (" / ".join(filter(None, row)) for row in self._rows(child))
+                yield from (" / ".join(row).rstrip(" /") for row in self._rows(child))
             else:
                 yield markdown.table(self._rows(child))
 
     def _inline(self, parent: Element, floating: list[str]) -> str:
         pieces = [self._piece(child, floating) for child in parent]
-        if tag(parent) == "r" or next(parent.iter(*_LOOKS, "{*}rStyle"), None) is None:
+        if tag(parent) == "r" or not self._styles.may_differ(parent):
             return "".join(pieces)
-        return looks.joined(zip(pieces, map(self._look, parent), strict=True))
+        return looks.joined(map(self._styles.shown, parent, pieces))
 
     def _piece(self, child: Element, floating: list[str]) -> str:
         name = tag(child)
@@ -85,6 +82,11 @@ class _Reader:
             return child.text or ""
         if name in _CHARACTERS:
             return _CHARACTERS[name]
+        if name in runs.SPECIAL:
+            return runs.SPECIAL[name](child)
+        if name in _OPERATORS:
+            text = self._inline(child, floating)
+            return text and _OPERATORS[name] + (f"({text})" if name == "d" else looks.grouped(text))
         if name == "txbxContent":
             floating.extend(self.blocks(child))
         elif name in ("chart", "relIds"):
@@ -100,24 +102,9 @@ class _Reader:
             return f"[{text}]({link[1]})" if link and text and link[1] != text else text
         return ""
 
-    def _look(self, run: Element) -> looks.Look:
-        if len(run) < 2 or tag(run[0]) != "rPr" or find(run, "t") is None:
-            return looks.PLAIN
-        styles = (find(style, "rPr") for style in self._lineage(value(run, "rPr/rStyle")))
-        settings = {
-            tag(setting): setting
-            for source in reversed([run[0], *styles])
-            for setting in (() if source is None else source.iterchildren(*_LOOKS))
-        }
-        lines = (settings[name] for name in ("strike", "dstrike") if name in settings)
-        return looks.Look(
-            any(attribute(line, "val") not in ("0", "false", "off") for line in lines),
-            attribute(settings.get("vertAlign"), "val") == "superscript",
-        )
-
     def _styled(self, paragraph: Element, text: str, in_cell: bool) -> str:
         style = value(paragraph, "pPr/pStyle")
-        sources = [paragraph, *self._lineage(style)]
+        sources = [paragraph, *self._styles.lineage(style)]
 
         def setting(path: str) -> str:
             return next(filter(None, (value(source, f"pPr/{path}") for source in sources)), "")
@@ -129,19 +116,10 @@ class _Reader:
         label = self._numbering.next(setting("numPr/numId"), depth)
         if level and not in_cell:
             return markdown.heading(level, text if label in ("", "-") else f"{label} {text}")
-        if not label:
-            return text
+        if not label or not text:
+            return text or label.strip("-")
         is_markdown = re.fullmatch(r"-|\d+\.", label)
         return markdown.item(depth, label if is_markdown else f"- {label}", text)
-
-    def _lineage(self, name: str) -> list[Element]:
-        if name not in self._lineages:
-            lineage = self._lineages[name] = []
-            while name in self._styles and self._styles[name] not in lineage:
-                lineage.append(self._styles[name])
-                name = value(lineage[-1], "basedOn")
-            return lineage
-        return self._lineages[name]
 
     def _rows(self, table: Element) -> Iterator[list[str]]:
         above: list[str] = []
@@ -155,6 +133,6 @@ class _Reader:
                 if merge is not None and attribute(merge, "val") != "restart" and not text:
                     text = markdown.repeated("".join(above[len(cells) : len(cells) + 1]))
                 span = min(int(value(cell, "tcPr/gridSpan") or 1), _MOST_COLUMNS)
-                cells += [text, *[""] * (span - 1)]
+                cells += [text, *[markdown.MERGED_LEFT * bool(text)] * (span - 1)]
             yield cells
             above = cells

@@ -1,20 +1,29 @@
 """The text of shapes, charts and diagrams, which all Office formats write alike."""
 
-from readroom.formats.converters import looks, markdown
+import contextlib
+
+from readroom.formats.converters import looks, markdown, numbers, symbols
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
 
 
 def paragraph(element: Element) -> str:
     pieces = element.iter("{*}t", "{*}br")
-    runs = (("\n" if tag(piece) == "br" else piece.text or "", _look(piece)) for piece in pieces)
-    return looks.joined(runs).strip()
+    return looks.joined((_text(piece), _look(piece)) for piece in pieces).strip()
+
+
+def _text(piece: Element) -> str:
+    text = "\n" if tag(piece) == "br" else piece.text or ""
+    # The symbol font draws only private-use characters.
+    kind = "sym" if "\uf000" < max(text, default="") < "\uf100" else "latin"
+    font = find(piece.getparent(), f"rPr/{kind}")
+    return text if font is None else symbols.drawn(text, font.get("typeface", ""))
 
 
 def _look(piece: Element) -> looks.Look:
     if (settings := find(piece.getparent(), "rPr")) is None:
         return looks.PLAIN
-    is_raised = not settings.get("baseline", "0").startswith(("0", "-"))
-    return looks.Look(settings.get("strike", "noStrike") != "noStrike", is_raised)
+    shift = looks.shift_by(settings.get("baseline", "0"))
+    return looks.Look(settings.get("strike", "noStrike") != "noStrike", shift)
 
 
 def text(body: Element) -> str:
@@ -31,19 +40,30 @@ def embedded(package: Package, links: dict[str, tuple[str, str]], element: Eleme
         return [markdown.item(0, "-", line) for line in text(root).splitlines()]
     title = find(root, "chart/title")
     blocks = [f"Chart: {markdown.flat(text(title))}" if title is not None else "Chart:"]
+    # Series share a table only if they share their labels, which those of a scatter chart may not.
+    tables: dict[tuple[tuple[int, str], ...], list[tuple[str, dict[int, str]]]] = {}
     labels: dict[int, str] = {}
-    columns = []
     for series in root.iter("{*}ser"):
-        labels = labels or _points(series, "cat") or _points(series, "xVal")
-        name = series.findtext("{*}tx//{*}v") or ""
-        columns.append((name, _points(series, "val") or _points(series, "yVal")))
-    indexes = sorted({index for _, values in columns for index in values})
-    rows = [[labels.get(i, ""), *(values.get(i, "") for _, values in columns)] for i in indexes]
-    return [*blocks, markdown.table([["", *(name for name, _ in columns)], *rows])]
+        labels = _points(series, "cat") or _points(series, "xVal") or labels
+        column = (
+            series.findtext("{*}tx//{*}v") or "",
+            _points(series, "val") or _points(series, "yVal"),
+        )
+        tables.setdefault(tuple(labels.items()), []).append(column)
+    for shared, columns in tables.items():
+        labels, indexes = dict(shared), sorted({index for _, values in columns for index in values})
+        rows = [[labels.get(i, ""), *(values.get(i, "") for _, values in columns)] for i in indexes]
+        blocks.append(markdown.table([["", *(name for name, _ in columns)], *rows]))
+    return blocks
 
 
 def _points(series: Element, name: str) -> dict[int, str]:
     points: dict[int, str] = {}
+    code = series.findtext(f"{{*}}{name}//{{*}}formatCode")
+    show = numbers.formatter(code or "", from_1904=False)
     for point in series.iterfind(f"{{*}}{name}//{{*}}pt"):
-        points.setdefault(int(point.get("idx", "0")), point.findtext("{*}v") or "")
+        value = point.findtext("{*}v") or ""
+        with contextlib.suppress(ValueError):
+            value = show(float(value)) if code else value
+        points.setdefault(int(point.get("idx", "0")), value)
     return points

@@ -13,7 +13,9 @@ from readroom.core import limits
 from readroom.formats.converters import markdown, refusals
 
 Row = dict[int, str]
+Spans = list[tuple[int, int]]
 _MOST_SLOTS_PER_CELL = 20
+_MOST_COLUMNS = 16384
 
 
 @dataclass
@@ -21,8 +23,10 @@ class Sheet:
     name: str
     hidden: bool
     rows: dict[int, Row] = field(default_factory=dict)
-    merges: list[tuple[int, int, int]] = field(default_factory=list)
-    """The top row, bottom row and first column of each merged range."""
+    merges: list[tuple[int, int, int, int]] = field(default_factory=list)
+    """The top row, bottom row, first column and last column of each merged range."""
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: list[range] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -34,18 +38,21 @@ def check_cells(count: int) -> None:
 def write(sheet: Sheet, out: markdown.Writer) -> None:
     out.section(f"sheet {sheet.name}", "hidden" if sheet.hidden else "")
     numbers = sorted(number for number, row in sheet.rows.items() if row)
-    _repeat_labels(sheet, numbers)
+    merged = _spread_merges(sheet, numbers)
+    _mark_hidden(sheet, numbers)
     # Many cells can share one long string.
     markdown.check_length(sum(sum(map(len, row.values())) for row in sheet.rows.values()))
     head: Row = {}
     above: list[int] = []
-    for rows in _groups(sheet, numbers):
+    for group in _groups(sheet, numbers):
+        rows, spans = [sheet.rows[n] for n in group], [merged.get(n, []) for n in group]
         columns = sorted(set().union(*rows))
         if _lies_under(columns, above):
             beyond = columns[bisect_right(columns, above[-1]) :]
-            out.add(_laid_out(rows, above[: bisect_right(above, columns[-1])] + beyond, head))
+            lined_up = above[: bisect_right(above, columns[-1])] + beyond
+            out.add(_laid_out(rows, spans, lined_up, head))
         else:
-            out.add(_laid_out(rows, columns, rows[0]))
+            out.add(_laid_out(rows, spans, columns, rows[0]))
             if len(columns) > 1:
                 head, above = rows[0], columns
     out.extend(sheet.notes)
@@ -59,52 +66,75 @@ def _lies_under(columns: list[int], above: list[int]) -> bool:
     return is_enough and all(above[bisect_left(above, column)] == column for column in within)
 
 
-def _laid_out(rows: list[Row], columns: list[int], head: Row) -> str:
+def _laid_out(rows: list[Row], spans: list[Spans], columns: list[int], head: Row) -> str:
     if len(rows) * len(columns) > _MOST_SLOTS_PER_CELL * sum(map(len, rows)):
         return "\n".join(_labelled(row, {} if row is head else head) for row in rows)
     cells = [[row.get(column, "") for column in columns] for row in rows]
-    if len(rows) > 1:
-        return markdown.table(cells)
-    return " | ".join(cells[0]) if all(cells[0]) else markdown.row(cells[0], len(columns))
+    for line, merged in zip(cells, spans, strict=True):
+        for left, right in merged:
+            for at in range(bisect_right(columns, left), bisect_right(columns, right)):
+                line[at] = line[at] or markdown.MERGED_LEFT
+    if rows[0] is not head and not all(cells[0]):  # No header has gaps, so the table goes on.
+        return "\n".join(markdown.row(line, len(columns)) for line in cells)
+    return markdown.table(cells) if len(rows) > 1 else " | ".join(cells[0])
 
 
 def _labelled(row: Row, head: Row) -> str:
     """Where a table would be nearly all empty cells, each filled one names its column."""
-    labels = ((markdown.repeated(head.get(column, "")), row[column]) for column in sorted(row))
+    labels = (
+        (head.get(column, "")[: markdown.LONGEST_LABEL], row[column]) for column in sorted(row)
+    )
     return " | ".join(f"{label}: {text}" if label else text for label, text in labels)
 
 
-def _repeat_labels(sheet: Sheet, numbers: list[int]) -> None:
+def _spread_merges(sheet: Sheet, numbers: list[int]) -> dict[int, Spans]:
+    """Repeat labels downwards. Gives the columns that are merged across, in each row."""
+    spans: dict[int, Spans] = {}
     repeated = 0
-    for top, bottom, column in sheet.merges:
-        if label := markdown.repeated(sheet.rows.get(top, {}).get(column, "")):
-            covered = numbers[bisect_right(numbers, top) : bisect_left(numbers, bottom + 1)]
-            repeated += len(covered)
+    for top, bottom, left, right in sheet.merges:
+        if label := markdown.repeated(sheet.rows.get(top, {}).get(left, "")):
+            covered = numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]
+            repeated += len(covered) - 1
             check_cells(repeated)
             for number in covered:
-                sheet.rows[number].setdefault(column, label)
+                sheet.rows[number].setdefault(left, label)
+                if right > left:
+                    spans.setdefault(number, []).append((left, right))
+    return spans
 
 
-def _groups(sheet: Sheet, numbers: list[int]) -> Iterator[list[Row]]:
+def _mark_hidden(sheet: Sheet, numbers: list[int]) -> None:
+    """In the first cell of each such row and column."""
+    columns = {column for some in sheet.hidden_columns for column in some[:_MOST_COLUMNS]}
+    for number in numbers if columns or sheet.hidden_rows else ():
+        row = sheet.rows[number]
+        for column in columns.intersection(row):
+            row[column] += " (hidden column)"
+            columns.remove(column)
+        if number in sheet.hidden_rows:
+            row[min(row)] += " (hidden row)"
+
+
+def _groups(sheet: Sheet, numbers: list[int]) -> Iterator[list[int]]:
     """Runs of rows that make one table. Any other row comes alone."""
-    group: list[Row] = []
+    group: list[int] = []
     columns: set[int] = set()
     previous = 0
     for number in numbers:
         row = sheet.rows[number]
-        after_gap, previous = number > previous + 1, number
+        gap, previous = number - previous - 1, number
         if len(columns) < 2:
             belongs = False
-        elif after_gap:
-            belongs = row.keys() == columns
-        else:
-            belongs = row.keys() <= columns or 2 * len(row.keys() & columns) > min(
-                len(row), len(columns) - 1
-            )
+        elif gap:
+            belongs = gap == 1 and row.keys() == columns
+        elif not (belongs := row.keys() <= columns):
+            new = row.keys() - columns
+            is_indented = len(row) > 1 and new == {min(row)} and min(row) > min(columns)
+            belongs = is_indented or 2 * (len(row) - len(new)) > min(len(row), len(columns) - 1)
         if group and not belongs:
             yield group
             group, columns = [], set()
-        group.append(row)
+        group.append(number)
         columns.update(row)
     if group:
         yield group

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+SHIFTS = {"superscript": "^", "subscript": "_"}  # By the names that Office gives them.
 _ORDINALS = ("st", "nd", "rd", "th")
 
 
 class Look(NamedTuple):
     struck: bool = False
-    raised: bool = False
+    shift: str = ""  # ^ for a superscript, _ for a subscript.
 
 
 PLAIN = Look()
@@ -21,10 +22,19 @@ def joined(runs: Iterable[tuple[str, Look]]) -> str:
     return "".join(marked("".join(text for text, _ in group), look) for look, group in groups)
 
 
+def shift_by(height: str) -> str:
+    """Of a height above the line, such as 30000, -25% or sub."""
+    return "" if height.startswith("0") else "_" if height.startswith(("-", "sub")) else "^"
+
+
+def grouped(text: str) -> str:
+    return text if re.fullmatch(r"[-+\u2212]?\d+|\w", text) else f"({text})"
+
+
 def marked(text: str, look: Look) -> str:
     if look == PLAIN or not (core := text.strip()):
         return text
     shown = core
-    if look.raised and core not in _ORDINALS and any(map(str.isalnum, core)):
-        shown = f"^{core}" if re.fullmatch(r"[-+\u2212]?\d+|\w", core) else f"^({core})"
+    if look.shift and core not in _ORDINALS and any(map(str.isalnum, core)):
+        shown = look.shift + grouped(core)
     return text.replace(core, f"~~{shown}~~" if look.struck else shown, 1)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from readroom.core import limits
 from readroom.formats.converters import refusals
 
-_LONGEST_LABEL = 40
+LONGEST_LABEL = 40
+MERGED_LEFT = "←"  # In a cell that the one on its left covers.
 _ITEM = re.compile(r" *(-|\d+\.) ")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x85\u2028\u2029\ud800-\udfff]")
 
@@ -83,4 +84,4 @@ def row(cells: Sequence[str], width: int) -> str:
 
 def repeated(merged: str) -> str:
     """What a cell merged downwards shows in its later rows: a label, so each row stands alone."""
-    return merged if len(merged) <= _LONGEST_LABEL else ""
+    return merged if len(merged) <= LONGEST_LABEL else "↑"

@@ -7,15 +7,20 @@ import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from readroom.formats.converters import masks
+from readroom.formats.converters.masks import plain as plain
+
 Formatter = Callable[[float], str]
 
 # The formats that files name by number alone. 27 to 36 and 50 to 58 are East Asian.
 BUILT_IN = {
     **dict.fromkeys((*range(14, 18), 22, *range(27, 37), *range(50, 59)), "yyyy-mm-dd"),
-    **dict.fromkeys((*range(18, 22), 32, 33, 45, 47), "h:mm"),
+    **dict.fromkeys((*range(18, 22), 32, 33, 45), "h:mm"),
+    **dict.fromkeys((2, 4, 39, 40), "0.00"),
     9: "0%",
     10: "0.00%",
     46: "[h]:mm:ss",
+    47: "mm:ss.0",
 }
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general|g/標準|e[+-]|am/pm')
 _ERAS = (
@@ -32,30 +37,17 @@ def percentage(number: float) -> str:
     return f"{number * 100:.13g}%"
 
 
-def plain(number: float) -> str:
-    return f"{number:.15g}"
-
-
 def formatter(code: str, from_1904: bool) -> Formatter:
     bare = _LITERAL.sub("", code.lower()).partition(";")[0]
     if re.search(r"\[[hms]", bare):
         return _duration
     has_day = bool(re.search("[ydge]|aaa", bare) or ("m" in bare and not re.search("[hs]", bare)))
     if has_day or re.search("[hs]", bare):
-        return lambda number: _moment(number, from_1904, has_day, "g" in bare)
+        ticks = 1000 if "s.0" in bare else 1
+        return lambda number: _moment(number, from_1904, has_day, "g" in bare, ticks)
     if "%" in bare:
         return percentage
-    mask = re.sub(r'["\\]', "", code.partition(";")[0])
-    if re.fullmatch(r"[A-Za-z〒-]*0[0-]*0", mask):
-        return lambda number: _padded(number, mask)
-    return plain
-
-
-def _padded(number: float, mask: str) -> str:
-    digits = plain(number).zfill(mask.count("0"))
-    if not digits.isdigit() or len(digits) > mask.count("0"):
-        return plain(number)
-    return mask.replace("0", "{}").format(*digits)
+    return masks.formatter(code)
 
 
 def _duration(days: float) -> str:
@@ -63,15 +55,17 @@ def _duration(days: float) -> str:
     return f"{'-' if days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
-def _moment(days: float, from_1904: bool, has_day: bool, has_era: bool) -> str:
+def _moment(days: float, from_1904: bool, has_day: bool, has_era: bool, ticks: int) -> str:
+    """It is rounded to so many `ticks` a second."""
     if not 0 <= days < 2_950_000:
         return plain(days)
     # Excel counts a 29 February 1900 that never was.
     epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 31 if days < 60 else 30)
-    moment = epoch + timedelta(seconds=round(days * 86400))
+    moment = epoch + timedelta(seconds=round(days * 86400 * ticks) / ticks)
+    precision = "seconds" if ticks == 1 else "milliseconds"
     if not has_day:
-        return moment.time().isoformat()
-    text = moment.isoformat(" ").removesuffix(" 00:00:00")
+        return moment.time().isoformat(precision)
+    text = moment.isoformat(" ", precision).removesuffix(" 00:00:00")
     if has_era:
         start, era = next(era for era in _ERAS if moment >= era[0])
         year = moment.year - start.year + 1

@@ -1,8 +1,11 @@
 """OpenDocument spreadsheets. A cell holds its text as shown, beside its value."""
 
+import math
+import re
 from collections.abc import Iterator
+from typing import Any
 
-from readroom.formats.converters import grid, looks, numbers, refusals
+from readroom.formats.converters import grid, looks, masks, numbers, refusals
 from readroom.formats.converters.looks import PLAIN, Look
 from readroom.formats.converters.markdown import Writer, flat
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
@@ -10,8 +13,9 @@ from readroom.formats.converters.package import Element, Package, attribute, fin
 _MANIFEST = "META-INF/manifest.xml"
 _MOST_SPACES = 100
 _MOST_COLUMNS = 16384
+_NUMBER = re.compile(r"(?P<before>\D*)(?P<digits>\d[\d,]*(?:\.(?P<decimals>\d+))?)(?P<after>\D*)")
 
-Styles = dict[str, dict[str, bool]]  # By name, the fields of a `Look` that each sets.
+Styles = dict[str, dict[str, Any]]  # By name, the fields of a `Look` that each sets.
 
 
 def write(data: bytes, out: Writer) -> None:
@@ -42,27 +46,35 @@ def write(data: bytes, out: Writer) -> None:
         grid.write(sheet, out)
 
 
-def _settings(properties: Element | None) -> dict[str, bool]:
-    found = {}
+def _settings(properties: Element | None) -> dict[str, Any]:
+    found: dict[str, Any] = {}
     lines = [attribute(properties, f"text-line-through-{part}") for part in ("type", "style")]
     if any(lines):
         found["struck"] = "none" not in lines
     if position := attribute(properties, "text-position"):
-        found["raised"] = not position.startswith(("0", "-", "sub"))
+        found["shift"] = looks.shift_by(position)
     return found
 
 
-def _column_styles(table: Element) -> list[str]:
-    names: list[str] = []
+def _columns(table: Element) -> list[Element]:
+    columns: list[Element] = []
     for column in table.iter("{*}table-column"):
         width = min(int(attribute(column, "number-columns-repeated", "1")), _MOST_COLUMNS)
-        if len(names) < _MOST_COLUMNS:
-            names += [attribute(column, "default-cell-style-name")] * width
-    return names
+        if len(columns) < _MOST_COLUMNS:
+            columns += [column] * width
+    return columns
+
+
+def _is_hidden(line: Element) -> bool:
+    return attribute(line, "visibility", "visible") != "visible"
 
 
 def _fill(sheet: grid.Sheet, table: Element, styles: Styles) -> None:
-    defaults = dict(enumerate(_column_styles(table)))
+    columns = _columns(table)
+    styled = {one: attribute(one, "default-cell-style-name") for one in set(columns)}
+    hidden = set(filter(_is_hidden, styled))
+    defaults = dict(enumerate(map(styled.__getitem__, columns)))
+    sheet.hidden_columns = [range(at, at + 1) for at, one in enumerate(columns) if one in hidden]
     number = count = 0
     for source in table.iter("{*}table-row"):
         row: grid.Row = {}
@@ -73,14 +85,19 @@ def _fill(sheet: grid.Sheet, table: Element, styles: Styles) -> None:
             if len(cell) and (text := _shown(cell, styles, Look(**styles.get(style, {})))):
                 grid.check_cells(count + len(row) + width)
                 row |= dict.fromkeys(range(column, column + width), text)
-                if (span := int(attribute(cell, "number-rows-spanned", "1"))) > 1:
-                    sheet.merges.append((number, number + span - 1, column))
+                down, across = (
+                    int(attribute(cell, f"number-{way}-spanned", "1")) - 1
+                    for way in ("rows", "columns")
+                )
+                if down or across:
+                    sheet.merges.append((number, number + down, column, column + across))
             column += width
         height = max(int(attribute(source, "number-rows-repeated", "1")), 1)
         if row:
             count += len(row) * height
             grid.check_cells(count)
             sheet.rows |= {number + offset: dict(row) for offset in range(height)}
+            sheet.hidden_rows.update(range(number, number + height * _is_hidden(source)))
         number += height
 
 
@@ -97,10 +114,25 @@ def _value(cell: Element, kind: str, text: str) -> str:
         return f"{date} ({text})" if text.startswith(numbers.ERA_NAMES) else date
     if kind == "percentage":
         return numbers.percentage(float(attribute(cell, "value")))
-    is_code = text[:1].isalpha() or (text.startswith("0") and text.replace("-", "").isdigit())
-    if kind in ("float", "currency") and (text == "0" or not is_code):
-        return numbers.plain(float(attribute(cell, "value")))
-    return text
+    return _number(float(attribute(cell, "value")), text) if kind in ("float", "currency") else text
+
+
+def _number(value: float, shown: str) -> str:
+    """With the units and the zeros that are shown, and the digits that are not."""
+    digits = re.sub(r"\D", "", shown)
+    if digits and float(digits) == value and not re.search(r"\d[.,'\s]\d", shown):
+        return masks.without_currency(shown).strip()
+    if not (parts := _NUMBER.fullmatch(shown)):
+        if not digits and any(map(str.isalpha, shown)):
+            return f"{shown} ({masks.plain(value)})"
+        return shown if shown[:1].isalpha() else masks.plain(value)
+    size, decimals = float(parts["digits"].replace(",", "")), len(parts["decimals"] or "")
+    scale = max(round(math.log(abs(value) / size, 1000)), 0) if size and value else 0
+    if scale == 1 and decimals == 3:  # The point groups thousands, as in German.
+        scale = decimals = 0
+    before, after = (masks.without_currency(parts[side]) for side in ("before", "after"))
+    mask = "0." + "0" * decimals + "," * scale
+    return masks.Mask(before.rstrip("-\u2212(▲△"), mask, after.lstrip(")"), None).show(value)
 
 
 def _paragraphs(parent: Element, styles: Styles, look: Look) -> str:

@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import statistics
 from collections import defaultdict
 from contextlib import closing
 
@@ -14,11 +15,12 @@ import pypdfium2.raw as raw
 from readroom.core import limits
 from readroom.core.errors import Unreadable
 from readroom.core.words import counted
-from readroom.formats.converters import looks, prose, refusals
+from readroom.formats.converters import looks, prose, refusals, symbols
 from readroom.formats.converters.markdown import Writer, check_length
 from readroom.formats.converters.strikes import Strokes
 
 _NUMBER = r"\d+[-\u2212]?\d+"
+_FEWEST_RULES = 3
 _SHARPEST_SCALE = 2.0  # 144 dots per inch
 
 
@@ -28,18 +30,20 @@ def write(data: bytes, out: Writer) -> None:
             raise refusals.over(f"{limits.PAGES:,} pages")
         pages, characters = [], 0
         for index in range(len(document)):
-            lines = _page_lines(document, index)
+            lines, is_ruled = _page_lines(document, index)
             characters += sum(len(line.text) for line in lines or ())
             check_length(characters)
-            pages.append(lines)
+            pages.append((lines, is_ruled))
         outline = _outline(document)
-    sizes = prose.heading_sizes([line for lines in pages for line in lines or ()])
-    for index, lines in enumerate(pages):
+    sizes = prose.heading_sizes([line for lines, _ in pages for line in lines or ()])
+    for index, (lines, is_ruled) in enumerate(pages):
         out.section(f"page {index + 1}")
         if lines is None:
             out.add("[This page is damaged.]")
         elif lines:
-            out.extend(prose.blocks(lines, outline.get(index, {}), sizes))
+            out.extend(blocks := list(prose.blocks(lines, outline.get(index, {}), sizes)))
+            if is_ruled and prose.has_empty_cells(blocks):
+                out.add(f"[Empty table cells are not shown. ?page={index + 1} has its layout.]")
         else:
             out.add(
                 "[This page has no text: it may be a scan. "
@@ -85,12 +89,36 @@ def _outline(document: pdfium.PdfDocument) -> dict[int, dict[str, int]]:
     return titles
 
 
-def _page_lines(document: pdfium.PdfDocument, index: int) -> list[prose.Line] | None:
+def _page_lines(document: pdfium.PdfDocument, index: int) -> tuple[list[prose.Line] | None, bool]:
+    """And whether it has the rules of a table."""
     try:
-        with closing(document[index]) as page, closing(page.get_textpage()) as layer:
-            return _lines(layer.raw, Strokes(page.raw))
+        with closing(document[index]) as page, closing(_upright_text(page)) as layer:
+            strokes = Strokes(page.raw)
+            return _lines(layer.raw, strokes), len(strokes) >= _FEWEST_RULES
     except pdfium.PdfiumError:
-        return None
+        return None, False
+
+
+def _upright_text(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
+    """A landscape page is often drawn sideways, and turned back only for display."""
+    page.set_rotation(0)
+    layer = page.get_textpage()
+    count = layer.count_chars()
+    angles = (raw.FPDFText_GetCharAngle(layer.raw, at) for at in range(0, count, count // 15 + 1))
+    if quarters := statistics.mode([*(round(angle * 2 / math.pi) % 4 for angle in angles), 0]):
+        layer.close()
+        width, height = page.get_size()
+        turn = pdfium.PdfMatrix().translate(-width / 2, -height / 2).rotate(90 * quarters, ccw=True)
+        for drawn in page.get_objects(max_depth=1):
+            drawn.transform(turn.translate(width / 2, height / 2))
+        layer = page.get_textpage()
+    return layer
+
+
+def _drawn(layer: object, private: re.Match[str]) -> str:
+    name = ctypes.create_string_buffer(100)
+    raw.FPDFText_GetFontInfo(layer, private.start(), name, len(name), None)
+    return symbols.drawn(private[0], name.value.decode("latin-1"))
 
 
 def _lines(layer: object, strokes: Strokes) -> list[prose.Line]:
@@ -102,6 +130,7 @@ def _lines(layer: object, strokes: Strokes) -> list[prose.Line]:
     if len(text) != count:  # Positions in the text must be those of the characters.
         codes = (raw.FPDFText_GetUnicode(layer, index) for index in range(count))
         text = "".join(chr(code) if 0 < code < 0x110000 else " " for code in codes)
+    text = re.sub("[\uf020-\uf0ff]", lambda found: _drawn(layer, found), text)
     first, last, matrix = raw.FS_RECTF(), raw.FS_RECTF(), raw.FS_MATRIX()
     left, top, right, bottom = (ctypes.c_double() for _ in range(4))
 

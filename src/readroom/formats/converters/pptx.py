@@ -125,7 +125,7 @@ def _rows(table: Element) -> Iterator[list[str]]:
         cells = [
             markdown.repeated(above.get(column, ""))
             if cell.get("vMerge") in ("1", "true")
-            else drawings.text(cell)
+            else drawings.text(cell) or markdown.MERGED_LEFT * (cell.get("hMerge") in ("1", "true"))
             for column, cell in enumerate(row.iterfind("{*}tc"))
         ]
         yield cells

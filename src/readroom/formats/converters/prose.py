@@ -3,6 +3,7 @@
 A search works on lines, so a sentence that the page wrapped must become one line again.
 """
 
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -30,7 +31,7 @@ _IS_WIDE = re.compile(f"[{_WIDE}]").match
 _HAS_WIDE = re.compile(f"[{_WIDE}]").search
 _ENDS_RECORD = re.compile(r"[\d.;{}\\]$").search
 _LEADER = re.compile(r"\.(?: ?\.){5,}")
-_BULLET = re.compile(r"^[•●○■□◆◦▪\uf0b7\uf0a7] *")
+_BULLET = re.compile(r"^[•●○■□◆◦▪\uf0b7\uf0a7] *(?=\S)")
 _STARTS_ITEM = re.compile(r"[•●○■□◆◦▪\uf0b7\uf0a7・※①-⑳]|[-*–] |\d+[.)] |[(（]\d+[)）]")
 _NUMBERING = re.compile(r"^(chapter|appendix|第)? ?([\d.]+|[a-z][\d.]* )[ 章節]*")
 
@@ -96,6 +97,12 @@ def blocks(lines: list[Line], titles: dict[str, int], sizes: dict[float, int]) -
             block.append(_BULLET.sub("- ", text))
         previous = line
     yield "\n".join(block)
+
+
+def has_empty_cells(blocks: list[str]) -> bool:
+    """Whether some row has fewer cells than the row of three or more above it."""
+    counts = (line.strip().count(GAP) for block in blocks for line in block.split("\n"))
+    return any(0 < below < above for above, below in itertools.pairwise(counts))
 
 
 def _rows(lines: list[Line]) -> list[Line]:

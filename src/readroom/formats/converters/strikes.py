@@ -24,6 +24,9 @@ class Strokes:
                     self._found.append(((top.value + bottom.value) / 2, left.value, right.value))
         self._found.sort()
 
+    def __len__(self) -> int:
+        return len(self._found)
+
     def crossed(self, layer: object, line: Line, start: int) -> list[bool]:
         """For each character of a line that begins at `start`. Empty if no stroke is near."""
         low = bisect.bisect(self._found, (line.first_y - line.size / 2,))

@@ -32,7 +32,8 @@ def write(data: bytes, out: Writer) -> None:
         numbers.formatter(codes.get(style.format_key, ""), bool(book.datemode))
         for style in book.xf_list
     ]
-    fonts = [looks.Look(bool(font.struck_out), font.escapement == 1) for font in book.font_list]
+    shifts = {1: "^", 2: "_"}
+    fonts = [looks.Look(bool(f.struck_out), shifts.get(f.escapement, "")) for f in book.font_list]
     for index in range(book.nsheets):
         grid.write(_sheet(book.sheet_by_index(index), formats, dict(enumerate(fonts))), out)
         book.unload_sheet(index)
@@ -61,7 +62,9 @@ def _sheet(
         sheet.rows[number] = row
         count += len(row)
         grid.check_cells(count)
-    sheet.merges = [(top, end - 1, left) for top, end, left, _ in source.merged_cells]
+    sheet.merges = [(a, b - 1, left, right - 1) for a, b, left, right in source.merged_cells]
+    sheet.hidden_rows = {at for at, facts in source.rowinfo_map.items() if facts.hidden}
+    sheet.hidden_columns = [range(at, at + 1) for at, c in source.colinfo_map.items() if c.hidden]
     sheet.notes = [
         f"Comment on {xlrd.cellname(*place)}: {flat(note.text)}"
         for place, note in sorted(source.cell_note_map.items())

@@ -28,10 +28,11 @@ _STRING = re.compile(r"<si\s*/>|<si>(?:<t>([^<]*)</t></si>|(.*?)</si>)", re.DOTA
 _TEXT = re.compile(r"<rPh\b.*?</rPh>|<[tv](?:\s[^<>]*)?>([^<]*)", re.DOTALL)
 _RUN = re.compile(r"<r>(.*?)</r>", re.DOTALL)
 _STRUCK = re.compile(r"""<strike(?!\s+val=["'](?:0|false))""")
-_RAISED = re.compile(r"""<vertAlign\s+val=["']superscript""")
+_SHIFT = re.compile(r"""<vertAlign\s+val=["'](\w+)""")
+_HIDDEN = re.compile(r"""\shidden\s*=\s*["'](?:1|true)""")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_MERGE = re.compile(r"""<mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
+_MERGE = re.compile(r"""<mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)""")
 
 
 class Style(NamedTuple):
@@ -71,9 +72,14 @@ def write(data: bytes, out: Writer) -> None:
         if part:
             source = _source(package, part)
             _fill(sheet, source, strings, formats)
-            merges = _MERGE.findall(source)
-            sheet.merges = [(int(top), int(end), _column(left)) for left, top, end in merges]
-            sheet.notes = list(_notes(package, part))
+            sheet.merges = [
+                (int(top), int(bottom), _column(left), _column(right))
+                for left, top, right, bottom in _MERGE.findall(source)
+            ]
+            for hidden in filter(_HIDDEN.search, re.findall(r"<col\s[^<>]*>", source)):
+                named = dict(_ATTRIBUTE.findall(hidden))
+                sheet.hidden_columns.append(range(int(named["min"]), int(named["max"]) + 1))
+            sheet.notes = list(_notes(package, part, _ticks(package, part, source)))
         grid.write(sheet, out)
 
 
@@ -108,7 +114,13 @@ def _formats(package: Package, main: str, book: Element) -> dict[str, Style]:
 
 def _font_look(font: Element) -> Look:
     settings = {tag(setting): setting.get("val", "1") for setting in font}
-    return Look(settings.get("strike") in ("1", "true"), settings.get("vertAlign") == "superscript")
+    shift = looks.SHIFTS.get(settings.get("vertAlign", ""), "")
+    return Look(settings.get("strike") in ("1", "true"), shift)
+
+
+def _run_look(run: str) -> Look:
+    shift = looks.SHIFTS.get("".join(_SHIFT.findall(run)), "")
+    return Look(bool(_STRUCK.search(run)), shift)
 
 
 def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, Style]) -> None:
@@ -136,6 +148,8 @@ def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, S
         if row_start:
             stated = _ROW_NUMBER.search(row_start)
             number, column = int(stated[1]) if stated else number + 1, 0
+            if "hidden" in row_start and _HIDDEN.search(row_start):
+                sheet.hidden_rows.add(number)
             count += len(row)
             grid.check_cells(count)
             row = {}
@@ -158,7 +172,22 @@ def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, S
     grid.check_cells(count + len(row))
 
 
-def _notes(package: Package, part: str) -> Iterator[str]:
+def _ticks(package: Package, part: str, source: str) -> dict[str, str]:
+    """The state of each check box and option button, by the id of its shape."""
+    ticks = {}
+    links = package.links(part) if "<control " in source else {}
+    for control in re.findall(r"<control\s[^<>]*>", source) if links else ():
+        named = dict(_ATTRIBUTE.findall(re.sub(r"\w+:(?=id\b)", "", control)))
+        kind, target = links.get(named.get("id", ""), ("", ""))
+        if kind == "ctrlProp" and target in package:
+            settings = package.template(target)
+            if settings.get("objectType") in ("CheckBox", "Radio"):
+                is_ticked = settings.get("checked") == "Checked"
+                ticks[named.get("shapeId", "")] = "☑ " if is_ticked else "☐ "
+    return ticks
+
+
+def _notes(package: Package, part: str, ticks: dict[str, str]) -> Iterator[str]:
     for name in package.linked(part, "drawing"):
         anchors = package.xml(name).iter(
             "{*}twoCellAnchor", "{*}oneCellAnchor", "{*}absoluteAnchor"
@@ -166,7 +195,9 @@ def _notes(package: Package, part: str) -> Iterator[str]:
         for anchor in sorted(anchors, key=lambda a: int(a.findtext("{*}from/{*}row") or 0)):
             for body in anchor.iter("{*}txBody"):
                 if text := flat(drawings.text(body)):
-                    yield f"Shape: {text}"
+                    names = find(body.getparent(), "nvSpPr/cNvPr")
+                    tick = "" if names is None else ticks.get(names.get("id", ""), "")
+                    yield f"Shape: {tick}{text}"
     for name in package.linked(part, "comments"):
         for comment in package.xml(name).iter("{*}comment"):
             runs = comment.findall("{*}text/{*}t") + comment.findall("{*}text/{*}r/{*}t")
@@ -185,10 +216,7 @@ def _raw_text(content: str) -> str:
 
 def _text(content: str, cell: Look) -> str:
     """A run with no settings of its own looks like its cell."""
-    runs = (
-        (run, Look(bool(_STRUCK.search(run)), bool(_RAISED.search(run))) if "<rPr" in run else cell)
-        for run in _RUN.split(content)
-    )
+    runs = ((run, _run_look(run) if "<rPr" in run else cell) for run in _RUN.split(content))
     return looks.joined((_decoded(_raw_text(run)), look) for run, look in runs).strip()
 
 
