@@ -182,6 +182,28 @@ def test_a_search_of_many_tables_loses_none_to_a_view_that_fails(serve, docs):
     assert "note on room://a/a.db/t050x: SQLite says: integer overflow" in result.header
 
 
+@on(None, Postgres, MariaDB)
+def test_a_schema_states_constraints_as_they_are(serve, shop):
+    shop.execute(
+        "CREATE TABLE users (id INTEGER PRIMARY KEY, mail VARCHAR(40), gone INT CHECK (gone>0))",
+        "CREATE TABLE orders (q INTEGER, u INTEGER, twice INTEGER GENERATED ALWAYS AS (q * 2) "
+        "STORED, FOREIGN KEY (u) REFERENCES users (id) ON DELETE CASCADE)",
+    )
+    wanted = [r"users \(id\) on delete cascade", r"gone`? ?> ?0", r"(?i)generated .*q`? \* 2"]
+    if isinstance(shop.server, MariaDB):
+        day = "d DATE DEFAULT (CURDATE() + INTERVAL 1 DAY) COMMENT 'due'"
+        shop.execute(f"ALTER TABLE users ADD {day}, ADD UNIQUE live (mail(10))")
+        wanted += [r"interval 1 day\) \| due", r"live: \(mail\(10\)\)"]
+    else:
+        shop.execute("CREATE UNIQUE INDEX live ON users (mail) WHERE gone IS NULL")
+        wanted += [r"live: \(mail\) where \(?gone IS NULL"]
+    if isinstance(shop.server, Postgres):
+        shop.execute("CREATE TYPE st AS ENUM ('open', 'paid')", "ALTER TABLE orders ADD s st")
+        wanted += [r"st \('open', 'paid'\)"]
+    schema = serve(shop.place).read(shop.schema)["text"]
+    assert [fact for fact in wanted if not re.search(fact, schema)] == []
+
+
 def test_sqlite_pages_null_keys_hidden_rowids_and_keys_that_no_uri_can_hold(serve, docs):
     tables = {
         "nulls": ("(k TEXT PRIMARY KEY, n)", "NULL"),

@@ -61,10 +61,12 @@ def definition(table: Table) -> list[str]:
 def _facts(table: Table) -> Iterator[str]:
     if table.primary_key:
         yield f"Primary key: {_listed(table.primary_key)}"
-    for columns, target, targets in table.foreign_keys:
-        yield f"Foreign key: {_listed(columns)} references {target} {_listed(targets)}".rstrip()
-    for name, columns, unique in table.indexes:
-        yield f"{'Unique index' if unique else 'Index'} {name}: {_listed(columns)}"
+    for columns, target, targets, on_delete in table.foreign_keys:
+        fact = f"Foreign key: {_listed(columns)} references {target} {_listed(targets)}".rstrip()
+        yield fact + ("" if on_delete in ("", "NO ACTION") else f" on delete {on_delete.lower()}")
+    for name, columns, unique, where in table.indexes:
+        fact = f"{'Unique index' if unique else 'Index'} {name}: {_listed(columns)}"
+        yield fact + (where and f" where {where}")
     for check in table.checks:
         yield f"Check: {check}"
 

@@ -20,12 +20,14 @@ class Index(NamedTuple):
     name: str
     columns: Sequence[str]
     unique: bool
+    where: str = ""  # The rows that a partial index covers.
 
 
 class ForeignKey(NamedTuple):
     columns: Sequence[str]
     table: str
     targets: Sequence[str]
+    on_delete: str = ""
 
 
 class Key(NamedTuple):

@@ -41,13 +41,31 @@ _MYSQL_TABLES = """
     SELECT table_schema, table_name, table_type = 'VIEW' FROM information_schema.tables
     WHERE table_type <> 'SEQUENCE' AND (table_schema = DATABASE() OR DATABASE() IS NULL
     AND table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys'))"""
-# SQLAlchemy knows only some types by name, and warns of the rest.
-_POSTGRES_TYPES = """
-    SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
-    WHERE attrelid = format('%%I.%%I', %s::text, %s::text)::regclass"""
-_MYSQL_TYPES = """
-    SELECT column_name, column_type, is_nullable FROM information_schema.columns
+# SQLAlchemy knows only some types by name, and cuts short a default that it cannot parse.
+_POSTGRES_COLUMNS = """
+    SELECT attname,
+        format_type(atttypid, atttypmod) || coalesce((
+            SELECT ' (' || string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) || ')'
+            FROM pg_enum WHERE enumtypid = atttypid), ''),
+        NOT (attnotnull OR typnotnull),
+        CASE WHEN attidentity <> '' THEN 'identity'
+            WHEN attgenerated <> '' THEN 'generated as ' || pg_get_expr(adbin, adrelid)
+            ELSE coalesce(pg_get_expr(adbin, adrelid), typdefault, '') END,
+        coalesce(col_description(attrelid, attnum), '')
+    FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+    LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE attrelid = format('%%I.%%I', %s::text, %s::text)::regclass
+    AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
+_MYSQL_COLUMNS = """
+    SELECT column_name, column_type, is_nullable = 'YES',
+        CASE WHEN generation_expression <> '' THEN CONCAT('generated as ', generation_expression)
+            ELSE CONCAT_WS(' ', NULLIF(column_default, 'NULL'), NULLIF(extra, '')) END,
+        column_comment
+    FROM information_schema.columns
     WHERE table_schema = %s AND table_name = %s ORDER BY ordinal_position"""
+_MARIADB_CHECKS = """
+    SELECT check_clause FROM information_schema.check_constraints
+    WHERE constraint_schema = %s AND table_name = %s"""
 _BROKEN = "it is broken, or access is denied."
 warnings.filterwarnings("ignore", "Did not recognize type", sqlalchemy.exc.SAWarning)
 
@@ -125,6 +143,14 @@ def _pool(url: Url) -> sqlalchemy.Engine:
         max_overflow=6,
         pool_timeout=QUERY_SECONDS,
     )
+
+
+def _index(found: dict[str, Any]) -> Index:
+    options = found.get("dialect_options", {})
+    lengths = options.get("mysql_length") or options.get("mariadb_length") or {}
+    names = found.get("expressions") or found["column_names"]
+    parts = [f"{name}({lengths[name]})" if name in lengths else name for name in names]
+    return Index(found["name"], parts, bool(found["unique"]), options.get("postgresql_where", ""))
 
 
 class _Session(Session):
@@ -220,40 +246,34 @@ class _Session(Session):
     def _mysql_view(self, label: str) -> Table:
         """SQLAlchemy's way needs the SHOW VIEW privilege, and fails on a view that would write."""
         place = self._known[label][:2]
-        columns = [Column(c[0], c[1], c[2] == "YES") for c in self.select(_MYSQL_TYPES, place)]
+        columns = self._columns(label)
         sql = "SELECT view_definition FROM information_schema.views"
         found = self.select(f"{sql} WHERE table_schema = %s AND table_name = %s", place)
         text, problem = "".join(row[0] or "" for row in found), "" if columns else _BROKEN
         return self._bare(label)._replace(columns=columns, sql=text, problem=problem)
 
+    def _columns(self, label: str) -> list[Column]:
+        query = _POSTGRES_COLUMNS if self._postgres else _MYSQL_COLUMNS
+        return list(map(Column._make, self.select(query, self._known[label][:2])))
+
     def _described(self, table: Table, *reflected: Any) -> Table:
-        columns, primary, foreign, indexes, checks, comment = reflected
-        query = _POSTGRES_TYPES if self._postgres else _MYSQL_TYPES
-        types = {row[0]: row[1] for row in self.select(query, self._known[table.name][:2])}
+        _, primary, foreign, indexes, checks, comment = reflected
+        if self.engine == "MariaDB":  # With those that are written beside a column.
+            found = self.select(_MARIADB_CHECKS, self._known[table.name][:2])
+            checks = [{"sqltext": clause} for (clause,) in found]
         table = table._replace(
-            columns=[
-                Column(
-                    c["name"],
-                    types.get(c["name"], ""),
-                    c["nullable"],
-                    c.get("default") or "",
-                    c.get("comment") or "",
-                )
-                for c in columns
-            ],
+            columns=self._columns(table.name),
             primary_key=primary["constrained_columns"] if primary else (),
             foreign_keys=[
                 ForeignKey(
                     link["constrained_columns"],
                     self._label(link["referred_schema"], link["referred_table"]),
                     link["referred_columns"],
+                    link.get("options", {}).get("ondelete", ""),
                 )
                 for link in foreign or ()
             ],
-            indexes=[
-                Index(i["name"], i.get("expressions") or i["column_names"], bool(i["unique"]))
-                for i in indexes or ()
-            ],
+            indexes=list(map(_index, indexes or ())),
             checks=[check["sqltext"] for check in checks or ()],
             comment=(comment and comment["text"]) or "",
         )
@@ -268,6 +288,7 @@ class _Session(Session):
             if index["unique"] and "postgresql_where" not in index.get("dialect_options", {})
         )
         key = next((k for k in (table.primary_key, *unique) if k and usable.issuperset(k)), ())
+        types = {column.name: column.type for column in table.columns}
         return table._replace(key=[self._key(name, types[name]) for name in key])
 
     def _key(self, name: str, kind: str) -> Key:

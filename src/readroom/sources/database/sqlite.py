@@ -166,10 +166,12 @@ class _Session(Session):
         primary = [name for _, name in sorted((c[5], c[1]) for c in found if c[5])]
         indexes: list[Index] = []
         key = [] if table.is_view else self._rowid(table, columns)
-        for _, name, unique, origin, _ in self._all(f"PRAGMA index_list({table.quoted})"):
+        for _, name, unique, origin, is_partial in self._all(f"PRAGMA index_list({table.quoted})"):
             parts = [p for p in self._all(f"PRAGMA index_xinfo({_quote(name)})") if p[5]]
             if origin != "pk":
-                indexes.append(Index(name, [p[2] or "an expression" for p in parts], bool(unique)))
+                shown = [p[2] or "an expression" for p in parts]
+                where = self._where(name) if is_partial else ""
+                indexes.append(Index(name, shown, bool(unique), where))
             elif not key and not any(c.nullable for c in columns if c.name in primary):
                 # The key may be unique under another collation than its columns' own.
                 collates = re.search("COLLATE", table.sql, re.IGNORECASE)
@@ -180,12 +182,18 @@ class _Session(Session):
         links = self._all(f"PRAGMA foreign_key_list({table.quoted})")
         groups = (list(group) for _, group in itertools.groupby(links, lambda link: link[0]))
         foreign = [
-            ForeignKey([p[3] for p in group], group[0][2], [p[4] for p in group if p[4]])
+            ForeignKey(
+                [p[3] for p in group], group[0][2], [p[4] for p in group if p[4]], group[0][6]
+            )
             for group in groups
         ]
         return table._replace(
             columns=columns, primary_key=primary, foreign_keys=foreign, indexes=indexes, key=key
         )
+
+    def _where(self, index: str) -> str:
+        found = self._connection.execute("SELECT sql FROM sqlite_master WHERE name = ?", [index])
+        return re.split(r"\)\s*WHERE\b", found.fetchone()[0], maxsplit=1, flags=re.I)[-1].strip()
 
     def _rowid(self, table: Table, columns: Sequence[Column]) -> list[Key]:
         """It is a better key than a declared one, which SQLite lets hold NULL."""
