@@ -1,6 +1,8 @@
 import asyncio
+import contextlib
 import json
 import re
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +14,7 @@ from mcp.server.mcpserver.exceptions import ResourceError
 
 import readroom
 from readroom import Room
+from readroom.sources.functions.content import JSON, Contradiction, to_body
 
 UPDATED = "notifications/resources/updated"
 INVENTORY = ROOT / "examples" / "inventory" / "server.py"
@@ -25,6 +28,27 @@ def room(connect, docs, era):
 def test_the_package_exports_only_what_is_documented():
     assert readroom.__all__ == ["NotFound", "Room"]
     assert issubclass(Room, mcp.server.MCPServer)
+
+
+def as_json(value, stamp=False):
+    body = to_body(value, JSON, stamp, "x://y")
+    return json.loads(body.read(0, body.size), parse_float=str)
+
+
+def test_rows_become_objects_and_a_formless_object_is_refused():
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        assert as_json(database.execute("SELECT 1 AS a").fetchall()) == [{"a": 1}]
+    with pytest.raises(Contradiction, match="class Image, which is not data"):
+        as_json(mcp.server.mcpserver.Image(data=b""))
+
+
+def test_a_stamp_changes_nothing_else_in_json_text():
+    exact = "12345678901234567.89"
+    cases = {f' {{"n": {exact}}}': {"n": exact}, f"[{exact}]": {"data": [exact]}, "{ }": {}}
+    for text, wanted in cases.items():
+        stamped = as_json(text, stamp=True)
+        assert stamped.pop("generated_at") and stamped == wanted
 
 
 def test_content_gets_the_right_type(room, docs):

@@ -114,12 +114,30 @@ def _text(text: str, kind: str, stamp: bool) -> str:
                 f"it returns a str that is not JSON, but its type is {kind}. "
                 "Return the dict or list itself."
             ) from None
-        return _json(parsed, stamp) if stamp else text
+        if not stamp:
+            return text
+        # As text, since parsing it would round its numbers.
+        fields = text.lstrip()[1:] if isinstance(parsed, dict) else f' "data": {text}}}'
+        return f'{{"generated_at": "{_now()}"{"" if parsed == {} else ","}{fields}'
     return _STAMPS[mime.essence(kind)].format(now=_now(), text=text) if stamp else text
 
 
 def _json(value: object, stamp: bool) -> str:
-    plain = pydantic_core.to_jsonable_python(value, inf_nan_mode="null", fallback=str)
+    formless: list[object] = []
+
+    def fallback(one: typing.Any) -> object:
+        if hasattr(one, "keys"):  # A database's row.
+            return dict(one)
+        if str(one) == object.__repr__(one):
+            formless.append(one)
+        return str(one)
+
+    plain = pydantic_core.to_jsonable_python(value, inf_nan_mode="null", fallback=fallback)
+    if formless:
+        raise Contradiction(
+            f"it returns an object of the class {type(formless[0]).__name__}, which is not data. "
+            "Return bytes, a str, a dict or a dataclass in its place."
+        )
     if stamp:
         plain = {"generated_at": _now(), **(plain if isinstance(plain, dict) else {"data": plain})}
     try:
