@@ -64,9 +64,9 @@ def issuer():
                 },
                 "/tenant/keys": {"keys": [public]},
             }
-            self.send_response(200 if self.path in pages else 404)
+            self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps(pages.get(self.path)).encode())
+            self.wfile.write(json.dumps(pages.get(self.path, "<html>A front page")).encode())
 
         def log_message(self, *_):
             pass

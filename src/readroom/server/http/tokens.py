@@ -89,7 +89,9 @@ class Verifier:
         try:
             async with httpx2.AsyncClient(timeout=5) as web:
                 for url in _metadata_urls(issuer):
-                    if (response := await web.get(url)).is_success:
+                    # Some sites answer every unknown path with their front page.
+                    response = await web.get(url)
+                    if response.is_success and response.content.lstrip().startswith(b"{"):
                         break
                 metadata = response.raise_for_status().json()
                 if metadata["issuer"] != issuer or not is_secure(metadata["jwks_uri"]):
