@@ -10,25 +10,28 @@ from bench.rows import Figures, Row, Trial, faster, medians, timed, within
 from bench.work import Work, run
 
 
-def rare_word(work: Work, source: Input = data.tree) -> Figures:
+def rare_word(work: Work, source: Input = data.tree, regex: bool = False) -> Figures:
     folder = source(work)
-    options = ["-n", "-i", "-F", *(["-E", "sjis"] if folder.encoding == "cp932" else [])]
-    command = programs.system(work, "rg"), "--no-config", *options, folder.rare, "."
+    options = ["-n", "-i", *["-F"] * (not regex), *["-E", "sjis"] * (folder.encoding == "cp932")]
+    command = programs.system(work, "rg"), "--no-config", *options, _query(folder, regex), "."
     theirs = timed(
         partial(run, *command, cwd=folder.path),
         folder.rare_lines,
         lambda text: answers.hits(text, "." + os.sep),
     )
     with Client(programs.serve(work, folder.path)) as client:
-        ours = rare_trial(client, folder)
+        ours = rare_trial(client, folder, regex)
         folder.warm()
         return Figures(*medians(work.runs(9), ours, theirs), f"`rg {' '.join(options)}`")
 
 
-def rare_trial(client: Client, folder: Folder) -> Trial:
-    search = partial(
-        answers.whole, client, "search_resources", query=folder.rare, filter=folder.uri()
-    )
+def _query(folder: Folder, regex: bool) -> str:
+    return f"{folder.rare}|absent[0-9]+" if regex else folder.rare
+
+
+def rare_trial(client: Client, folder: Folder, regex: bool = False) -> Trial:
+    arguments = {"query": _query(folder, regex), "regex": regex, "filter": folder.uri()}
+    search = partial(answers.whole, client, "search_resources", **arguments)
     return timed(search, folder.rare_lines, lambda text: answers.hits(text, folder.uri()))
 
 

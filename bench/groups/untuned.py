@@ -18,16 +18,17 @@ _READ = reads.small_read, "read", "Small read", faster(2)
 _LIST = listing.list_all, "list", "Spawn, then list all", faster(3)
 _NAME = listing.find_name, "name", "Find a name", faster(10)
 _TREE_SEARCH = search.rare_word, "search", "Rare word", within(2)
+_REGEX = partial(search.rare_word, regex=True), "regex", "Rare regex", within(2)
 _LOG_SEARCH = search.rare_word, "search", "Rare word", within(1)
 _LINE = partial(logs.line_first, line=600_000), "line", "Line 600,000, the first time", within(2)
 
 _PAIRS = {
-    _STDLIB: (_LIST, _NAME, _TREE_SEARCH),
+    _STDLIB: (_LIST, _NAME, _TREE_SEARCH, _REGEX),
     _DEEP: (_READ, _NAME, _TREE_SEARCH),
     _FLAT: (_START, _LIST, _NAME, _TREE_SEARCH),
-    _SJIS: (_LINE, _LOG_SEARCH),
+    _SJIS: (_LINE, _LOG_SEARCH, _REGEX),
     _JAPANESE: (_READ, _LIST, _NAME, _TREE_SEARCH),
-    _SJIS_TREE: (_TREE_SEARCH,),
+    _SJIS_TREE: (_TREE_SEARCH, _REGEX),
 }
 
 ROWS = [
