@@ -239,14 +239,15 @@ def test_a_mention_that_cannot_be_read_sends_nothing(model, docs):
 
 
 def test_a_japanese_sentence_goes_on_after_a_mention(model, docs):
-    make(docs, {"a.md": "AAA", "議事録": "BBB"})
+    make(docs, {"a.md": "AAA", "議事録": "BBB", "api/CCC": ""})
     at = "@readroom:room://docs/"
     turns = [f"{at}a.mdを3行で要約して", f"{at}議事録を要約して", f"{at}a.mdと{at}議事録、比較して"]
-    turns += [f"{at}存在しない を要約して", f"{at}議事録案を要約して"]
-    done = model.chat(["ok"] * 3, docs, input="\n".join(turns) + "\n")
-    attached = [re.findall("AAA|BBB", last_text(request)) for request in model.requests]
-    assert attached == [["AAA"], ["BBB"], ["AAA", "BBB"]]
-    assert done.stderr.count("Nothing was sent") == 2
+    turns += [f"{at}api/の中身", f"{at}存在しない を要約して", f"{at}議事録案を要約して"]
+    turns += [f"{at}議事録のまとめ.md", f"{at}apié.md"]
+    done = model.chat(["ok"] * 4, docs, input="\n".join(turns) + "\n")
+    attached = [re.findall("AAA|BBB|CCC", last_text(request)) for request in model.requests]
+    assert attached == [["AAA"], ["BBB"], ["AAA", "BBB"], ["CCC"]]
+    assert done.stderr.count("Nothing was sent") == 4
 
 
 # The endpoint.

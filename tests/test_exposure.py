@@ -85,6 +85,7 @@ def test_names_beyond_ascii_are_hidden_by_the_same_rules(serve, docs):
 def test_copies_of_credentials_are_hidden(serve, docs):
     copies = "credentials.json.gz|prod.env.gz|server.key.old|credentials - コピー.json|a.pem.bak~"
     copies += "|credentials (1).json|credentials copy 2.json|secrets - Copy (2).yaml|a.keyのコピー"
+    copies += "|credentials のコピー.json|Copy of credentials.json|a.pem.bak (1)"
     others = {"notes - コピー.md", "credentials (draft).md", "app.log.old"}
     assert served(serve(make(docs, dict.fromkeys({*copies.split("|"), *others}, "")))) == others
 
@@ -100,6 +101,14 @@ def test_ignore_rules_hold_whichever_shells_appended_them(serve, docs):
         files[f"{case}/.gitignore"] = saved
         files |= {f"{case}/{name}/a.txt": "" for name in (*names, "公開")}
     assert served(serve(make(docs, files))) == {name for name in files if "公開" in name}
+
+
+@pytest.mark.parametrize("added", ["out\r\n", "一覧.csv\r\n", "\0"])
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_nothing_appended_to_an_ignore_file_undoes_its_rules(serve, docs, added, end):
+    saved = f"a.csv\r\nb.md\r\n*.log{end}".encode() + added.encode("utf-16-le")
+    files = {"a.csv": "", "b.md": "", "c.md": "", **({"d.log": ""} if end else {})}
+    assert served(serve(make(docs, {**files, ".gitignore": saved}))) == {"c.md"}
 
 
 def test_a_hidden_change_sends_no_notice(serve, docs, era):

@@ -188,6 +188,9 @@ def test_a_secret_reaches_neither_a_project_file_nor_a_diff(home):
     [
         *("DB_PASS=Tr0ub4dor", "MYSQL_PWD=Tr0ub4dor", "GITLAB_PAT=Tr0ub4dor", "--pass=Tr0ub4dor"),
         *("Server=db;Uid=sa;Pwd=Tr0ub4dor;", "X-Api-Key:Tr0ub4dor", "x://me:Tr0ub4dor@${HOST}/"),
+        *("--primary-key=Tr0ub4dor", "DERBYPASSWORD=Tr0ub4dor", "--token=${T:-Tr0ub4dor}"),
+        *("--password=x&Tr0ub4dor", "Authorization: Token Tr0ub4dor", "X-Api-Key: abcdefabcdef"),
+        *("URL=https://example.com/Tr0ub4dorTr0ub4dorTr0ub4dor/mcp", "--password=plain.py"),
         "https://example.com/mcp?code=Tr0ub4dor+Tr0ub4dor+Tr0ub4dor==",
     ],
 )
@@ -200,6 +203,8 @@ def test_what_only_resembles_a_secret_goes_into_a_project_file(monkeypatch):
     monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
     make(Path(), {"postgres-notes/a.md": ""})
     words = ["--sort-key", "name", "--auth", "none", "--bypass=cache", "postgres-notes"]
+    words += ["acme/mcp-auth:1.4.2", "redis://valkey:6379/0", "auth:8080", "MAX_TOKEN_COUNT=10000"]
+    words += ["https://example.com/" + "%E8%A8%AD" * 4, "AUTH_URL=https://login.example.com"]
     command = ["--env", "LEVEL=debug", "--", sys.executable, "plain.py", *words]
     ok("install", "cursor", "--project", *command)
     assert config.entries(CURSOR)["plain"].address().env == {"LEVEL": "debug"}
@@ -217,6 +222,7 @@ def test_a_server_that_needs_the_shells_key_is_installed_only_with_it(home, monk
     monkeypatch.setenv("MY_API_KEY", "abcdefgh123")
     command = ["--", sys.executable, "needs.py"]
     assert re.search("(?s)stderr:\nno key.*--env NAME", refused("install", "cursor", *command))
+    assert "Use --env NAME" in refused("install", "cursor", "--env", "A=${MY_API_KEY}", *command)
     assert not (home / CURSOR).exists()
     ok("install", "cursor", "--env", "MY_API_KEY", *command)
     entry = json.loads((home / CURSOR).read_bytes())["mcpServers"]["needs"]

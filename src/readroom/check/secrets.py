@@ -11,11 +11,18 @@ from collections.abc import Iterable, Sequence
 from readroom.client.address import Address, Command
 
 _NAME = (
-    r"(?:(?<!sort.)(?<!primary.)key|token|secret|(?<!by)(?<!com)pass(?:word|wd|phrase)?|pwd"
+    r"(?:(?<!sort.)key|token|secret|password|passwd|passphrase|(?<!by)(?<!com)pass|pwd"
     r"|credentials?|auth|authorization|cookie|dsn|signature|(?<![a-z])(?:pat|pw|sig))"
 )
 _FLAG = re.compile(rf"(?!--no-)--?[\w-]*{_NAME}", re.IGNORECASE)
-_VARIABLE = re.compile(rf"(?!(?:OLD)?PWD$).*{_NAME}(?:_|$)", re.IGNORECASE)
+_VARIABLE = re.compile(
+    rf"(?!(?:OLD)?PWD$|.*_(?:FILE|PATH|DIR|COUNT|HOST|NAME|TYPE|MODE)$)\w*{_NAME}(?:_\w*)?",
+    re.IGNORECASE,
+)
+# Not a host and its port, nor an image and its version.
+_HEADER = re.compile(
+    rf"[\w-]*{_NAME}:(?!//|v?[\d.]+(?:/|$)|latest$) *(?:\w+ +)?(.+)", re.IGNORECASE
+)
 _SETTINGS = {"none", "true", "false", "basic", "bearer", "oauth"}
 # Each begins with a literal, which keeps a search of megabytes quick. The group is the secret.
 _SHAPES = {
@@ -37,11 +44,11 @@ _ASSIGNED = re.compile(
 _PLACEHOLDER = re.compile(r"example|xxx|\*\*\*|your|change|dummy|^pass|^secret$|^[$<{%\[]", re.I)
 # What is printed is held to a wider net than what is reported.
 _SUSPECT = re.compile(
-    rf"(?:{_NAME}[\"']?(?:=|[\"']: ?|:(?!//) ?(?=\S*\d|bearer|basic))"
+    rf"(?:{_NAME}[\"']?(?:=|[\"']: ?|: (?=\S*\d|bearer|basic))"
     r"[\"']?(?:bearer |basic )?+|bearer )([^\s\"'&]{4,})",
     re.IGNORECASE,
 )
-_IN_URL = re.compile(r"[/=]((?=[\w+%-]*\d)(?=[\w+%-]*[A-Za-z])[\w+%-]{20,}=*)(?=[/?&#@]|$)")
+_IN_URL = re.compile(r"[/=]((?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{20,}=*)(?=[/?&#@%]|$)")
 _CUT_WORD = re.compile(r"(?<=The end of its stderr:\n)\S+(?=.{1300})", re.DOTALL)
 _HIDDEN = "[hidden]"
 
@@ -64,6 +71,25 @@ def _suspects(text: str) -> list[str]:
     return [found[1] for shape in (*_KINDS.values(), _SUSPECT) for found in shape.finditer(text)]
 
 
+def _is_private(name: str, value: str) -> bool:
+    """An address is judged by what is in it: AUTH_URL is mostly no secret."""
+    is_named = _VARIABLE.fullmatch(name) or _FLAG.fullmatch(name)
+    return bool(is_named) and not re.fullmatch(r"https?://[\w.:-]+[a-z/]*", value)
+
+
+def in_words(words: Sequence[str]) -> list[str]:
+    """The secrets that a command line shows by their names or their shapes."""
+    found = [b for a, b in itertools.pairwise(words) if _FLAG.fullmatch(a) and b[:1] != "-"]
+    for word in words:
+        name, _, value = word.partition("=")
+        headers = filter(None, map(_HEADER.fullmatch, (word, value)))
+        found += [*_suspects(word), *(header[1] for header in headers)]
+        found += [value] * _is_private(name, value)
+        if url := re.search("https?://.*", word):
+            found += _IN_URL.findall(url[0])
+    return [value for value in found if value.strip().lower() not in ("", *_SETTINGS)]
+
+
 class Secrets:
     """Those that the server was given, and any text with the shape of one."""
 
@@ -72,20 +98,14 @@ class Secrets:
 
     @classmethod
     def of(cls, address: Address) -> "Secrets":
-        given = [value for name, value in os.environ.items() if _VARIABLE.match(name)]
+        given = [value for name, value in os.environ.items() if _is_private(name, value)]
         if isinstance(address, Command):
             given += address.env.values()
             words = address.argv
         else:
             given += [part for value in address.headers.values() for part in value.split()[-1:]]
             words = (address.url,)
-        known = [value for value in given if len(value) >= 8]
-        known += [b for a, b in itertools.pairwise(words) if _FLAG.fullmatch(a) and b[:1] != "-"]
-        for word in words:
-            known += _suspects(word)
-            if re.match("https?://", word):
-                known += _IN_URL.findall(word)
-        return cls(value for value in known if value.lower() not in _SETTINGS)
+        return cls([*(value for value in given if len(value) >= 8), *in_words(words)])
 
     def hide(self, text: str) -> str:
         text = _CUT_WORD.sub("…", text)

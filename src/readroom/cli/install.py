@@ -68,8 +68,7 @@ def command(
     if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", name):
         raise SetupError("Not every client accepts that --name. Use up to 32 of a-z, 0-9, _ and -.")
     values, passed = _variables(env)
-    os.environ.update(values)  # The server is started to see what it is.
-    plan = _plan(target, options, [*values, *passed])
+    plan = _plan(target, options, values, passed)
     plan = dataclasses.replace(plan, env=values, variables=[*plan.variables, *passed])
     derived = re.sub(r"[^A-Za-z0-9_]+", "-", plan.name)[:32].strip("-_")
     plan = dataclasses.replace(plan, name=name or derived or "readroom")
@@ -106,7 +105,7 @@ def command(
     for_each(apps, add)
 
 
-def _plan(target: Target, options: list[str], keys: Sequence[str]) -> Launch:
+def _plan(target: Target, options: list[str], values: dict[str, str], passed: list[str]) -> Launch:
     if not target.is_server:
         if target.timeout:
             raise SetupError("--timeout applies to a server, not to paths.")
@@ -124,7 +123,7 @@ def _plan(target: Target, options: list[str], keys: Sequence[str]) -> Launch:
             variables=[found[1] for found in named if found],
         )
     address, bridge = target.address(), launch.readroom("bridge", *options)
-    is_readroom = proof.is_readroom(proof.with_only(keys, address), target.timeout)
+    is_readroom = proof.is_readroom(proof.with_only(passed, address, values), target.timeout)
     if target.argv and isinstance(address, Command):
         if is_readroom and any(option.startswith("--tool-prefix") for option in options):
             raise SetupError("That server is readroom already. Give the tool prefix to it instead.")
@@ -146,6 +145,8 @@ def _variables(given: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) for name, _, _ in parts):
         raise SetupError("--env takes NAME or NAME=VALUE, with a name of A-Z, 0-9 and _.")
     values = {name: value for name, equals, value in parts if equals}
+    if any(launch.without_references(value) != value for value in values.values()):
+        raise SetupError("Not every client fills in a variable in an --env value. Use --env NAME.")
     return values, [name for name, equals, _ in parts if not equals]
 
 

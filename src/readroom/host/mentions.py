@@ -14,9 +14,11 @@ from readroom.host.toolbox import Toolbox
 
 _AT = r"(?<![A-Za-z0-9_.`@/-])@"
 _PUNCTUATION = ".,;:!?)]}>\"'。、！？）」』"
-# Before a particle or a mark, or where ASCII ends. After a slash, only where no name could begin.
-_GOES_ON = re.compile("(?<!/)(?=[ぁ-ん])|(?=[を。、！？）」』])|(?<=[!-.0-~])(?=[^!-~])")
-_MOST_CUTS = 20
+# Before a particle or a mark, or where ASCII ends. After a slash, only before a particle.
+_GOES_ON = re.compile(
+    "(?<!/)(?=[ぁ-ん])|(?<=/)(?=[のにではと的])|(?=[を。、！？）」』])|(?<=[!-.0-~])(?=[^!-~])"
+)
+_MOST_CUTS = 60
 
 
 class _Step(NamedTuple):
@@ -35,8 +37,7 @@ def attach(text: str, toolbox: Toolbox) -> Iterator[tuple[Shelf, Material]]:
     for name, written in dict.fromkeys(found):
         shelf, failures = toolbox.shelf(name), []
         # A sentence may go on straight after it, with punctuation or in a script with no spaces.
-        cuts = [cut.start() for cut in itertools.islice(_GOES_ON.finditer(written), _MOST_CUTS)]
-        spellings = [written.rstrip(_PUNCTUATION), written, *(written[:at] for at in cuts[::-1])]
+        spellings = [written.rstrip(_PUNCTUATION), written, *_starts(written)]
         for uri in filter(None, dict.fromkeys(spellings)):
             material = toolbox.read(shelf, "read_resource", {"uri": uri})
             if not material.is_error:
@@ -45,6 +46,16 @@ def attach(text: str, toolbox: Toolbox) -> Iterator[tuple[Shelf, Material]]:
             failures.append(material.text)
         else:
             raise NotFound(f"Nothing was sent, because @{name}:{written} failed. {failures[0]}")
+
+
+def _starts(written: str) -> list[str]:
+    """Those that could be the whole URI, the longest first. None cuts a file's name short."""
+    cuts = (cut.start() for cut in itertools.islice(_GOES_ON.finditer(written), _MOST_CUTS))
+    return [
+        written[:at]
+        for at in cuts
+        if "." in written[:at].rpartition("/")[2] or not re.search(r"\.[A-Za-z]|/", written[at:])
+    ][::-1]
 
 
 def complete(before: str, shelves: Sequence[Shelf]) -> tuple[str, list[str]]:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from readroom.check import secrets
 from readroom.check.secrets import Secrets
 from readroom.client import child
 from readroom.client.address import Command
@@ -130,14 +131,16 @@ def secrets_among(words: Sequence[str]) -> set[str]:
     if not words:
         return set()
     spelled_out = list(map(without_references, words))
-    guard = Secrets.of(Command("", tuple(spelled_out)))
+    named, shell = Secrets(secrets.in_words(spelled_out)), Secrets.of(Command("", ()))
     return {
         word
         for word, plain in zip(words, spelled_out, strict=True)
+        if named.hide(plain) != plain
         # A folder may well have the name that a test database has for a password.
-        if guard.hide(plain) != plain and not os.path.exists(word.split("=", 1)[-1])
+        or (shell.hide(plain) != plain and not os.path.exists(word.split("=", 1)[-1]))
     }
 
 
 def without_references(text: str) -> str:
-    return re.sub(r"\$\{[\w:/-]+\}|\{env:\w+\}|\$\{\{ *secrets\.\w+ *\}\}", "", text)
+    """A reference's default stays."""
+    return re.sub(r"\$\{(?:\w+:-([^}]*)|[\w:/-]+)\}|\{env:\w+\}|\$\{\{[ \w.]+\}\}", r"\1", text)

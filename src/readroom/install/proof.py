@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ def _started(address: Address, timeout: float | None) -> Iterator[Client]:
             yield client
     except (ReadroomError, RpcError) as error:
         why = Secrets.of(address).hide(str(error))
-        if isinstance(address, Command) and address.withheld:
+        if isinstance(address, Command) and address.withheld and "exited" in why:
             why += (
                 "\nIt was started without this shell's keys and tokens, as many clients would "
                 "start it. Give it one with --env NAME."
@@ -34,11 +34,11 @@ def _started(address: Address, timeout: float | None) -> Iterator[Client]:
         raise SetupError(f"Nothing was written, since the server does not work. {why}") from None
 
 
-def with_only(keys: Sequence[str], address: Address) -> Address:
+def with_only(keys: Sequence[str], address: Address, values: Mapping[str, str]) -> Address:
     """Without this shell's other keys and tokens, which many clients do not pass on."""
     if not isinstance(address, Command):
         return address
-    env = {name: variables.from_environment(name) for name in keys} | dict(address.env)
+    env = {name: variables.from_environment(name) for name in keys} | {**address.env, **values}
     withheld = frozenset(filter(child.SECRET_NAME.search, os.environ))
     return dataclasses.replace(address, env=env, withheld=withheld)
 
@@ -68,7 +68,7 @@ def prove(address: Address, timeout: float | None, bare: Sequence[str] | None) -
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         if bare is not None and isinstance(address, Command):
             env = {"PATH": os.defpath, "PYTHONPATH": "", **address.env}
-            address = with_only(bare, dataclasses.replace(address, env=env, cwd=empty))
+            address = with_only(bare, dataclasses.replace(address, cwd=empty), env)
         with _started(address, timeout) as client:
             next(client.pages("tools/list", Call()))
             rows = next(client.pages("resources/list", Call())).rows

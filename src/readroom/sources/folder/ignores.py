@@ -90,16 +90,15 @@ def _lines(data: bytes) -> Iterator[str]:
     if data.startswith(codecs.BOM_UTF16_BE):
         data = data.decode("utf-16", "replace").encode("utf-16-le")
     has_wide = b"\0" in data or data.startswith(codecs.BOM_UTF16_LE)
-    stretches = data.split(b"\n\0")  # Each but the last ends in a line of UTF-16.
-    for stretch in stretches if has_wide else ():
-        # A line break of one byte is an even way from the end. Inside a letter it is an odd way.
-        ends = (found.end() for found in re.finditer(b"\n", stretch))
-        wide = max((end for end in ends if (len(stretch) - end) % 2 == 0), default=0)
-        yield from _narrow_lines(stretch[:wide])
-        line = stretch[wide:].decode("utf-16-le", "replace")
-        yield line.removeprefix("\ufeff").removesuffix("\r")
-    if b"\0" not in stretches[-1]:
-        yield from _narrow_lines(stretches[-1])
+    # Each stretch is read both ways. The wrong way gives rules that match nothing.
+    for stretch in data.split(b"\n\0"):
+        yield from _narrow_lines(stretch.replace(b"\0", b"").removesuffix(b"\r"))
+        if has_wide:
+            # A narrow line break is an even way from the end. Inside a letter it is an odd way.
+            ends = (found.end() for found in re.finditer(b"\n", stretch))
+            wide = max((end for end in ends if (len(stretch) - end) % 2 == 0), default=0)
+            line = stretch[wide:].decode("utf-16-le", "replace")
+            yield line.removeprefix("\ufeff").removesuffix("\r")
 
 
 def _narrow_lines(data: bytes) -> Iterator[str]:

@@ -30,7 +30,8 @@ _CREDENTIAL_NAMES = re.compile(
 )
 # What editors, compressors, Explorer, Finder and browsers add to a name.
 _COPY = re.compile(
-    r"(~|\.(bak|old|orig|gz|bz2|xz|zst))+$|(( - | |の)(copy|コピー)( ?\d+)?| ?\(\d+\))+(?=\.|$)"
+    r"^copy of |(~|\.(bak|old|orig|gz|bz2|xz|zst)"
+    r"|( - | の?|の)(copy|コピー)| \d+| ?\(\d+\))+(?=\.|$)"
 )
 # Every credential's name holds one of these.
 _CREDENTIAL_HINTS = (
