@@ -21,7 +21,7 @@ from pptx.util import Cm
 
 from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.formats.converters import KINDS, convert, numbers, render_page
+from readroom.formats.converters import KINDS, convert, masks, render_page
 
 DATA = Path(__file__).parent / "data"
 
@@ -191,10 +191,10 @@ def test_a_sheet_keeps_units_scale_merges_and_what_is_hidden(kind):
 def test_no_number_format_fails_or_loses_a_digit():
     chance, pieces = random.Random(3), [*'0#?,;"\\_*-[]{}円 ', "00", "[<9]", "[Red]", "General"]
     for _ in range(3000):
-        show = numbers.formatter("".join(chance.choices(pieces, k=chance.randint(0, 7))), False)
+        show = masks.formatter("".join(chance.choices(pieces, k=chance.randint(0, 7))))
         for number in (0, -7, 4321, 0.25):
             digits = re.sub("[^1-9]", "", str(number))
-            assert re.sub("[^1-8]", "", show(number)) == digits
+            assert re.sub(r"e-\d\d|[^1-8]", "", show(number)) == digits
 
 
 def test_an_indented_table_stays_one_and_a_distant_table_is_another():
