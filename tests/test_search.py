@@ -9,10 +9,11 @@ import psutil
 import pytest
 from harness import PATIENCE, make
 
-from readroom.catalog import helper, matching, scout, sieve, spellings
+from readroom.catalog import helper, literals, matching, scout, sieve, spellings
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.core.call import Call
+from readroom.core.errors import BadRequest
 from readroom.core.scope import Scope
 from readroom.formats import encodings
 from readroom.sources.folder.source import mount
@@ -142,6 +143,39 @@ def test_stopping_anywhere_finds_the_lines_that_python_finds(
                 assert re.fullmatch(query, event.text[slice(*event.span)], re.I)
         assert set(found) == expected
         assert all(found.count(n) == 1 for n in expected if len(lines[n - 1]) < 120)
+
+
+@pytest.mark.parametrize(
+    ("regex", "texts"),
+    [
+        (r"^\d+ (?:ERROR|fatal): x", ["ERROR", "fatal"]),
+        (r"colou?r|在庫.*0", ["colo", "在庫"]),
+        (r"a\.json(l|xyzxyzxyz)*", ["a.json"]),
+        (r"error|\d+", []),
+    ],
+)
+def test_a_regex_is_first_looked_for_by_its_plain_parts(regex, texts):
+    assert literals.required(regex) == texts
+
+
+def test_the_plain_parts_of_a_regex_lose_no_match():
+    rng, judged = random.Random(8), 0
+    parts = [*"ab()|?*+.[]{}^$-,0", "ab", "ba", "鯖", "(?:", "(?i)", "(?P<n>", "{0}", "{1,2}", "{,"]
+    parts += [r"\x61", r"\141", r"\pL", r"\d", r"\|", r"\]", "[[:alpha:]]", "[]a]", r"\Q", r"\E"]
+    for _ in range(12_000):
+        query = "".join(rng.choices(parts, k=rng.randint(1, 8)))
+        try:
+            regex = matching.Regex(query) if literals.required(query) else None
+        except BadRequest:
+            continue
+        for _ in range(30 if regex else 0):
+            line = "".join(
+                rng.choices([*"aAbb0|]{},-鯖", "ab", "ba"], k=rng.randint(0, 5))
+            ).encode()
+            if regex.find(line, 0, len(line)):
+                judged += 1
+                assert not regex.skips(line, None) and not regex.rules_out(line), (query, line)
+    assert judged > 1000
 
 
 def test_the_shortcuts_for_ascii_lose_no_letter_that_folds_to_it():

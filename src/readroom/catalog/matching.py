@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 import re2
 import stringzilla
 
-from readroom.catalog import spellings
+from readroom.catalog import literals, spellings
 from readroom.core import limits
 from readroom.core.errors import BadRequest
 from readroom.formats import encodings
@@ -122,17 +122,20 @@ class Regex:
                 f"`query` is not a valid regex: {reason}. The syntax is RE2's, without look-around "
                 "or back-references. Leave `regex` out to search for the text itself."
             ) from None
+        self._required = list(map(Literal, literals.required(query)))
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
         found = self._regex.search(data, start, end)
         return found.span() if found else None
 
     def rules_out(self, data: bytes) -> bool:
+        if self._required and all(literal.rules_out(data) for literal in self._required):
+            return True
         data = data.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf")
         return b"\r" not in data and not self._regex.search(data) and _is_clean_utf8(data)
 
     def skips(self, raw: bytes, encoding: Encoding | None) -> bool:
-        return False
+        return bool(self._required) and all(one.skips(raw, encoding) for one in self._required)
 
 
 def compile_query(query: str, regex: bool) -> Matcher:
