@@ -30,6 +30,15 @@ def test_the_package_exports_only_what_is_documented():
     assert issubclass(Room, mcp.server.MCPServer)
 
 
+@pytest.mark.parametrize("before", ["", "gc.disable()", "gc.freeze()"])
+def test_importing_room_leaves_the_collector_as_it_was(before):
+    state = "gc.isenabled(), gc.get_freeze_count() > 0"
+    code = f"import gc\n{before}\nwas = {state}\nfrom readroom import Room\nprint(was == ({state}))"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], timeout=PATIENCE).strip() == b"True"
+    )
+
+
 def as_json(value, stamp=False):
     body = to_body(value, JSON, stamp, "x://y")
     return json.loads(body.read(0, body.size), parse_float=str)
