@@ -1,5 +1,6 @@
 """Spell URIs for the wire and for a model, and read the spellings that come back."""
 
+import functools
 import re
 import unicodedata
 from typing import NamedTuple
@@ -25,6 +26,14 @@ class View(NamedTuple):
 
 def escape(path: str) -> str:
     """Percent-encode a path. Bytes that are not UTF-8 come as surrogates, and go back to bytes."""
+    if path.isascii():
+        return _NEEDS_ESCAPE.sub(_percent_of, path)
+    folder, slash, name = path.rpartition("/")
+    return _escaped_folder(folder) + slash + _NEEDS_ESCAPE.sub(_percent_of, name)
+
+
+@functools.lru_cache(maxsize=16)
+def _escaped_folder(path: str) -> str:
     return _NEEDS_ESCAPE.sub(_percent_of, path)
 
 

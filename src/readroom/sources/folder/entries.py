@@ -41,29 +41,30 @@ class FolderEntry(Entry):
 
 
 class FileEntry(FolderEntry):
-    __slots__ = ("_file",)
+    __slots__ = ("_file", "named_type")
 
     def __init__(self, owner: "Mount", file: File) -> None:
         self._mount, self.key, self._file = owner, file.shown, file
+        self.named_type = mime.by_name(file.shown)
 
     def describe(self) -> Json | None:
+        directory, name, shown = self._file
         try:
-            status = self._file.directory.status(self._file.name)
+            status = directory.status(name)
         except OSError:
             return None
         if not stat.S_ISREG(status.st_mode):
             return None
-        named = mime.by_name(self.key)
-        return {
-            "uri": self.uri,
-            "name": self.name,
-            **(
-                {"mimeType": named, "size": status.st_size}
-                if named
-                else self._sniff(status.st_size)
-            ),
-            "annotations": {"lastModified": _utc(status.st_mtime_ns // 1_000_000_000)},
+        row: Json = {
+            "uri": self._mount.uri_of(shown),
+            "name": shown if shown.isascii() else display(shown),
+            "mimeType": self.named_type,
+            "size": status.st_size,
+            "annotations": {"lastModified": _utc(status[stat.ST_MTIME])},
         }
+        if not self.named_type:
+            self._sniff(row)
+        return row
 
     def open_directly(self, call: Call) -> Body | None:
         try:
@@ -71,22 +72,23 @@ class FileEntry(FolderEntry):
         except OSError:
             return None  # Opening it by its URI will say why.
 
-    def _sniff(self, size: int) -> Json:
+    def _sniff(self, row: Json) -> None:
         try:
             with self._mount.body(self._file) as body:
                 if derived := recognition.listed_type(body):
-                    return {"mimeType": derived}  # Its size is not known before it is converted.
-                return {"mimeType": mime.kind_of(body).mime, "size": size}
+                    del row["size"]  # It is not known before the file is converted.
+                row["mimeType"] = derived or mime.kind_of(body).mime
         except (OSError, Unreadable):
-            return {"mimeType": mime.BINARY, "size": size}
+            row["mimeType"] = mime.BINARY
 
 
 def display(path: str) -> str:
     """Names that are not UTF-8, such as those unpacked from a Shift_JIS zip, made readable."""
     if path.isascii():
         return path
-    names = (unquote_to_bytes(uris.escape(name)) for name in path.split("/"))
-    return uris.nfc(path if path.isprintable() else "/".join(map(encodings.decode, names)))
+    if not path.isprintable():
+        path = "/".join(encodings.decode(unquote_to_bytes(uris.escape(n))) for n in path.split("/"))
+    return uris.nfc(path)
 
 
 @functools.lru_cache(maxsize=256)

@@ -96,8 +96,9 @@ class Folder(Mount):
             for found in self._tree.walk(place, call, after, only):
                 if not isinstance(found, File):
                     continue
-                if mime.by_name(found.shown) or not (database := self._database(found)):
-                    yield FileEntry(self, found)
+                entry = FileEntry(self, found)
+                if entry.named_type or not (database := self._database(found)):
+                    yield entry
                 else:
                     yield database.entry
                     yield from self._tables(database, "", call)
