@@ -230,8 +230,11 @@ def test_word_shows_what_the_page_shows():
     }
     body = "".join(f"<w:p>{xml}</w:p>" for xml in shown.values())
     number = '<w:tc><w:p><w:pPr><w:pStyle w:val="ListNumber"/></w:pPr></w:p></w:tc>'
-    body += f"<w:tbl><w:tr>{number}{cell('a')}</w:tr></w:tbl>"
-    assert lines("docx", documents.docx(xml=body))[:-1] == [*shown, "| 1. | a |"]
+    covered = number.replace("<w:tc>", "<w:tc><w:tcPr><w:vMerge/></w:tcPr>")
+    rows = (f"<w:tr>{first}{cell('a')}</w:tr>" for first in (number, covered, number))
+    assert lines("docx", documents.docx(xml=f"{body}<w:tbl>{''.join(rows)}</w:tbl>")) == [
+        *(*shown, "| 1. | a |", "| --- | --- |", "| 1. | a |", "| 2. | a |")
+    ]
 
 
 def test_each_series_of_a_scatter_chart_keeps_its_own_x():
@@ -372,7 +375,7 @@ def test_word_text_reads_once_with_changes_accepted():
 
 
 def test_merged_and_nested_word_tables_keep_their_columns():
-    nested = f"<w:tbl><w:tr>{cell('x')}{cell('y')}</w:tr></w:tbl>"
+    nested = f"<w:tbl><w:tr>{cell('x')}{cell('')}{cell('y/')}</w:tr></w:tbl>"
     rows = [
         cell("wide", '<w:gridSpan w:val="2"/>'),
         cell("tall", '<w:vMerge w:val="restart"/>') + cell("a|b"),
@@ -380,7 +383,7 @@ def test_merged_and_nested_word_tables_keep_their_columns():
     ]
     table = "<w:tbl>" + "".join(f"<w:tr>{row}</w:tr>" for row in rows) + "</w:tbl>"
     assert lines("docx", documents.docx(xml=table)) == [
-        *("| wide | ← |", "| --- | --- |", "| tall | a\\|b |", "| tall | c<br>x / y |")
+        *("| wide | ← |", "| --- | --- |", "| tall | a\\|b |", "| tall | c<br>x /  / y/ |")
     ]
 
 

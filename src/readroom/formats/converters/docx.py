@@ -66,7 +66,7 @@ class _Reader:
                     yield self._styled(child, text, in_cell)
                 yield from floating
             elif in_cell:  # Markdown has no nested tables.
-                yield from (" / ".join(row).rstrip(" /") for row in self._rows(child))
+                yield from (" / ".join(row).strip() for row in self._rows(child) if any(row))
             else:
                 yield markdown.table(self._rows(child))
 
@@ -128,10 +128,12 @@ class _Reader:
                 continue
             cells = [""] * min(int(value(row, "trPr/gridBefore") or 0), _MOST_COLUMNS)
             for cell in _children(row, "tc"):
-                text = "\n".join(filter(None, self.blocks(cell, in_cell=True)))
                 merge = find(cell, "tcPr/vMerge")
-                if merge is not None and attribute(merge, "val") != "restart" and not text:
+                is_covered = merge is not None and attribute(merge, "val") != "restart"
+                if is_covered and not any((t.text or "").strip() for t in cell.iter("{*}t")):
                     text = markdown.repeated("".join(above[len(cells) : len(cells) + 1]))
+                else:
+                    text = "\n".join(filter(None, self.blocks(cell, in_cell=True)))
                 span = min(int(value(cell, "tcPr/gridSpan") or 1), _MOST_COLUMNS)
                 cells += [text, *[markdown.MERGED_LEFT * bool(text)] * (span - 1)]
             yield cells
