@@ -3,6 +3,7 @@ import io
 import json
 import os
 import shlex
+import sys
 
 import psutil
 import pytest
@@ -251,6 +252,15 @@ def test_a_crash_is_explained_and_the_next_call_restarts_and_resubscribes(bridge
     assert journal.read_bytes().count(b'"exit"') == 3
     assert journal.read_bytes().count(b"resources/subscribe") == 4
     assert "hunter2" not in client.stderr
+
+
+@pytest.mark.parametrize(("codec", "stray"), [("utf-8", b"\xff"), ("cp932", b"")])
+def test_a_secret_on_stderr_is_hidden_in_any_encoding(codec, stray):
+    secret = "ひみつの鍵-12345"
+    line = "設定ファイルの鍵が違います: ".encode(codec) + stray + secret.encode(codec)
+    code = f"import sys; sys.stderr.buffer.write({line!r}); sys.exit(1)"
+    said = run("ls", "--", sys.executable, "-c", code, env={**os.environ, "A_TOKEN": secret}).stderr
+    assert "[hidden]" in said and "12345" not in said
 
 
 def test_an_oversized_reply_fails_alone(bridge):

@@ -171,7 +171,9 @@ class Child:
     def _read_stderr(self, stream: IO[bytes]) -> None:
         with stream:
             while line := stream.readline(64 * limits.KIB):
-                text = self._redact(encodings.decode(line))
+                # Before the guess too: a wrong one would respell a secret, and so let it through.
+                hidden = self._redact(line.decode("utf-8", "surrogateescape"))
+                text = self._redact(encodings.decode(hidden.encode("utf-8", "surrogateescape")))
                 self._stderr = (self._stderr + text)[-_STDERR_TAIL:]
                 if self._echo:
                     self._echo(text)
