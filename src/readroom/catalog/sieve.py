@@ -14,12 +14,11 @@ from readroom.catalog import helper, matching
 from readroom.catalog.matching import Matcher, Regex
 from readroom.formats import mime
 from readroom.formats.derived.recognition import may_differ_from
-from readroom.formats.files import NO_LINKS, READ_FLAGS
+from readroom.formats.files import FILE_FLAGS
 
 WORTH_FILES = 3000  # Sifting these takes a third as long as the helper's start.
 _FEWEST_TO_SHARE = 12
 _BETWEEN_CHECKS = 1024
-_FLAGS = READ_FLAGS | NO_LINKS
 _PEEK_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
 _PAGE_BYTES = 4095  # No file system cuts a read shorter than this before the end.
 _PATIENCE_SECONDS = 1
@@ -61,7 +60,7 @@ def sift(needed: Sequence[Matcher], folder: int | None, names: list[str]) -> byt
     verdicts = bytearray(len(names))
     for at, name in enumerate(names):
         try:
-            descriptor = os.open(name, _FLAGS, dir_fd=folder)
+            descriptor = os.open(name, FILE_FLAGS, dir_fd=folder)
             try:
                 data = os.read(descriptor, _PEEK_BYTES)
                 is_whole = len(data) <= _PAGE_BYTES or not os.read(descriptor, 1)

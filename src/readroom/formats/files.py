@@ -16,6 +16,7 @@ from readroom.core.source import Body
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 NO_LINKS = getattr(os, "O_NOFOLLOW", 0)
+FILE_FLAGS = READ_FLAGS | NO_LINKS  # For a name that was judged to be a plain file.
 _SMALL_BYTES = 16 * 1024
 
 if sys.platform == "win32":

@@ -15,7 +15,7 @@ from readroom.formats.converters import markdown, refusals
 Row = dict[int, str]
 Spans = list[tuple[int, int]]
 _MOST_SLOTS_PER_CELL = 20
-_MOST_COLUMNS = 16384
+MOST_COLUMNS = 16384
 
 
 @dataclass
@@ -105,7 +105,7 @@ def _spread_merges(sheet: Sheet, numbers: list[int]) -> dict[int, Spans]:
 
 def _mark_hidden(sheet: Sheet, numbers: list[int]) -> None:
     """In the first cell of each such row and column."""
-    columns = {column for some in sheet.hidden_columns for column in some[:_MOST_COLUMNS]}
+    columns = {column for some in sheet.hidden_columns for column in some[:MOST_COLUMNS]}
     for number in numbers if columns or sheet.hidden_rows else ():
         row = sheet.rows[number]
         for column in columns.intersection(row):

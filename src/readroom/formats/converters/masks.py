@@ -70,7 +70,8 @@ def formatter(code: str) -> Callable[[float], str]:
     def show(number: float) -> str:
         if first.test:
             fits = (m for m in masks if not m.test or _TESTS[m.test[0]](number, m.test[1]))
-            return next(map(Mask.show, fits, [number]), plain(number))
+            chosen = next(fits, None)
+            return chosen.show(number) if chosen else plain(number)
         # The sections for zero and below mostly restyle the sign, so only words count there.
         others = masks[1 + (number == 0) :][:1] if number <= 0 else []
         return (others[0] if others and not others[0].digits else first).show(number)

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from readroom.formats.converters import masks
-from readroom.formats.converters.masks import plain as plain
 
 Formatter = Callable[[float], str]
 
@@ -58,7 +57,7 @@ def _duration(days: float) -> str:
 def _moment(days: float, from_1904: bool, has_day: bool, has_era: bool, ticks: int) -> str:
     """It is rounded to so many `ticks` a second."""
     if not 0 <= days < 2_950_000:
-        return plain(days)
+        return masks.plain(days)
     # Excel counts a 29 February 1900 that never was.
     epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 31 if days < 60 else 30)
     moment = epoch + timedelta(seconds=round(days * 86400 * ticks) / ticks)

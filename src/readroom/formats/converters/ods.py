@@ -12,7 +12,6 @@ from readroom.formats.converters.package import Element, Package, attribute, fin
 
 _MANIFEST = "META-INF/manifest.xml"
 _MOST_SPACES = 100
-_MOST_COLUMNS = 16384
 _NUMBER = re.compile(r"(?P<before>\D*)(?P<digits>\d[\d,]*(?:\.(?P<decimals>\d+))?)(?P<after>\D*)")
 
 Styles = dict[str, dict[str, Any]]  # By name, the fields of a `Look` that each sets.
@@ -59,8 +58,8 @@ def _settings(properties: Element | None) -> dict[str, Any]:
 def _columns(table: Element) -> list[Element]:
     columns: list[Element] = []
     for column in table.iter("{*}table-column"):
-        width = min(int(attribute(column, "number-columns-repeated", "1")), _MOST_COLUMNS)
-        if len(columns) < _MOST_COLUMNS:
+        width = min(int(attribute(column, "number-columns-repeated", "1")), grid.MOST_COLUMNS)
+        if len(columns) < grid.MOST_COLUMNS:
             columns += [column] * width
     return columns
 

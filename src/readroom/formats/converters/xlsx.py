@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from readroom.formats.converters import drawings, grid, looks, numbers
+from readroom.formats.converters import drawings, grid, looks, masks, numbers
 from readroom.formats.converters.looks import PLAIN, Look
 from readroom.formats.converters.markdown import Writer, flat
 from readroom.formats.converters.package import Element, Package, attribute, find, tag
@@ -36,7 +36,7 @@ _MERGE = re.compile(r"""<mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)""")
 
 
 class Style(NamedTuple):
-    show: numbers.Formatter = numbers.plain
+    show: numbers.Formatter = masks.plain
     look: Look = PLAIN
 
 

@@ -200,7 +200,6 @@ class _Session(Session):
             found = [
                 get(schema=schema, filter_names=list(labels), kind=ObjectKind.ANY)
                 for get in (
-                    inspector.get_multi_columns,
                     inspector.get_multi_pk_constraint,
                     inspector.get_multi_foreign_keys,
                     inspector.get_multi_indexes,
@@ -257,7 +256,7 @@ class _Session(Session):
         return list(map(Column._make, self.select(query, self._known[label][:2])))
 
     def _described(self, table: Table, *reflected: Any) -> Table:
-        _, primary, foreign, indexes, checks, comment = reflected
+        primary, foreign, indexes, checks, comment = reflected
         if self.engine == "MariaDB":  # With those that are written beside a column.
             found = self.select(_MARIADB_CHECKS, self._known[table.name][:2])
             checks = [{"sqltext": clause} for (clause,) in found]

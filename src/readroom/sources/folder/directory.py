@@ -13,10 +13,9 @@ import sys
 
 from readroom.core import uris
 from readroom.core.scope import Sift
-from readroom.formats.files import NO_LINKS, READ_FLAGS
+from readroom.formats.files import FILE_FLAGS, NO_LINKS
 
 _BY_DESCRIPTOR = os.open in os.supports_dir_fd and os.scandir in os.supports_fd
-_FILE_FLAGS = READ_FLAGS | NO_LINKS
 _FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)
 _NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
 _REPARSE_IS_LINK = 0x20000000  # Set for links and junctions, and not for cloud placeholders.
@@ -89,7 +88,7 @@ class Directory:
         return Directory(self.path_of(name), self, name)
 
     def open(self, name: str) -> int:
-        return os.open(self._spell(name), _FILE_FLAGS, dir_fd=self._descriptor)
+        return os.open(self._spell(name), FILE_FLAGS, dir_fd=self._descriptor)
 
     def sift(self, names: list[str], sieve: Sift) -> set[str]:
         """The files among these that the sieve turns down."""

@@ -57,7 +57,7 @@ class FileEntry(FolderEntry):
             return None
         row: Json = {
             "uri": self._mount.uri_of(shown),
-            "name": shown if shown.isascii() else display(shown),
+            "name": display(shown),
             "mimeType": self.named_type,
             "size": status.st_size,
             "annotations": {"lastModified": _utc(status[stat.ST_MTIME])},
