@@ -218,7 +218,7 @@ def test_every_command_that_is_quoted_parses(page):
     spans = [one.content for one in tokens(page) if one.type == "code_inline"]
     for line in [*shell_lines(page), *spans]:
         if task := re.match(r"python3 dev\.py (\w+)", line):
-            assert f"\ndef {task[1]}(" in text_of("dev.py"), line
+            assert f'\n    "{task[1]}": ' in text_of("dev.py"), line
         if not (found := re.search(r"(?:^|\| |=\S+ )readroom (\w.*?)(?: &)?$", line)):
             continue
         name, *arguments = (word.strip("[]") for word in shlex.split(found[1], comments=True))

@@ -17,7 +17,7 @@ from readroom.wire import messages
 
 
 def test_every_fuzz_target_still_runs():
-    command = [sys.executable, "-m", "fuzz", "--seconds=0", "--seed=1"]
+    command = [sys.executable, "-m", "devtools.fuzz", "--seconds=0", "--seed=1"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
     assert done.returncode == 0 and "tags: 1 cases" in done.stdout, done
 

@@ -6,7 +6,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Generic
+from typing import Any
 
 import mcp_types
 from mcp.server import subscriptions as events
@@ -16,7 +16,6 @@ from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError
 from mcp.server.mcpserver.resources import Resource
 from mcp.server.mcpserver.utilities.context_injection import find_context_parameter
 from pydantic import AnyUrl
-from typing_extensions import TypeVar
 
 from readroom.catalog import contents, tools
 from readroom.catalog.catalog import Catalog
@@ -30,9 +29,6 @@ from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.registered import Registered, as_contents, as_json
 from readroom.sources.functions.source import Functions
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-State = TypeVar("State", default=Any)
-
 _LISTS = {
     events.ResourcesListChanged: "resources",
     events.ToolsListChanged: "tools",
@@ -41,7 +37,7 @@ _LISTS = {
 _RESOURCE_METHODS = ("list_resources", "list_resource_templates", "read_resource")
 
 
-class Room(MCPServer[State], Generic[State]):
+class Room[State = Any](MCPServer[State]):
     """Takes `MCPServer`'s arguments, and `tool_prefix` to rename the tools that it adds."""
 
     def __init__(self, *arguments: Any, tool_prefix: str = "", **options: Any) -> None:
@@ -66,7 +62,7 @@ class Room(MCPServer[State], Generic[State]):
         self._door = sdk.Door(sdk.low_level(self), self._handlers, self._prepare)
         self._bus.subscribe(self._pass_on)
 
-    def resource(
+    def resource[Function: Callable[..., Any]](
         self,
         uri: str,
         *,
@@ -168,7 +164,7 @@ class Room(MCPServer[State], Generic[State]):
         if loop is not None and not loop.is_closed():
             asyncio.run_coroutine_threadsafe(self._bus.publish(events.ResourceUpdated(uri)), loop)
 
-    def completion(self) -> Callable[[Function], Function]:
+    def completion[Function: Callable[..., Any]](self) -> Callable[[Function], Function]:
         """As in the SDK. The function answers where `values=` offers nothing."""
         register = super().completion()  # type: ignore[no-untyped-call]
 

@@ -14,7 +14,7 @@ from readroom.core.scope import Scope, parse_filter
 # In a cursor: which kind of row comes next.
 _TEMPLATES, _ENTRIES = range(2)
 
-Row = tuple[str, int, Mark]
+type Row = tuple[str, int, Mark]
 
 
 def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "") -> Result:

@@ -86,7 +86,7 @@ class Pause(NamedTuple):
     reason: str
 
 
-Event = Hit | Remark | Pause
+type Event = Hit | Remark | Pause
 
 
 class Search:

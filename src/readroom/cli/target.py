@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -22,7 +22,6 @@ from readroom.sources.places import is_database_url, source_for
 if TYPE_CHECKING:
     from readroom.client.address import Address
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NAMED = re.compile(r"([^=/\\:]+)=(.*)", re.DOTALL)
 _HOW = "Give paths, a URL, -- COMMAND..., or --config FILE."
@@ -38,7 +37,9 @@ class TargetCommand(click.Command):
         return rest
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+def together[Function: Callable[..., Any]](
+    *decorators: Callable[[Any], Any],
+) -> Callable[[Function], Function]:
     def decorate(command: Function) -> Function:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -47,7 +48,7 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function
     return decorate
 
 
-def places_argument(metavar: str) -> Callable[[Function], Function]:
+def places_argument[Function: Callable[..., Any]](metavar: str) -> Callable[[Function], Function]:
     return click.argument("places", nargs=-1, metavar=metavar, type=click.Path(readable=False))
 
 

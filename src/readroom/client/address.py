@@ -24,4 +24,4 @@ class Remote:
     auto_approve: frozenset[str] = frozenset()
 
 
-Address = Command | Remote
+type Address = Command | Remote

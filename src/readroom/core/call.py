@@ -5,14 +5,13 @@ import math
 import threading
 import time
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from readroom.core.errors import Cancelled
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-Result = TypeVar("Result")
 _PROGRESS_SECONDS = 0.25
 
 
@@ -56,7 +55,7 @@ class Call:
             with contextlib.suppress(IndexError):  # Another thread has just ended it.
                 self._turn.pop().release()
 
-    def wait_for(self, future: "Future[Result]") -> Result:
+    def wait_for[Result](self, future: "Future[Result]") -> Result:
         """What another thread or an event loop is working on. Cancelling this cancels that."""
         self.on_cancel(future.cancel)
         try:

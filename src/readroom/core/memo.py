@@ -3,12 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Memo(Generic[Value]):
+class Memo[Value]:
     """Drops what was least recently used once the total weight passes `capacity`."""
 
     def __init__(self, capacity: int) -> None:

@@ -10,7 +10,7 @@ from readroom.core.globs import Globs
 
 # Takes a folder's descriptor and names in it, or None and paths. Gives a byte for each file,
 # which is 1 if it is not worth opening.
-Sift = Callable[[int | None, list[str]], bytes]
+type Sift = Callable[[int | None, list[str]], bytes]
 
 
 class Scope(NamedTuple):

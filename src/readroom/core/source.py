@@ -13,7 +13,7 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.scope import Scope
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def as_object(value: object) -> Json:

@@ -8,9 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from queue import SimpleQueue
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 _SLOW_SECONDS = 0.003
 _LOOKS_BEFORE_DOZING = 100
@@ -35,7 +32,7 @@ class Workers:
         """Running or waiting."""
         return self._jobs
 
-    def feed(self, items: Iterator[Item], take: Callable[[Item], object]) -> None:
+    def feed[Item](self, items: Iterator[Item], take: Callable[[Item], object]) -> None:
         """Pass each item, in order, to `take`, which may `submit` jobs. Returns at their end."""
         ended: list[bool] = []
 

@@ -14,7 +14,7 @@ class Verdict(enum.Enum):
     ALWAYS = enum.auto()
 
 
-Ask = Callable[[str, str, Json], Verdict]  # Takes the server, the tool and the arguments.
+type Ask = Callable[[str, str, Json], Verdict]  # Takes the server, the tool and the arguments.
 
 
 class Approvals:

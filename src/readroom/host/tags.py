@@ -35,7 +35,7 @@ class Malformed(NamedTuple):
     correction: str
 
 
-Piece = str | Tag | Malformed
+type Piece = str | Tag | Malformed
 
 
 class Parser:

@@ -37,7 +37,8 @@ def python() -> str:
     if _is_temporary(Path(sys.prefix)):
         raise SetupError(
             "This readroom is in a temporary environment, as under uvx or `pipx run`, so the entry "
-            "would stop working. Run `uv tool install readroom` or `pipx install readroom` first."
+            "would stop working. Install it with `uv tool install` or `pipx install`, as its "
+            "README shows, and run this again."
         )
     return os.path.abspath(sys.executable)
 

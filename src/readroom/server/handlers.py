@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import readroom
 from readroom.catalog import contents, tools
@@ -17,8 +17,7 @@ from readroom.wire import revisions
 from readroom.wire.messages import RpcError, out_of_memory
 from readroom.wire.revisions import Revision
 
-Notify = Callable[[str, Json], object]
-Field = TypeVar("Field")
+type Notify = Callable[[str, Json], object]
 
 UPDATED = "notifications/resources/updated"
 _STATELESS_FIELDS = ("resultType", "ttlMs", "cacheScope")
@@ -43,7 +42,7 @@ class Request(NamedTuple):
     ask: Callable[[str, Json, Call], Json] = _cannot_ask  # Puts a request to that client.
 
 
-def field(params: Json, name: str, kind: type[Field], default: Field | None = None) -> Field:
+def field[Field](params: Json, name: str, kind: type[Field], default: Field | None = None) -> Field:
     value = default if params.get(name) is None else params[name]
     if not isinstance(value, kind):
         wanted = {"str": "a string", "dict": "an object", "list": "an array"}[kind.__name__]

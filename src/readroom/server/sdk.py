@@ -9,7 +9,7 @@ import functools
 import threading
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import anyio
 import anyio.to_thread
@@ -30,8 +30,7 @@ from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
 
-Context = ServerRequestContext[Any, Any]
-Answer = TypeVar("Answer")
+type Context = ServerRequestContext[Any, Any]
 
 _PARAMS: dict[str, Any] = {
     "resources/list": mcp_types.PaginatedRequestParams,
@@ -127,7 +126,7 @@ class Threads:
         self._limiter = anyio.CapacityLimiter(limits.REQUESTS_IN_FLIGHT)
         self._turns = threading.Semaphore(limits.LARGE_READS_RUNNING)
 
-    async def run(self, work: Callable[[], Answer], call: Call) -> Answer:
+    async def run[Answer](self, work: Callable[[], Answer], call: Call) -> Answer:
         call.turns = self._turns
         try:
             return await self._off_loop(work)
@@ -149,7 +148,7 @@ class Threads:
         finally:
             call.end_turn()
 
-    async def _off_loop(self, work: Callable[[], Answer]) -> Answer:
+    async def _off_loop[Answer](self, work: Callable[[], Answer]) -> Answer:
         """On anyio's threads, as a server's own functions expect."""
         return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._limiter)
 

@@ -25,8 +25,8 @@ from readroom.wire.messages import (
 from readroom.wire.questions import Questions
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 
-RequestId = int | str
-Reply = Callable[[Json | None], None]
+type RequestId = int | str
+type Reply = Callable[[Json | None], None]
 
 
 class Handler(Protocol):

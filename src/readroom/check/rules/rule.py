@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from readroom.check.transcript import Transcript
 from readroom.core import clients
 
-Severity = Literal["error", "warning", "note"]
+type Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 BRIDGE = "or put `readroom bridge` in front of the server"
 
@@ -20,8 +20,8 @@ class Hit(NamedTuple):
     severity: Severity | None = None  # Where it is milder than the rule's own.
 
 
-Hits = Iterator[Hit]
-Check = Callable[[Transcript], Hits]
+type Hits = Iterator[Hit]
+type Check = Callable[[Transcript], Hits]
 
 
 class Rule(NamedTuple):

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from readroom.core import limits
 from readroom.formats.converters import markdown, refusals
 
-Row = dict[int, str]
-Spans = list[tuple[int, int]]
+type Row = dict[int, str]
+type Spans = list[tuple[int, int]]
 _MOST_SLOTS_PER_CELL = 20
 MOST_COLUMNS = 16384
 

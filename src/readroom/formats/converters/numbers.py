@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from readroom.formats.converters import masks
 
-Formatter = Callable[[float], str]
+type Formatter = Callable[[float], str]
 
 # The formats that files name by number alone. 27 to 36 and 50 to 58 are East Asian.
 BUILT_IN = {

@@ -14,7 +14,7 @@ _MANIFEST = "META-INF/manifest.xml"
 _MOST_SPACES = 100
 _NUMBER = re.compile(r"(?P<before>\D*)(?P<digits>\d[\d,]*(?:\.(?P<decimals>\d+))?)(?P<after>\D*)")
 
-Styles = dict[str, dict[str, Any]]  # By name, the fields of a `Look` that each sets.
+type Styles = dict[str, dict[str, Any]]  # By name, the fields of a `Look` that each sets.
 
 
 def write(data: bytes, out: Writer) -> None:

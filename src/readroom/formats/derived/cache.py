@@ -18,8 +18,8 @@ from readroom.core.errors import Unreadable
 from readroom.core.source import Json
 from readroom.formats.files import READ_FLAGS, FileBody
 
-Writer = Callable[[IO[bytes]], Json]  # Writes the text, and gives what else to keep with it.
-Stored = tuple[FileBody, Json]  # The text is the first "size" bytes.
+type Writer = Callable[[IO[bytes]], Json]  # Writes the text, and gives what else to keep with it.
+type Stored = tuple[FileBody, Json]  # The text is the first "size" bytes.
 
 _TOUCH_SECONDS = 3600
 _ABANDONED_SECONDS = 3600

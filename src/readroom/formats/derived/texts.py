@@ -25,8 +25,8 @@ from readroom.formats.derived import cache, recognition
 
 META_CONVERTED = "readroom/converted"
 
-Made = tuple[Body, Json]
-Opener = Callable[[], Made | None]  # Each caller closes its own body.
+type Made = tuple[Body, Json]
+type Opener = Callable[[], Made | None]  # Each caller closes its own body.
 
 # Texts that the disk does not hold, and failures, for a while.
 _held: Memo[tuple[Opener, float]] = Memo(limits.SNAPSHOT_BYTES)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-Route = tuple[str | int, ...]
+type Route = tuple[str | int, ...]
 
 
 class Child(NamedTuple):

@@ -5,7 +5,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from readroom.core import uris, words
 from readroom.core.call import Call
@@ -17,8 +17,6 @@ from readroom.sources.database import markdown, rows
 from readroom.sources.database.model import Session, Table
 from readroom.sources.database.rows import After
 from readroom.sources.named import TABLE_MARK
-
-Result = TypeVar("Result")
 
 _AFTER = "?after="
 _MOST_AHEAD = 128
@@ -35,7 +33,7 @@ class Engine(ABC):
     kind: str
 
     @abstractmethod
-    def look(self, work: Callable[[Session], Result], call: Call) -> Result:
+    def look[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
         """Run `work`, perhaps more than once, within the deadline. Raises `Unreadable`."""
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 
 from readroom.core.errors import Changed, Unreadable
 
-StatusOf = Callable[[str], os.stat_result]  # Of the judged file's name plus this ending.
+type StatusOf = Callable[[str], os.stat_result]  # Of the judged file's name plus this ending.
 
 _ENDINGS = ("", "-wal", "-shm")
 _DESCRIPTORS = "/proc/self/fd"

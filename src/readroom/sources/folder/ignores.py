@@ -22,7 +22,7 @@ _CASELESS = sys.platform in ("win32", "darwin")  # As git is there.
 _SHORT_PATH = 250
 
 # Each folder's patterns, innermost first, with the path from that folder to the one being judged.
-Ignores = tuple[tuple[Globs, str], ...]
+type Ignores = tuple[tuple[Globs, str], ...]
 
 
 def within(directory: Directory) -> Ignores:

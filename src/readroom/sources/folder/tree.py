@@ -69,7 +69,7 @@ class Narrowing(NamedTuple):
 
 
 _ALL = Narrowing()
-Node = Place | File | Hidden
+type Node = Place | File | Hidden
 
 
 class Tree:

@@ -19,8 +19,8 @@ from readroom.sources.functions import content
 from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.parameters import Parameters, hints_of, to_text
 
-Values = Iterable[object] | Callable[..., object]
-Texts = Mapping[str, str | list[str]]
+type Values = Iterable[object] | Callable[..., object]
+type Texts = Mapping[str, str | list[str]]
 
 
 @dataclass(eq=False)

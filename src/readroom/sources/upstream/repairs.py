@@ -8,7 +8,7 @@ from collections.abc import Callable
 from readroom.core.source import Body, Json, MemoryBody, as_object
 from readroom.formats import mime
 
-Say = Callable[[str], object]
+type Say = Callable[[str], object]
 
 _FIELD_TYPES = {
     **dict.fromkeys(("name", "title", "description", "mimeType"), str),

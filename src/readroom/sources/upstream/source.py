@@ -5,7 +5,6 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import TypeVar
 
 from readroom.client.channel import Channel
 from readroom.client.client import Client, Looping, is_not_found
@@ -22,8 +21,6 @@ from readroom.sources.upstream import repairs
 from readroom.sources.upstream.listing import Listing, fresh_until
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
-
-Found = TypeVar("Found")
 
 # How long a list that went unanswered is left alone, so that it delays only one request.
 _SILENCE_SECONDS = 30
@@ -227,7 +224,7 @@ class Upstream(Source):
         self._bodies = Memo(limits.CACHE_BYTES)
 
 
-def _once(call: Call, key: Hashable, make: Callable[[], Found]) -> Found:
+def _once[Found](call: Call, key: Hashable, make: Callable[[], Found]) -> Found:
     if key not in call.memory:
         call.memory[key] = make()
     found: Found = call.memory[key]

@@ -1,0 +1,37 @@
+"""The rows of the table. A group is a module with a list named ROWS, entered below.
+
+A row's function takes the `Work`, asks `data` and `programs` for what it needs, warms its input,
+and gives the `medians` of trials that check their own answers.
+"""
+
+from devtools.bench.groups import (
+    bridge,
+    check,
+    documents,
+    http,
+    listing,
+    load,
+    logs,
+    page,
+    reads,
+    room,
+    search,
+    terminal,
+    untuned,
+)
+
+GROUPS = {
+    "reads": reads.ROWS,
+    "listing": listing.ROWS,
+    "logs": logs.ROWS,
+    "search": search.ROWS,
+    "load": load.ROWS,
+    "untuned": untuned.ROWS,
+    "room": room.ROWS,
+    "bridge": bridge.ROWS,
+    "http": http.ROWS,
+    "check": check.ROWS,
+    "documents": documents.ROWS,
+    "terminal": terminal.ROWS,
+    "page": page.ROWS,
+}

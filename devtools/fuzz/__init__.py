@@ -1,0 +1,20 @@
+"""Seeded fuzzing of the parsers that readroom wrote itself.
+
+A target takes an empty folder and yields a function that tries one case, made from the random
+numbers that it is given. So a target's name and a seed are enough to repeat a failure.
+"""
+
+import contextlib
+
+from devtools.fuzz import addresses, configs, protocol, tags
+
+_TARGETS = (
+    protocol.framing,
+    protocol.replies,
+    addresses.cursors,
+    addresses.uris,
+    configs.configs,
+    addresses.templates,
+    tags.tags,
+)
+TARGETS = {target.__name__: contextlib.contextmanager(target) for target in _TARGETS}
