@@ -37,8 +37,8 @@ class _LastingThreads(sdk.Threads):
         self._started = 0
         self._is_looking = False
 
-    async def _off_loop(self, work: Callable[[], sdk.Answer]) -> sdk.Answer:
-        done: Future[sdk.Answer] = Future()
+    async def _off_loop[Answer](self, work: Callable[[], Answer]) -> Answer:
+        done: Future[Answer] = Future()
 
         def job() -> None:
             self._started += 1

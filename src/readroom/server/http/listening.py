@@ -72,7 +72,7 @@ class _Connection(HttpToolsProtocol):
         self._next_look.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         super().data_received(data)
         is_in_head = self.cycle is None or self.cycle.response_complete
         self._head_bytes = self._head_bytes + len(data) if is_in_head else 0

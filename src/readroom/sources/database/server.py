@@ -79,7 +79,7 @@ class Server(Engine):
         self._lock = threading.Lock()
         self._resting = 0.0, ""
 
-    def look(self, work: Callable[[Session], Result], call: Call) -> Result:
+    def look[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
         call.check()
         until, problem = self._resting
         if time.monotonic() < until:

@@ -55,7 +55,7 @@ class SQLite(Engine):
         ages = (abs(time.time() - modified / 1e9) for *_, modified in found)
         return (self._path, *found), all(age > _CLOCK_TICK for age in ages)
 
-    def look(self, work: Callable[[Session], Result], call: Call) -> Result:
+    def look[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
         for attempt in range(_ATTEMPTS):
             before, _ = self.stamp()
             # Any other way of opening an idle database would create its -wal and -shm files.
