@@ -14,7 +14,7 @@ from readroom.core import words
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
 from readroom.sources.database import provenance
-from readroom.sources.database.database import Engine, Result
+from readroom.sources.database.database import Engine
 from readroom.sources.database.model import (
     CELL_CHARACTERS,
     QUERY_SECONDS,
