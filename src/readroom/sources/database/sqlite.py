@@ -78,7 +78,9 @@ class SQLite(Engine):
                 time.sleep(0.005)
         raise Changed("it kept changing while it was read. Read it again.")
 
-    def _once(self, work: Callable[[Session], Result], unlocked: bool, call: Call) -> Result:
+    def _once[Result](
+        self, work: Callable[[Session], Result], unlocked: bool, call: Call
+    ) -> Result:
         # SQLite refuses a host in a URI, so a Windows share goes in the path.
         uri = re.sub("^file://(?!/)", "file:////", Path(self._path).as_uri()) + "?mode=ro"
         if unlocked:
