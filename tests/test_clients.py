@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import run
 
 from readroom.cli.clients import shown, sources
-from readroom.core import clients
+from readroom.core import profiles
 
 PAGE = Path(__file__).parent.parent / "docs" / "clients.md"
 INTRODUCTION = """\
@@ -38,7 +38,7 @@ def measured_section(group):
         [label, *(sources(client)[0][at] for client in group)]
         for at, label in enumerate(("Evidence", "Version", "Date"))
     ]
-    for name in clients.meanings():
+    for name in profiles.meanings():
         if any(name in client.facts for client in group):
             cells = (shown(client.fact(name)).replace("unknown", "?") for client in group)
             rows.append([f"`{name}`", *cells])
@@ -55,17 +55,17 @@ def read_section(group):
 
 
 def page():
-    measured = [client for client in clients.known() if sources(client)[0][0] == "run"]
+    measured = [client for client in profiles.known() if sources(client)[0][0] == "run"]
     notes = [
         [client.title, f"`{name}`", fact.note]
-        for client in clients.known()
+        for client in profiles.known()
         for name, fact in client.facts.items()
         if fact.note
     ]
-    meanings = [[f"`{name}`", meaning] for name, meaning in clients.meanings().items()]
+    meanings = [[f"`{name}`", meaning] for name, meaning in profiles.meanings().items()]
     sections = {
         "Run": measured_section(measured),
-        "Read": read_section([client for client in clients.known() if client not in measured]),
+        "Read": read_section([client for client in profiles.known() if client not in measured]),
         "Notes": markdown_table(["Client", "Fact", "Note"], *notes),
         "Facts": markdown_table(["Fact", "Meaning"], *meanings),
     }
@@ -79,10 +79,10 @@ def test_the_page_matches_the_table():
 
 
 def test_each_fact_has_one_finding_with_a_meaning_a_version_and_a_date():
-    for row in clients.table()["clients"]:
+    for row in profiles.table()["clients"]:
         names = [name for finding in row["findings"] for name in finding["facts"]]
         assert len(names) == len(set(names))
-        assert set(names) <= set(clients.meanings())
+        assert set(names) <= set(profiles.meanings())
         for finding in row["findings"]:
             assert finding["evidence"] in ("run", "read")
             assert finding["version"]
@@ -91,7 +91,7 @@ def test_each_fact_has_one_finding_with_a_meaning_a_version_and_a_date():
 
 
 def test_every_view_fits_80_columns():
-    for name in ([], *([client.id] for client in clients.known())):
+    for name in ([], *([client.id] for client in profiles.known())):
         result = run("clients", *name, env={**os.environ, "COLUMNS": "80"})
         assert result.returncode == 0
         assert max(map(len, result.stdout.splitlines())) <= 80
@@ -99,7 +99,7 @@ def test_every_view_fits_80_columns():
 
 def test_a_client_is_shown_with_its_evidence_and_a_lower_bound_as_one():
     said = run("clients", "Gemini CLI").stdout
-    fact = clients.identify("gemini-cli-mcp-client").fact("start_timeout_s")
+    fact = profiles.identify("gemini-cli-mcp-client").fact("start_timeout_s")
     assert f"Evidence: run. Version: {fact.version}. Date: {fact.date}." in said
     assert "start_timeout_s: at least" in said
     assert "tool_count_limit" in said.partition("Evidence: unknown")[2]
@@ -107,7 +107,7 @@ def test_a_client_is_shown_with_its_evidence_and_a_lower_bound_as_one():
 
 def test_json_gives_every_fact_of_every_client():
     everyone = {row["id"]: row for row in json.loads(run("clients", "--json").stdout)}
-    assert list(everyone) == [client.id for client in clients.known()]
+    assert list(everyone) == [client.id for client in profiles.known()]
     cursor = json.loads(run("clients", "cursor-vscode", "--json").stdout)
     assert cursor == everyone["cursor"]
     assert cursor["facts"]["model_reads"]["evidence"] == "read"

@@ -18,7 +18,7 @@ from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
-from readroom.core.scope import Scope
+from readroom.core.filter import Filter
 from readroom.formats.derived import cache as disk
 from readroom.formats.derived.compressed import zstd
 from readroom.sources.folder.source import mount
@@ -124,7 +124,7 @@ def test_a_search_that_runs_out_of_time_goes_on_where_it_was(docs):
     cursor = Spot().cursor()
     while cursor:
         events, cursor = (
-            Search(catalog, "needle", False, Scope(), Call(), 0).run(Spot.parse(cursor)),
+            Search(catalog, "needle", False, Filter(), Call(), 0).run(Spot.parse(cursor)),
             None,
         )
         for event in events:

@@ -19,7 +19,7 @@ from markdown_it import MarkdownIt
 
 from readroom.cli import COMMANDS, main
 from readroom.cli.clients import shown, sources
-from readroom.core import clients, limits
+from readroom.core import limits, profiles
 from readroom.install.clients import known as apps
 
 PAGES = sorted(
@@ -79,7 +79,7 @@ def test_the_readmes_client_table_is_current():
         "tool_image": "A tool's image arrives as",
     }
     rows = [["Client", *columns.values()]]
-    for client in clients.known():
+    for client in profiles.known():
         if sources(client)[0][0] == "run":
             facts = (shown(client.fact(name)).replace("unknown", "?") for name in columns)
             rows.append([client.title, *facts])

@@ -10,7 +10,7 @@ from harness import ROOT, Refused, make
 from scripted_model import tool_tag
 
 from readroom.catalog.search import Spot
-from readroom.core import cursors, templates
+from readroom.core import cursors, uri_templates
 from readroom.formats.shifts import states_of
 from readroom.host.tags import Malformed, Parser
 from readroom.wire import messages
@@ -62,8 +62,8 @@ def test_a_huge_count_of_lines_reads_to_the_end(serve, docs):
 
 def test_half_a_character_in_a_templates_value_is_replaced():
     values = {"a": "\ud800", "b": ["\udc80"]}
-    assert templates.expand("x://{+a}{/b*}", values) == "x://%EF%BF%BD/%EF%BF%BD"
-    assert templates.expand("x://{a=\udc80}", {}) == "x://%EF%BF%BD"
+    assert uri_templates.expand("x://{+a}{/b*}", values) == "x://%EF%BF%BD/%EF%BF%BD"
+    assert uri_templates.expand("x://{a=\udc80}", {}) == "x://%EF%BF%BD"
 
 
 @pytest.mark.parametrize("value", ["NaN", "1e999", "[" * 200 + "]" * 200], ids=range(3))

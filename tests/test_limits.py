@@ -7,8 +7,8 @@ import pytest
 from harness import NEW, Refused, make
 
 from readroom.core import limits
-from readroom.core.memo import Memo
-from readroom.formats.files import stamp
+from readroom.core.files import stamp
+from readroom.core.lru import LruCache
 from readroom.sources.folder import scans
 from readroom.sources.folder.directory import Directory
 
@@ -69,7 +69,7 @@ def test_requests_are_answered_when_no_thread_can_start(serve, docs):
 
 def test_a_folder_larger_than_the_cache_of_names_is_scanned_once(docs, monkeypatch):
     monkeypatch.setattr(scans, "_MOST_NAMES", 100)
-    monkeypatch.setattr(scans, "_scans", Memo(100))
+    monkeypatch.setattr(scans, "_scans", LruCache(100))
     monkeypatch.setattr(scans, "settled_stamp", stamp)
     make(docs, {f"flat/{n}.txt": "" for n in range(150)})
     first = scans.of(Directory(str(docs / "flat")), resuming=True, keep=True)

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 from harness import Refused, make
 
-from readroom.core.scope import parse_filter
+from readroom.core.filter import parse_filter
 
 MANY = sorted(
     f"{folder}/{n:03}.txt" for folder in ("a", "a-b", "a/in", "b", "日") for n in range(500)

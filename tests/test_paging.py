@@ -5,7 +5,7 @@ import pytest
 from harness import make
 
 from readroom.catalog import pages
-from readroom.core import clients
+from readroom.core import profiles
 from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.source import MemoryBody
@@ -57,7 +57,7 @@ def test_pages_windows_and_tails_always_match_the_original(codec, mark, monkeypa
         assert found == len(lines[-count:])
 
 
-@pytest.mark.parametrize("known", [c for c in clients.known() if c.fact("result_limit").value])
+@pytest.mark.parametrize("known", [c for c in profiles.known() if c.fact("result_limit").value])
 def test_no_result_passes_a_clients_measured_limit(serve, docs, known):
     files = {
         "q.json": '{"a":"\\"b\\""}\n' * 9000,

@@ -14,7 +14,7 @@ from readroom.catalog.catalog import Catalog
 from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest
-from readroom.core.scope import Scope
+from readroom.core.filter import Filter
 from readroom.formats import encodings
 from readroom.sources.folder.source import mount
 
@@ -135,7 +135,7 @@ def test_stopping_anywhere_finds_the_lines_that_python_finds(
         # With no time at all, every step is a new search from the last one's cursor.
         found, cursor = [], Spot().cursor()
         while event := next(
-            Search(catalog, query, regex, Scope(), Call(), 0).run(Spot.parse(cursor)), None
+            Search(catalog, query, regex, Filter(), Call(), 0).run(Spot.parse(cursor)), None
         ):
             cursor = (event.spot if isinstance(event, Pause) else event.after).cursor()
             if isinstance(event, Hit):
@@ -248,7 +248,7 @@ def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
 
     monkeypatch.setattr(scout, "WORTH_BYTES", 0)
     monkeypatch.setattr(scout.Scout, "leap", after_it_has_finished)
-    found = Search(catalog, word, False, Scope(), Call(), 60).run(Spot())
+    found = Search(catalog, word, False, Filter(), Call(), 60).run(Spot())
     assert [hit.line for hit in found] == wanted
     assert sum(leaps) > 5_000_000
 
@@ -285,7 +285,7 @@ def test_a_partner_changes_no_result_whatever_becomes_of_it(docs, monkeypatch, f
     monkeypatch.setattr(sieve, "_PATIENCE_SECONDS", 1 if fate == "SIGSTOP" else PATIENCE)
     monkeypatch.setattr(sieve.Partner, "take", once_it_is_ready)
     monkeypatch.setattr(sieve.Partner, "verdicts", noted)
-    found = Search(Catalog([source]), query, regex, Scope(), Call(), 60).run(Spot())
+    found = Search(Catalog([source]), query, regex, Filter(), Call(), 60).run(Spot())
     assert [hit.uri for hit in found] == [source.uri_of(name) for name in sorted(wanted)]
     assert fate != "lives" or sum(map(sum, answers)) > 150
     assert [partner._process.poll() is None for partner in partners] == [False]

@@ -12,12 +12,12 @@ from readroom.catalog import tools
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.search import Spot
 from readroom.core import cursors as packing
-from readroom.core import templates as expanding
+from readroom.core import uri_templates as expanding
 from readroom.core import uris as spelling
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
+from readroom.core.filter import parse_filter
 from readroom.core.globs import Globs
-from readroom.core.scope import parse_filter
 from readroom.core.source import IsFolder
 
 _URI_WORDS = ("../", "%2e%2e/", "./", "//", "?line=", "&lines=", "?raw=1", "?page=", "::$DATA")

@@ -12,7 +12,7 @@ from devtools.rig import isolation, samples
 from devtools.rig.recipes import RECIPES
 from devtools.rig.trial import Broke, Verdict
 from devtools.rig.work import ROOT, CannotRun, Work, pinned_version
-from readroom.core import clients
+from readroom.core import profiles
 
 PARTS = ("facts", "arrivals", "predictions", "installs", "http")
 
@@ -30,7 +30,7 @@ PARTS = ("facts", "arrivals", "predictions", "installs", "http")
 def main(ids: tuple[str, ...], only: tuple[str, ...], folder: Path) -> None:
     """Run real MCP clients against a scripted model, and check what it receives."""
     work, counts = Work(folder), collections.Counter()
-    by_id = {client.id: client for client in clients.known()}
+    by_id = {client.id: client for client in profiles.known()}
     try:
         isolation.require()
         samples.write(work.samples)
@@ -49,7 +49,7 @@ def main(ids: tuple[str, ...], only: tuple[str, ...], folder: Path) -> None:
     sys.exit(1 if counts["MISMATCH"] else 0)
 
 
-def _verdicts(part: str, work: Work, client: clients.Client) -> Iterator[Verdict]:
+def _verdicts(part: str, work: Work, client: profiles.ClientProfile) -> Iterator[Verdict]:
     try:
         yield from importlib.import_module(f"devtools.rig.{part}").check(work, client)
     except Broke as error:

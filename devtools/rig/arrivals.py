@@ -7,10 +7,10 @@ from devtools.rig import samples
 from devtools.rig.home import Home, write_entry
 from devtools.rig.trial import READROOM, Outcome, Step, Trial, Verdict, call, play, server
 from devtools.rig.work import Work
-from readroom.core.clients import Client
+from readroom.core.profiles import ClientProfile
 
 # Given the client, the outcome and the case's name, it says what is expected and what was observed.
-type Judge = Callable[[Client, Outcome, str], tuple[object, object]]
+type Judge = Callable[[ClientProfile, Outcome, str], tuple[object, object]]
 
 
 class Run(NamedTuple):
@@ -41,13 +41,13 @@ def cases(work: Work) -> list[Run]:
 
 
 def holds(text: str) -> Judge:
-    def judge(client: Client, outcome: Outcome, name: str) -> tuple[object, object]:
+    def judge(client: ClientProfile, outcome: Outcome, name: str) -> tuple[object, object]:
         return "arrives", "arrives" if outcome.steps[name].holds(text) else "missing"
 
     return judge
 
 
-def full_page(client: Client, outcome: Outcome, name: str) -> tuple[object, object]:
+def full_page(client: ClientProfile, outcome: Outcome, name: str) -> tuple[object, object]:
     """The largest result that the server sent filled the budget, and all of it arrived."""
     results = (message.get("result", {}).get("content", []) for message in outcome.messages)
     sent = max((block.get("text", "") for each in results for block in each), key=len, default="")
@@ -56,7 +56,7 @@ def full_page(client: Client, outcome: Outcome, name: str) -> tuple[object, obje
     return "whole", "whole" if outcome.steps[name].holds(sent.strip()) else "cut"
 
 
-def picture(client: Client, outcome: Outcome, name: str) -> tuple[object, object]:
+def picture(client: ClientProfile, outcome: Outcome, name: str) -> tuple[object, object]:
     """An image where the client shows one. Elsewhere the caption, and never base64 text."""
     received = outcome.steps[name]
     observed = received.picture
@@ -65,7 +65,7 @@ def picture(client: Client, outcome: Outcome, name: str) -> tuple[object, object
     return "image" if client.fact("tool_image").value == "image" else "caption", observed
 
 
-def check(work: Work, client: Client) -> Iterator[Verdict]:
+def check(work: Work, client: ClientProfile) -> Iterator[Verdict]:
     for run in cases(work):
         steps = {name: step for name, (step, _) in run.cases.items()}
         outcome = play(work, client.id, Trial(run.name, run.server, steps, register=run.register))
@@ -73,7 +73,9 @@ def check(work: Work, client: Client) -> Iterator[Verdict]:
             yield Verdict(name, *judge(client, outcome, name))
 
 
-def deliver(work: Work, client: Client, name: str, register: Callable[[Home], None]) -> Verdict:
+def deliver(
+    work: Work, client: ClientProfile, name: str, register: Callable[[Home], None]
+) -> Verdict:
     """Whether one file arrives from `serve`, when this hook sets the client up."""
     steps = {name: call("read_resource", uri="room://samples/stock.csv")}
     trial = Trial(name, [*READROOM, "serve", str(work.samples)], steps, register=register)

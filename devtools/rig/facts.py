@@ -19,8 +19,8 @@ from devtools.rig.trial import (
     server,
 )
 from devtools.rig.work import Work
-from readroom.core import clients
-from readroom.core.clients import Client, Fact
+from readroom.core import profiles
+from readroom.core.profiles import ClientProfile, Fact
 
 _TIMED = "it is a time, which a shared machine cannot repeat"
 _CANNOT_CHECK = {"start_timeout_s": _TIMED, "first_turn_s": _TIMED}
@@ -47,7 +47,7 @@ def mention(*uris: str) -> str:
     return " ".join(f"@{SERVER_NAME}:{uri}" for uri in uris) + " please"
 
 
-def check(work: Work, client: Client) -> Iterator[Verdict]:
+def check(work: Work, client: ClientProfile) -> Iterator[Verdict]:
     facts = {name: fact for name, fact in client.facts.items() if fact.evidence == "run"}
     sized = _around(facts["result_limit"])
     prompt = mention("probe://attached", "probe://daily/friday")
@@ -58,7 +58,7 @@ def check(work: Work, client: Client) -> Iterator[Verdict]:
     if client.id in ATTACH_ONLY_INTERACTIVELY:
         cannot_check["attach"] = NEEDS_A_TERMINAL
 
-    yield Verdict("clientInfo.name", client.id, clients.identify(_own_name(outcome)).id)
+    yield Verdict("clientInfo.name", client.id, profiles.identify(_own_name(outcome)).id)
     for name, fact in facts.items():
         if name == "result_limit":
             for label, step in sized.items():
@@ -100,7 +100,7 @@ def is_subscribed(outcome: Outcome) -> bool:
     return is_listening or bool(outcome.requests("resources/subscribe"))
 
 
-def _observe_faults(work: Work, client: Client) -> dict[str, object]:
+def _observe_faults(work: Work, client: ClientProfile) -> dict[str, object]:
     """Each of these takes a run of its own, against a server with one fault."""
     faults = {
         "needs_tool_list": ("no-tools", _STEPS["listed"], "MARK_BODY_first"),

@@ -9,7 +9,7 @@ from devtools.rig.home import Home
 from devtools.rig.recipes import RECIPES, SERVER_NAME
 from devtools.rig.trial import Verdict
 from devtools.rig.work import Work
-from readroom.core.clients import Client
+from readroom.core.profiles import ClientProfile
 
 TOKEN = "made-up-token-for-the-rig-0123456789"
 _PORT = 8765  # Each run has a network of its own.
@@ -60,5 +60,5 @@ def connect(home: Home) -> None:
     home.add(RECIPES[home.client_id].config, _ENTRIES[home.client_id])
 
 
-def check(work: Work, client: Client) -> Iterator[Verdict]:
+def check(work: Work, client: ClientProfile) -> Iterator[Verdict]:
     yield deliver(work, client, "http", connect)

@@ -9,7 +9,7 @@ from devtools.rig.home import Home
 from devtools.rig.recipes import RECIPES, SERVER_NAME
 from devtools.rig.trial import READROOM, Verdict
 from devtools.rig.work import Work
-from readroom.core.clients import Client
+from readroom.core.profiles import ClientProfile
 
 
 def _install(home: Home, *target: str) -> None:
@@ -30,6 +30,6 @@ def install_url(home: Home) -> None:
     _install(home, http.serve(home), "--header", "Authorization: Bearer ${TEAM_TOKEN}")
 
 
-def check(work: Work, client: Client) -> Iterator[Verdict]:
+def check(work: Work, client: ClientProfile) -> Iterator[Verdict]:
     yield deliver(work, client, "install-folder", install_folder)
     yield deliver(work, client, "install-url", install_url)

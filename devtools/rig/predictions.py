@@ -19,7 +19,7 @@ from devtools.rig.trial import (
     server,
 )
 from devtools.rig.work import CannotRun, Work
-from readroom.core.clients import Client
+from readroom.core.profiles import ClientProfile
 
 _LISTED = ("plain://motto", "plain://picture", "plain://long")
 _STEPS = {
@@ -39,7 +39,7 @@ def _predicted(work: Work) -> dict[str, dict]:
     return {row["client"]: row for row in json.loads(ended.stdout)["predictions"]}
 
 
-def check(work: Work, client: Client) -> Iterator[Verdict]:
+def check(work: Work, client: ClientProfile) -> Iterator[Verdict]:
     predicted, command = _predicted(work)[client.id], server("sdk", work.samples)
     outcome = play(work, client.id, Trial("predictions", command, _STEPS))
     steps = outcome.steps

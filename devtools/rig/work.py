@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devtools.rig.recipes import RECIPES
-from readroom.core.clients import Client
+from readroom.core.profiles import ClientProfile
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -36,7 +36,7 @@ class Work:
     def records(self, client_id: str, trial_name: str) -> Path:
         return self.path / "runs" / client_id / trial_name
 
-    def install(self, client: Client) -> None:
+    def install(self, client: ClientProfile) -> None:
         """Install the version that the table names. No package's install script runs."""
         if not (self.node_bin / "node").exists():
             if not shutil.which("micromamba"):
@@ -59,5 +59,5 @@ class Work:
             raise CannotRun(f"{words[0]} ended with status {ended.returncode}.")
 
 
-def pinned_version(client: Client) -> str:
+def pinned_version(client: ClientProfile) -> str:
     return next(fact.version for fact in client.facts.values() if fact.evidence == "run")

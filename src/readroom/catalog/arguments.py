@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.results import Result
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest
-from readroom.core.source import Json
+from readroom.core.json import Json
 
 _WANTED = {
     "string": "text",
@@ -48,7 +48,7 @@ class Tool(NamedTuple):
             if value is None or value == "":
                 continue
             if name not in self.properties:
-                shown, known = words.one_line(name, 60), ", ".join(self.properties)
+                shown, known = humanize.one_line(name, 60), ", ".join(self.properties)
                 raise BadRequest(f"There is no argument `{shown}`. Use: {known}.")
             given[name] = _converted(name, value, self.properties[name]["type"])
         for name in self.required:
@@ -73,5 +73,5 @@ def _converted(name: str, value: Any, kind: str) -> object:
             return int(word)
         if kind == "number" and re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", word):
             return word
-    shown = words.one_line(json.dumps(value), 60)
+    shown = humanize.one_line(json.dumps(value), 60)
     raise BadRequest(f"`{name}` must be {_WANTED[kind]}, not {shown}.")

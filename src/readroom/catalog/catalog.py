@@ -8,11 +8,12 @@ from typing import NamedTuple
 from readroom.catalog.index import Index
 from readroom.catalog.opening import Convert, open_in
 from readroom.catalog.snapshots import Snapshots
-from readroom.core import cursors, limits, uris, words
+from readroom.core import cursors, humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound
-from readroom.core.scope import Scope
-from readroom.core.source import Body, Entry, Json, Source, Template
+from readroom.core.filter import Filter
+from readroom.core.json import Json
+from readroom.core.source import Body, Entry, Source, Template
 from readroom.core.uris import View
 
 _SUGGESTION_POOL = 1000
@@ -48,7 +49,7 @@ class Catalog:
     def summary(self) -> str:
         return ", ".join(filter(None, (source.summary() for source in self.served)))
 
-    def entries(self, scope: Scope, after: Mark, call: Call) -> Iterator[tuple[int, Entry]]:
+    def entries(self, scope: Filter, after: Mark, call: Call) -> Iterator[tuple[int, Entry]]:
         """Each entry in scope, with the number of its source."""
         for number, source in itertools.islice(enumerate(self.sources), after.source, None):
             for entry in source.entries(scope, after.key if number == after.source else "", call):
@@ -64,7 +65,7 @@ class Catalog:
             (number,), key = cursors.unpack(cursor, "p", 1)
             after = Mark(number, key)
         rows: list[Json] = []
-        for number, entry in self.entries(Scope(), after, call):
+        for number, entry in self.entries(Filter(), after, call):
             if len(rows) == limits.LIST_PAGE + (not cursor):
                 return rows, cursors.pack("p", after.source, key=after.key)
             if row := entry.describe():
@@ -117,7 +118,7 @@ class Catalog:
 
     def warnings(self) -> list[str]:
         """Short enough for a header."""
-        found = (words.one_line(source.warning(), _WARNING_CHARACTERS) for source in self.served)
+        found = (humanize.one_line(source.warning(), _WARNING_CHARACTERS) for source in self.served)
         said = list(dict.fromkeys(filter(None, found)))
         if len(said) > _WARNINGS:
             said[_WARNINGS - 1 :] = [f"{len(said) - _WARNINGS + 1} more warnings: see {uris.INDEX}"]
@@ -129,7 +130,7 @@ class Catalog:
 
     def not_found(self, uri: str, call: Call, reason: str = "") -> NotFound:
         # A database's URL, given where a URI belongs, holds a password.
-        shown = words.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
+        shown = humanize.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
         said = f"{shown} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
         if nearest := self._nearest(uri, call):
             return NotFound(f"{said} Nearest: {', '.join(nearest)}")
@@ -139,8 +140,8 @@ class Catalog:
         import difflib
 
         folder, slash, name = uris.canonical(uri).rstrip("/").rpartition("/")
-        scopes = [Scope(uri.rpartition("/")[0] + slash, shallow=True)] if folder else []
-        found = (self.entries(scope, Mark(1), call) for scope in [*scopes, Scope()])
+        scopes = [Filter(uri.rpartition("/")[0] + slash, shallow=True)] if folder else []
+        found = (self.entries(scope, Mark(1), call) for scope in [*scopes, Filter()])
         pool = {e.uri: None for some in found for _, e in itertools.islice(some, _SUGGESTION_POOL)}
         # Last names first: URIs in one folder all look alike when compared whole.
         by_name: dict[str, list[str]] = {}

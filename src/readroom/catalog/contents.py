@@ -1,15 +1,14 @@
 """The answer to `resources/read`: exact and whole, or an overview that says it is one."""
 
-import binascii
-
 from readroom.catalog import listing, pages
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.opening import Convert
-from readroom.core import limits, uris, words
+from readroom.core import humanize, limits, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
-from readroom.core.source import Body, IsFolder, Json
+from readroom.core.json import Json, to_base64
+from readroom.core.source import Body, IsFolder
 from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.text import Position, Text
@@ -17,7 +16,7 @@ from readroom.formats.text import Position, Text
 META_OVERVIEW = "readroom/overview"
 META_ENCODING = "readroom/encoding"
 
-_LIMIT = words.size(limits.WHOLE_READ_BYTES)
+_LIMIT = humanize.size(limits.WHOLE_READ_BYTES)
 _OVERVIEW_PART = Budget(2500, 7000, 40)
 _FOLDER = Budget(1_000_000, 1_000_000, 5000)
 
@@ -43,11 +42,7 @@ def read(catalog: Catalog, uri: str, call: Call) -> Json:
 
 
 def about(uri: str, error: Unreadable) -> Unreadable:
-    return type(error)(f"Cannot read {words.one_line(uris.readable(uri), 300)}: {error}")
-
-
-def to_base64(data: bytes) -> str:
-    return binascii.b2a_base64(data, newline=False).decode()
+    return type(error)(f"Cannot read {humanize.one_line(uris.readable(uri), 300)}: {error}")
 
 
 def _with_meta(uri: str, body: Body, item: Json) -> Json:
@@ -60,7 +55,7 @@ def _item(body: Body, base: str, view: View, call: Call) -> Json:
     if view.raw or not kind.is_text or (body.is_blob and view == View()):
         if body.size > limits.WHOLE_READ_BYTES:
             raise Unreadable(
-                f"it is {words.size(body.size)} of binary data, and one read holds {_LIMIT}. "
+                f"it is {humanize.size(body.size)} of binary data, and one read holds {_LIMIT}. "
                 "The read tool can show a picture; open anything else where it is stored."
             )
         _wait_if_large(body.size, call)
@@ -101,7 +96,7 @@ def _overview(text: Text, start: Position, base: str) -> str:
     uri = uris.readable(base)
     head = pages.cut(text, start, _OVERVIEW_PART)
     lines = [
-        f"This is an overview, not the content: {uri} is {words.size(text.body.size)}, "
+        f"This is an overview, not the content: {uri} is {humanize.size(text.body.size)}, "
         f"and one read holds {_LIMIT}.",
         "Read a part by one of these URIs, or use the read and search tools:",
         f"  head:   {uri}?line=1&lines=200",
@@ -114,6 +109,6 @@ def _overview(text: Text, start: Position, base: str) -> str:
     for count in (20, 5, 1):
         tail = pages.cut(text, text.find_tail(count)[0], _OVERVIEW_PART)
         if tail.at_end:
-            lines += [f"--- last {words.counted(tail.lines, 'line')} ---", tail.content]
+            lines += [f"--- last {humanize.counted(tail.lines, 'line')} ---", tail.content]
             break
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from readroom.catalog import rows
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.scope import Scope
+from readroom.core.filter import Filter
 from readroom.core.source import Body, Entry, Listed, MemoryBody, Source
 
 _MIME = "text/markdown"
@@ -32,7 +32,7 @@ class Index(Source):
     def owns(self, uri: str) -> bool:
         return uri.lower().rstrip("/") == uris.INDEX
 
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         if not after and scope.admits_uri(uris.INDEX):
             yield _ENTRY
 
@@ -53,13 +53,13 @@ class Index(Source):
     def _section(self, source: Source, call: Call) -> list[str]:
         templates = map(rows.template, source.templates(call))
         said: set[str] = set()
-        top = source.entries(Scope(shallow=True), "", call)
+        top = source.entries(Filter(shallow=True), "", call)
         entries = filter(None, (rows.entry(entry, said) for entry in top))
         lines = []
         for found in (templates, entries):
             some = [f"- {row}" for row in itertools.islice(found, _ROWS + 1)]
             lines += some if len(some) <= _ROWS else [*some[:_ROWS], "- … and more"]
-        if (note := source.empty_note()) and not any(source.entries(Scope(), "", call)):
+        if (note := source.empty_note()) and not any(source.entries(Filter(), "", call)):
             lines += ["", note]
         if problem := source.warning():
             lines += ["", problem]

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from readroom.catalog import results, rows
 from readroom.catalog.catalog import Catalog, Mark
 from readroom.catalog.results import Result
-from readroom.core import clients, cursors, uris, words
+from readroom.core import cursors, humanize, profiles, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
-from readroom.core.scope import Scope, parse_filter
+from readroom.core.filter import Filter, parse_filter
 
 # In a cursor: which kind of row comes next.
 _TEMPLATES, _ENTRIES = range(2)
@@ -18,7 +18,7 @@ type Row = tuple[str, int, Mark]
 
 
 def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "") -> Result:
-    scope, budget = parse_filter(filter), clients.identify(call.client_name).budget
+    scope, budget = parse_filter(filter), profiles.identify(call.client_name).budget
     if cursor:
         (shallow, stage, number), key = cursors.unpack(cursor, "l", 3)
         scope = scope._replace(shallow=bool(shallow))
@@ -35,21 +35,27 @@ def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "
 def folder(
     catalog: Catalog, prefix: str, budget: Budget, call: Call, stage: int = _ENTRIES
 ) -> Result:
-    scope = Scope(prefix, shallow=True)
+    scope = Filter(prefix, shallow=True)
     return _page(catalog, uris.readable(prefix), scope, stage, Mark(), budget, call)[0]
 
 
 def _names_one_folder(catalog: Catalog, prefix: str, call: Call) -> bool:
-    found = catalog.entries(Scope(prefix, shallow=True), Mark(), call)
+    found = catalog.entries(Filter(prefix, shallow=True), Mark(), call)
     first_two = [uris.canonical(entry.uri) for _, entry in itertools.islice(found, 2)]
     return first_two == [uris.canonical(prefix) + "/"]
 
 
 def _page(
-    catalog: Catalog, filter: str, scope: Scope, stage: int, after: Mark, budget: Budget, call: Call
+    catalog: Catalog,
+    filter: str,
+    scope: Filter,
+    stage: int,
+    after: Mark,
+    budget: Budget,
+    call: Call,
 ) -> tuple[Result, bool]:
     tool = catalog.tool_name("list_resources")
-    about = f" for {words.one_line(filter)}" if filter else ""
+    about = f" for {humanize.one_line(filter)}" if filter else ""
     room = results.room_for_content(budget, about, filter, tool, catalog.room_for_warnings())
     lines: list[str] = []
     more = None
@@ -62,7 +68,7 @@ def _page(
         stage, after = row_stage, mark
 
     header = [
-        words.counted(len(lines), "entry", "entries") + about,
+        humanize.counted(len(lines), "entry", "entries") + about,
         results.as_of("listed"),
         *catalog.warnings(),
     ]
@@ -77,7 +83,7 @@ def _page(
     return Result(header, "".join(line + "\n" for line in lines)), more is None
 
 
-def _rows(catalog: Catalog, scope: Scope, stage: int, after: Mark, call: Call) -> Iterator[Row]:
+def _rows(catalog: Catalog, scope: Filter, stage: int, after: Mark, call: Call) -> Iterator[Row]:
     if stage == _TEMPLATES:
         for at, template in enumerate(catalog.templates(call)[after.source :], after.source + 1):
             uri, name = template.uri_template, str(template.description.get("name", ""))
@@ -90,9 +96,9 @@ def _rows(catalog: Catalog, scope: Scope, stage: int, after: Mark, call: Call) -
             yield line, _ENTRIES, Mark(number, entry.key)
 
 
-def _empty_note(catalog: Catalog, scope: Scope, call: Call) -> str:
+def _empty_note(catalog: Catalog, scope: Filter, call: Call) -> str:
     for source in catalog.served:
         asked = not scope.pattern and (not scope.prefix or source.owns(scope.prefix))
-        if asked and (note := source.empty_note()) and not any(source.entries(Scope(), "", call)):
-            return words.one_line(note)
+        if asked and (note := source.empty_note()) and not any(source.entries(Filter(), "", call)):
+            return humanize.one_line(note)
     return ""

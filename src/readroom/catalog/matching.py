@@ -18,9 +18,9 @@ import stringzilla
 from readroom.catalog import literals, spellings
 from readroom.core import limits
 from readroom.core.errors import BadRequest
+from readroom.core.files import FileBody
 from readroom.formats import encodings
 from readroom.formats.encodings import UTF8, Encoding
-from readroom.formats.files import FileBody
 from readroom.formats.text import CHUNK, Position, Text
 
 _LOWER = bytes(range(256)).lower()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import stringzilla
 
-from readroom.core import cursors, words
+from readroom.core import cursors, humanize
 from readroom.core.budget import Budget
 from readroom.core.errors import BadRequest, Changed
 from readroom.core.limits import MIB
@@ -46,7 +46,7 @@ def start_of(text: Text, line: int | None, lines: int | None) -> tuple[Position,
         )
     if line > 0 and found.offset >= text.body.size:
         raise BadRequest(
-            f"`line` {line} is past the end: the text has {words.counted(found.line - 1, 'line')}. "
+            f"`line` {line} is past the end: the text has {humanize.counted(found.line - 1, 'line')}. "
             "Use a negative `line` to count from the end."
         )
     return found, tail

@@ -6,7 +6,7 @@ from readroom.catalog import contents, listing, pages, results
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.pages import Page
 from readroom.catalog.results import Image, Result
-from readroom.core import clients, uris, words
+from readroom.core import humanize, profiles, uris
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
 from readroom.core.source import Body, IsFolder
@@ -40,7 +40,7 @@ def read(
                 return result._replace(images=_pictures_among(body.parts, call))
             return result
     except IsFolder as folder:
-        budget = clients.identify(call.client_name).budget
+        budget = profiles.identify(call.client_name).budget
         return listing.folder(catalog, folder.prefix, budget, call)
     except Unreadable as error:
         raise contents.about(uri, error) from None
@@ -64,7 +64,7 @@ def _text(
     start, tail = pages.start_of(text, None if cursor else view.line, lines)
     if cursor:
         start = pages.resume(cursor, body)
-    budget = clients.identify(call.client_name).budget
+    budget = profiles.identify(call.client_name).budget
     page = pages.cut(
         text,
         start,
@@ -101,10 +101,10 @@ def _extent(page: Page, tail: int) -> str:
     if not page.content:
         return "empty"
     if tail:
-        last = f"last {words.counted(tail, 'line')}"
+        last = f"last {humanize.counted(tail, 'line')}"
         return last if page.at_end else f"the first {page.lines:,} of the {last}"
     if not page.start.line:
-        return f"{words.counted(page.lines, 'more line')} of the tail"
+        return f"{humanize.counted(page.lines, 'more line')} of the tail"
     extent = f"lines {page.start.line}-{page.start.line + page.lines - 1}"
     is_cut = not page.at_end and page.lines > page.whole_lines
     return f"{extent}, which goes on" if is_cut else extent
@@ -117,7 +117,7 @@ def _binary(body: Body, kind: Kind, uri: str, call: Call) -> Result:
     from readroom.formats import pictures
 
     picture = pictures.fit(body)
-    if clients.identify(call.client_name).garbles_images:
+    if profiles.identify(call.client_name).garbles_images:
         return Result(header, f"{picture.caption} This client cannot show pictures to the model.")
     return Result(header, picture.caption, [Image(picture.data, picture.mime)])
 
@@ -134,5 +134,5 @@ def _pictures_among(parts: Sequence[Body], call: Call) -> list[Image]:
 
 
 def _title(uri: str, kind: Kind, body: Body, encoding: str | None = None) -> str:
-    facts = f"{words.one_line(kind.mime, 80)}, {words.size(body.size)}"
-    return f"{words.one_line(uri, 300)} ({facts}{', ' + encoding if encoding else ''})"
+    facts = f"{humanize.one_line(kind.mime, 80)}, {humanize.size(body.size)}"
+    return f"{humanize.one_line(uri, 300)} ({facts}{', ' + encoding if encoding else ''})"

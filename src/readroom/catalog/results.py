@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.budget import Budget
 
 # Room for the parts of a header that are known only once the page is cut.
@@ -43,5 +43,5 @@ def next_call(tool: str, arguments: Mapping[str, object], label: str = "more") -
 
 
 def as_of(verb: str, modified: float | None = None) -> str:
-    now = f"{verb} {words.moment(int(time.time()))}"
-    return now if modified is None else f"modified {words.moment(int(modified))}, {now}"
+    now = f"{verb} {humanize.iso_time(int(time.time()))}"
+    return now if modified is None else f"modified {humanize.iso_time(int(modified))}, {now}"

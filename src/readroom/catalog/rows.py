@@ -1,6 +1,6 @@
 """An entry or a template as one line for a model."""
 
-from readroom.core import uris, words
+from readroom.core import humanize, uris
 from readroom.core.source import Entry, Template
 
 
@@ -12,7 +12,7 @@ def entry(listed: Entry, said: set[str]) -> str | None:
     uri = uris.readable(listed.uri)
     facts = ["folder"] if listed.is_folder else []
     if isinstance(size := described.get("size"), int):
-        facts.append(words.size(size))
+        facts.append(humanize.size(size))
     line = f"{uri} ({', '.join(facts)})" if facts else uri
     about = str(described.get("description") or described.get("title") or "")
     is_new = about not in said
@@ -26,4 +26,4 @@ def template(listed: Template) -> str:
 
 
 def _with_about(line: str, about: object) -> str:
-    return f"{line}: {words.one_line(str(about))}" if about else line
+    return f"{line}: {humanize.one_line(str(about))}" if about else line

@@ -11,9 +11,9 @@ from typing import Self
 import stringzilla
 
 from readroom.catalog import helper
+from readroom.core.files import FileBody, read_at
 from readroom.core.limits import MIB
 from readroom.formats.encodings import Encoding
-from readroom.formats.files import FileBody, read_at
 from readroom.formats.text import CHUNK, Position
 
 WORTH_BYTES = 256 * MIB

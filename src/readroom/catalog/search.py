@@ -13,10 +13,10 @@ from readroom.catalog.catalog import Catalog, Mark
 from readroom.catalog.matching import Block, Matcher
 from readroom.catalog.opening import Convert, open_in
 from readroom.catalog.sieve import Sieve
-from readroom.core import cursors, limits, uris, words
+from readroom.core import cursors, humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
-from readroom.core.scope import Scope
+from readroom.core.filter import Filter
 from readroom.core.source import Body, Entry, IsFolder
 from readroom.core.uris import View
 from readroom.formats import mime
@@ -69,7 +69,7 @@ class Hit(NamedTuple):
 
     @property
     def where(self) -> str:
-        return f" ({words.one_line(self.section, 60)})" if self.section else ""
+        return f" ({humanize.one_line(self.section, 60)})" if self.section else ""
 
 
 class Remark(NamedTuple):
@@ -91,7 +91,7 @@ type Event = Hit | Remark | Pause
 
 class Search:
     def __init__(
-        self, catalog: Catalog, query: str, regex: bool, scope: Scope, call: Call, seconds: float
+        self, catalog: Catalog, query: str, regex: bool, scope: Filter, call: Call, seconds: float
     ) -> None:
         self._catalog, self._scope, self._call = catalog, scope, call
         self._query, self._regex = query, regex
@@ -236,7 +236,7 @@ class Search:
                 return True
         return False
 
-    def _entries(self, scope: Scope, spot: Spot) -> Iterator[tuple[int, Entry]]:
+    def _entries(self, scope: Filter, spot: Spot) -> Iterator[tuple[int, Entry]]:
         return self._catalog.entries(scope, Mark(spot.source, spot.entry_key), self._call)
 
     def _open(self, spot: Spot, entry: Entry | None = None) -> Body:
@@ -260,7 +260,7 @@ class Search:
         if skipped and self._calls > limits.SEARCH_CALLS:
             reason = (
                 f"one search generates at most {limits.SEARCH_CALLS} resources, so it skipped "
-                f"{words.one_line(uris.readable(skipped.uri), 80)} and those after it"
+                f"{humanize.one_line(uris.readable(skipped.uri), 80)} and those after it"
             )
         return Pause(spot._replace(found=self._found), reason)
 

@@ -6,9 +6,9 @@ from readroom.catalog import results
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.results import Result
 from readroom.catalog.search import ALL_WORDS, LINES, NAMES, Hit, Pause, Remark, Search, Spot
-from readroom.core import clients, limits, uris, words
+from readroom.core import humanize, limits, profiles, uris
 from readroom.core.call import Call
-from readroom.core.scope import parse_filter
+from readroom.core.filter import parse_filter
 
 _HEADINGS = {
     NAMES: "Names:",
@@ -28,8 +28,8 @@ def search(
 ) -> Result:
     tool = catalog.tool_name("search_resources")
     arguments = {"query": query, "filter": filter, "regex": regex}
-    about = json.dumps(words.one_line(query), ensure_ascii=False)
-    budget = clients.identify(call.client_name).budget
+    about = json.dumps(humanize.one_line(query), ensure_ascii=False)
+    budget = profiles.identify(call.client_name).budget
     onward = results.next_call(tool, arguments)
     room = results.room_for_content(budget, about, onward, catalog.room_for_warnings())
     events = Search(catalog, query, regex, parse_filter(filter), call, limits.SEARCH_SECONDS)
@@ -45,7 +45,7 @@ def search(
             notes.append(f"not finished: {event.reason}")
         elif isinstance(event, Remark):
             remarks += 1
-            note = words.one_line(f"note on {uris.readable(event.uri)}: {event.reason}", 300)
+            note = humanize.one_line(f"note on {uris.readable(event.uri)}: {event.reason}", 300)
             if len(notes) < _REMARKS_SHOWN and not room.minus(note + "\n").overdrawn:
                 room, remarks = room.minus(note + "\n"), remarks - 1
                 notes.append(note)
@@ -59,11 +59,11 @@ def search(
             hits, last = hits + 1, event.after
 
     is_offer = last is not None and last.stage == ALL_WORDS
-    count = words.counted(hits, "match", "matches") if hits and not is_offer else "No match"
+    count = humanize.counted(hits, "match", "matches") if hits and not is_offer else "No match"
     header = [f"{count} for {about}", results.as_of("searched"), *notes]
     header += catalog.warnings()
     if remarks:
-        header.append(f"{words.counted(remarks, 'more resource')} could not be searched")
+        header.append(f"{humanize.counted(remarks, 'more resource')} could not be searched")
     if not more and any(template.schemas for template in catalog.templates(call)):
         header.append("skipped: instances of templates that are not listed")
     if more:

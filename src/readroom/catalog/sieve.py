@@ -12,9 +12,9 @@ from typing import Self
 
 from readroom.catalog import helper, matching
 from readroom.catalog.matching import Matcher, Regex
+from readroom.core.files import FILE_FLAGS
 from readroom.formats import mime
 from readroom.formats.derived.recognition import may_differ_from
-from readroom.formats.files import FILE_FLAGS
 
 WORTH_FILES = 3000  # Sifting these takes a third as long as the helper's start.
 _FEWEST_TO_SHARE = 12

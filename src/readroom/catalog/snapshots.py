@@ -5,7 +5,7 @@ import time
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
-from readroom.core.memo import Memo
+from readroom.core.lru import LruCache
 from readroom.core.source import Body
 
 _OVERHEAD_BYTES = 1024
@@ -15,7 +15,7 @@ class Snapshots:
     """A snapshot's number cannot be guessed, and opens it only for the principal who read it."""
 
     def __init__(self) -> None:
-        self._kept: Memo[tuple[Body, float]] = Memo(limits.SNAPSHOT_BYTES)
+        self._kept: LruCache[tuple[Body, float]] = LruCache(limits.SNAPSHOT_BYTES)
 
     def keep(self, body: Body, uri: str, call: Call) -> int:
         number = int.from_bytes(os.urandom(7)) | 1  # A cursor holds numbers of 63 bits.

@@ -6,7 +6,7 @@ from readroom.catalog.catalog import Catalog, Mark
 from readroom.catalog.opening import Convert
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.scope import Scope
+from readroom.core.filter import Filter
 from readroom.core.source import Body, IsFolder, MemoryBody
 from readroom.formats import mime
 from readroom.formats.text import CHUNK, Position, Text
@@ -17,7 +17,7 @@ def open_or_list(catalog: Catalog, uri: str, call: Call, convert: Convert = Conv
     try:
         return catalog.open(uri, call, convert)[0]
     except IsFolder as folder:
-        found = catalog.entries(Scope(folder.prefix, shallow=True), Mark(), call)
+        found = catalog.entries(Filter(folder.prefix, shallow=True), Mark(), call)
         return MemoryBody("".join(f"{uris.readable(one.uri)}\n" for _, one in found), mime.PLAIN)
 
 

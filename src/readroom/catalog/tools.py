@@ -5,10 +5,9 @@ import json
 from readroom.catalog import listing, reading, searching
 from readroom.catalog.arguments import Tool
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.contents import to_base64
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
-from readroom.core.source import Json
+from readroom.core.json import Json, to_base64
 
 _SERVED_BYTES = 200
 

@@ -8,9 +8,10 @@ from readroom.catalog import reading
 from readroom.catalog.arguments import Tool
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.results import Result
-from readroom.core import limits, templates, uris, words
+from readroom.core import humanize, limits, uri_templates, uris
 from readroom.core.call import Call
-from readroom.core.source import Json, Template
+from readroom.core.json import Json
+from readroom.core.source import Template
 
 # Clients put the server's name in front, and allow about 60 characters in all.
 _NAME_CHARACTERS = 32
@@ -37,7 +38,7 @@ def _tool(template: Template) -> Tool | None:
     if template.schemas is None:
         return None
     try:
-        variables = templates.variables(template.uri_template)
+        variables = uri_templates.variables(template.uri_template)
     except ValueError:
         return None
     if not all(re.fullmatch(r"[\w.-]{1,64}", each.name, re.ASCII) for each in variables):
@@ -48,7 +49,7 @@ def _tool(template: Template) -> Tool | None:
         each.name: listed if each.is_list else known.get(each.name, {"type": "string"})
         for each in variables
     }
-    about = words.one_line(str(template.description.get("description") or ""), 400)
+    about = humanize.one_line(str(template.description.get("description") or ""), 400)
     return Tool(
         functools.partial(_read, template.uri_template),
         f"Read {uris.readable(template.uri_template)}. {about}".rstrip(),
@@ -62,7 +63,7 @@ def _read(template: str, catalog: Catalog, call: Call, arguments: Json) -> Resul
         name: value if isinstance(value, (str, list)) else json.dumps(value)
         for name, value in arguments.items()
     }
-    return reading.read(catalog, call, templates.expand(template, values))
+    return reading.read(catalog, call, uri_templates.expand(template, values))
 
 
 def _slug(text: str) -> str:

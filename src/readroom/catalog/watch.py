@@ -12,7 +12,7 @@ from readroom.catalog.catalog import Catalog
 from readroom.core import limits, log, uris
 from readroom.core.errors import BadRequest, Passing, ReadroomError
 from readroom.core.source import Source
-from readroom.core.workers import try_start
+from readroom.core.threads import try_start
 
 _TICK_SECONDS = 0.1
 _REST_FACTOR = 20

@@ -12,10 +12,10 @@ from readroom.client.address import Address
 from readroom.client.channel import Identity
 from readroom.client.client import LIST_FIELDS, Client, Looping
 from readroom.client.link import Down, Silent
-from readroom.core import limits, templates, words
+from readroom.core import humanize, limits, uri_templates
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.sources.upstream import repairs
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
@@ -281,7 +281,7 @@ class _Survey:
     def _instance(self, pattern: str) -> str | None:
         values: dict[str, str] = {}
         with contextlib.suppress(ValueError):
-            for variable in templates.variables(pattern):
+            for variable in uri_templates.variables(pattern):
                 if variable.is_optional or self._link.silent:
                     continue
                 params = {
@@ -295,7 +295,7 @@ class _Survey:
                     return None
                 self._seen.completed.add(pattern)
                 values[variable.name] = str(offered[0])
-            return templates.expand(pattern, values) if values else None
+            return uri_templates.expand(pattern, values) if values else None
         return None
 
     def _read_all(self, wanted: dict[str, Entry | None]) -> None:
@@ -313,7 +313,7 @@ class _Survey:
         if self._is_troubled:
             self._seen.gaps.append("Reading stopped at a request that got no answer.")
         elif sum(self._sizes) > _KEPT_BYTES:
-            self._seen.gaps.append(f"Reading stopped after {words.size(_KEPT_BYTES)}.")
+            self._seen.gaps.append(f"Reading stopped after {humanize.size(_KEPT_BYTES)}.")
 
     def _read(self, uri: str) -> Reply:
         if self._is_troubled or sum(self._sizes) > _KEPT_BYTES:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from readroom.check.routes import Routes, lacks_object_schema, routes
 from readroom.check.transcript import Item, Transcript, items_of
-from readroom.core.clients import Client
-from readroom.core.source import Json
+from readroom.core.json import Json
+from readroom.core.profiles import ClientProfile
 
 NOT_OFFERED = "none offered"
 
@@ -33,12 +33,14 @@ class Prediction(NamedTuple):
     updates: str | None
 
 
-def natively(client: Client, uri: str, result: Json, *, is_listed: bool = True) -> list[Arrival]:
+def natively(
+    client: ClientProfile, uri: str, result: Json, *, is_listed: bool = True
+) -> list[Arrival]:
     """What the client's model gets of each item of a read's result, with no tool of the server."""
     return [_arrival(client, item, is_listed) for item in items_of(uri, result)]
 
 
-def exceeded(client: Client, text: str) -> str | None:
+def exceeded(client: ClientProfile, text: str) -> str | None:
     """The client's limit on a result that this text is over."""
     fact = client.fact("result_limit")
     limit = {} if fact.at_least else fact.value or {}
@@ -47,7 +49,7 @@ def exceeded(client: Client, text: str) -> str | None:
     return next((f"{most:,} {unit}" for unit, most in limit.items() if used[unit] > most), None)
 
 
-def _arrival(client: Client, item: Item, is_listed: bool) -> Arrival:
+def _arrival(client: ClientProfile, item: Item, is_listed: bool) -> Arrival:
     reads = client.fact("model_reads").value
     if reads is None:
         return Arrival("unknown", "It is not known whether its model can read a resource.")
@@ -67,7 +69,7 @@ def _arrival(client: Client, item: Item, is_listed: bool) -> Arrival:
     return Arrival(form, text=item.blob if form == "base64 text" else None)
 
 
-def _text_arrival(client: Client, text: str) -> Arrival:
+def _text_arrival(client: ClientProfile, text: str) -> Arrival:
     limit = client.fact("result_limit").value
     if limit is None:
         return Arrival("unknown", "Its model gets the text, up to a limit that is not known.", text)
@@ -80,7 +82,7 @@ def _text_arrival(client: Client, text: str) -> Arrival:
     return Arrival("over limit", f"A result holds {over}.", kept)
 
 
-def predict(seen: Transcript, client: Client) -> Prediction:
+def predict(seen: Transcript, client: ClientProfile) -> Prediction:
     ran = any(fact.evidence == "run" for fact in client.facts.values())
     head = client.id, client.title, "run" if ran else "read"
     if _drops_server(seen, client):
@@ -112,13 +114,13 @@ def predict(seen: Transcript, client: Client) -> Prediction:
     )
 
 
-def _drops_server(seen: Transcript, client: Client) -> bool:
+def _drops_server(seen: Transcript, client: ClientProfile) -> bool:
     is_too_new = bool(seen.older_refusal) and client.fact("opens_with").value == "initialize"
     lacks_list = "tools/list" in seen.refused and client.fact("needs_tool_list").value
     return is_too_new or bool(lacks_list)
 
 
-def _usable_tools(seen: Transcript, client: Client) -> list[Json]:
+def _usable_tools(seen: Transcript, client: ClientProfile) -> list[Json]:
     first_only = client.fact("follows_tool_cursors").value is False
     tools = seen.tools[: seen.first_tools] if first_only else seen.tools
     is_strict = client.fact("needs_object_schemas").value
@@ -129,7 +131,7 @@ def _yes_or_no(value: object) -> str | None:
     return None if value is None else "yes" if value else "no"
 
 
-def _templates(seen: Transcript, client: Client, ways: Routes) -> str | None:
+def _templates(seen: Transcript, client: ClientProfile, ways: Routes) -> str | None:
     if not seen.patterns:
         return NOT_OFFERED
     if ways.is_readroom or all(map(ways._replace(reads=False).fills, seen.patterns)):
@@ -139,7 +141,7 @@ def _templates(seen: Transcript, client: Client, ways: Routes) -> str | None:
     return _yes_or_no(client.fact("model_sees_templates").value)
 
 
-def _pictures(seen: Transcript, client: Client, ways: Routes) -> str | None:
+def _pictures(seen: Transcript, client: ClientProfile, ways: Routes) -> str | None:
     kinds = {entry.mime or "" for entry in seen.entries} | {item.mime for item in seen.items}
     if not any(kind.startswith("image/") and "svg" not in kind for kind in kinds):
         return NOT_OFFERED
@@ -149,7 +151,7 @@ def _pictures(seen: Transcript, client: Client, ways: Routes) -> str | None:
     return "no" if ways.is_readroom and client.garbles_images else form
 
 
-def _long_text(seen: Transcript, client: Client, ways: Routes) -> str | None:
+def _long_text(seen: Transcript, client: ClientProfile, ways: Routes) -> str | None:
     if ways.pages:
         return "in pages"
     texts = [item.text for item in seen.items if item.text and not item.uri.startswith("ui://")]
@@ -162,7 +164,7 @@ def _long_text(seen: Transcript, client: Client, ways: Routes) -> str | None:
     return "over limit" if any(exceeded(client, text) for text in texts) else "whole"
 
 
-def _updates(seen: Transcript, client: Client) -> str | None:
+def _updates(seen: Transcript, client: ClientProfile) -> str | None:
     if not seen.greeting.offers("resources", "subscribe"):
         return NOT_OFFERED
     is_refused = any(era.subscribed and era.subscribed.refusal for era in seen.eras)

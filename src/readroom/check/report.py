@@ -10,8 +10,8 @@ from readroom.check.rules.rule import SEVERITIES, Hit, Rule, Severity
 from readroom.check.sampling import MOST_READS, is_too_large
 from readroom.check.secrets import Secrets
 from readroom.check.transcript import Transcript
-from readroom.core import clients, limits, words
-from readroom.core.source import Json
+from readroom.core import humanize, limits, profiles
+from readroom.core.json import Json
 
 _EXAMPLES = 5
 
@@ -80,11 +80,11 @@ def judge(seen: Transcript, secrets: Secrets) -> Report:
     if len(seen.entries) > MOST_READS:
         gaps.append("Reads were a sample: the first, one of each type, and an even spread.")
     if large := sum(map(is_too_large, seen.entries)):
-        gaps.append(f"Not read: {large:,} listed as over {words.size(limits.WHOLE_READ_BYTES)}.")
+        gaps.append(f"Not read: {large:,} listed as over {humanize.size(limits.WHOLE_READ_BYTES)}.")
     if asking := sum(read.wants_input for read in seen.reads):
         gaps.append(f"Not read: {asking:,} for which the server asks a person for input.")
     return Report(
-        words.one_line(secrets.hide(seen.name)),
+        humanize.one_line(secrets.hide(seen.name)),
         list(dict.fromkeys(spoken)),
         len(seen.entries),
         len(seen.templates),
@@ -92,7 +92,7 @@ def judge(seen: Transcript, secrets: Secrets) -> Report:
         gaps,
         routes(seen).reads,
         findings,
-        [predict(seen, client) for client in clients.known()],
+        [predict(seen, client) for client in profiles.known()],
     )
 
 
@@ -104,10 +104,10 @@ def _findings(rule: Rule, seen: Transcript, secrets: Secrets) -> Iterator[Findin
             graded.setdefault(severity, []).append(hit)
     for severity, hits in graded.items():
         sets = {hit.clients for hit in hits}
-        named = [one.id for one in clients.known() if any(one.id in (ids or ()) for ids in sets)]
+        named = [one.id for one in profiles.known() if any(one.id in (ids or ()) for ids in sets)]
         evidence = [
             Evidence(
-                *(words.one_line(secrets.hide(text), 300) for text in (hit.subject, hit.detail))
+                *(humanize.one_line(secrets.hide(text), 300) for text in (hit.subject, hit.detail))
             )
             for hit in hits[:_EXAMPLES]
         ]

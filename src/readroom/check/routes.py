@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from readroom.check.transcript import Transcript
-from readroom.core import templates, uris
-from readroom.core.source import Json, as_object
+from readroom.core import uri_templates, uris
+from readroom.core.json import Json, as_object
 
 _URI = re.compile(r"(resource_?)?uris?", re.IGNORECASE)
 _PART = re.compile(r"cursor|offset|page|(start_?)?line|start(_?index)?", re.IGNORECASE)
@@ -23,7 +23,7 @@ class Routes(NamedTuple):
 
     def fills(self, pattern: str) -> bool:
         """Whether some tool can stand in for this template."""
-        names = set(templates.names(pattern))
+        names = set(uri_templates.names(pattern))
         return self.reads or any(names and names <= taken for taken in self.arguments)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from readroom.catalog.contents import META_ENCODING, META_OVERVIEW
 from readroom.client.channel import Greeting
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.formats import mime
 from readroom.sources.upstream import repairs
 from readroom.wire.messages import RpcError

@@ -19,7 +19,7 @@ from readroom.cli import output
 from readroom.cli.progress import Progress
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.client.address import Address
-from readroom.core import clients, words
+from readroom.core import humanize, profiles
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _COLUMNS = ("CLIENT", "ATTACH", "MODEL", "TEMPLATES", "PICTURES", "TEXT", "UPDATES")
@@ -27,7 +27,7 @@ _LEGEND = (
     "ATTACH: resources that a person can attach. MODEL: those that the model reaches alone.\n"
     "- none offered   ? not known   * from its documents or source, not from a run"
 )
-_TITLES = {client.id: client.title for client in clients.known()}
+_TITLES = {client.id: client.title for client in profiles.known()}
 _RULE = click.Choice(list(RULES))
 
 
@@ -129,8 +129,8 @@ def _evidence(finding: Finding) -> Iterator[str]:
 def _lines(report: Report, bridge: str | None) -> Iterator[str]:
     yield _shown(
         f"Checked {report.server} ({', '.join(report.revisions)}): "
-        f"{words.counted(report.resources, 'resource')}, "
-        f"{words.counted(report.templates, 'template')}. "
+        f"{humanize.counted(report.resources, 'resource')}, "
+        f"{humanize.counted(report.templates, 'template')}. "
         f"Read {report.read:,}, not read {report.resources - report.read:,}."
     )
     yield from report.gaps
@@ -139,7 +139,9 @@ def _lines(report: Report, bridge: str | None) -> Iterator[str]:
         yield f"\n{label} {output.paint(finding.rule, bold=True)}\n  {finding.reason}"
         yield from (f"  {line}" for line in _evidence(finding))
         yield f"  Clients: {_affected(finding)}\n  Fix: {finding.fix}"
-    yield "\n" + ", ".join(words.counted(report.tally(kind), kind) for kind in SEVERITIES) + ".\n"
+    yield (
+        "\n" + ", ".join(humanize.counted(report.tally(kind), kind) for kind in SEVERITIES) + ".\n"
+    )
     if report.resources or report.templates:
         rows = [_COLUMNS, *map(_cells, report.predictions)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from readroom.cli import output
-from readroom.core import clients
-from readroom.core.clients import Client, Fact
+from readroom.core import profiles
 from readroom.core.errors import NotFound
+from readroom.core.profiles import ClientProfile, Fact
 
 _OVERVIEW = {"model_reads": "READS", "attach": "ATTACH"}
 _LEGEND = (
@@ -26,7 +26,7 @@ _LEGEND = (
 def command(name: str | None, as_json: bool) -> None:
     """Show what each client does with Resources, and how that is known."""
     if name is None and as_json:
-        output.write_json_array(map(_as_json, clients.known()))
+        output.write_json_array(map(_as_json, profiles.known()))
     elif name is None:
         output.write("\n".join([*_overview(), ""]))
     elif as_json:
@@ -46,33 +46,33 @@ def shown(fact: Fact) -> str:
     return f"at least {text}" if fact.at_least else text
 
 
-def sources(client: Client) -> list[tuple[str, str, str]]:
+def sources(client: ClientProfile) -> list[tuple[str, str, str]]:
     """Each evidence, version and date that its facts rest on."""
     found = ((fact.evidence, fact.version, fact.date) for fact in client.facts.values())
     return list(dict.fromkeys(found))
 
 
-def _find(name: str) -> Client:
-    for client in clients.known():
+def _find(name: str) -> ClientProfile:
+    for client in profiles.known():
         if name.casefold() in (client.id, client.title.casefold()):
             return client
-    if (client := clients.identify(name)) in clients.known():
+    if (client := profiles.identify(name)) in profiles.known():
         return client
-    ids = ", ".join(client.id for client in clients.known())
+    ids = ", ".join(client.id for client in profiles.known())
     raise NotFound(f"No client is named {name!r}. Choose from: {ids}.")
 
 
-def _as_json(client: Client) -> dict[str, Any]:
+def _as_json(client: ClientProfile) -> dict[str, Any]:
     facts = {
         name: {**client.fact(name)._asdict(), "meaning": meaning}
-        for name, meaning in clients.meanings().items()
+        for name, meaning in profiles.meanings().items()
     }
     return {**client._asdict(), "budget": client.budget._asdict(), "facts": facts}
 
 
 def _overview() -> Iterator[str]:
     rows = [["CLIENT", *_OVERVIEW.values(), "EVIDENCE", "DATE", "VERSION"]]
-    for client in clients.known():
+    for client in profiles.known():
         evidence, version, date = sources(client)[0]
         values = [shown(client.fact(name)) for name in _OVERVIEW]
         rows.append([client.id, *values, evidence, date, version])
@@ -84,7 +84,7 @@ def _overview() -> Iterator[str]:
     yield _wrapped(_LEGEND)
 
 
-def _details(client: Client) -> Iterator[str]:
+def _details(client: ClientProfile) -> Iterator[str]:
     yield output.paint(client.title, bold=True)
     yield f"clientInfo.name: {', '.join(client.names) or 'unknown'}"
     sizes = ", ".join(f"{size:,} {unit}" for unit, size in client.budget._asdict().items())
@@ -92,12 +92,12 @@ def _details(client: Client) -> Iterator[str]:
     for source in sources(client):
         yield ""
         yield output.paint("Evidence: {}. Version: {}. Date: {}.".format(*source), bold=True)
-        for name, meaning in clients.meanings().items():
+        for name, meaning in profiles.meanings().items():
             fact = client.fact(name)
             if (fact.evidence, fact.version, fact.date) == source:
                 yield f"  {name}: {shown(fact)}"
                 yield output.paint(_wrapped(f"{meaning}. {fact.note}", indent=6), dim=True)
-    if unknown := [name for name in clients.meanings() if name not in client.facts]:
+    if unknown := [name for name in profiles.meanings() if name not in client.facts]:
         yield ""
         yield output.paint("Evidence: unknown.", bold=True)
         yield _wrapped(", ".join(unknown), indent=2)

@@ -13,9 +13,9 @@ from prompt_toolkit.output import create_output
 
 from readroom.cli import output
 from readroom.cli.progress import Progress
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.formats import encodings
 from readroom.host import history, mentions
 from readroom.host.approvals import Approvals, Verdict
@@ -72,7 +72,7 @@ class Conversation:
             with self._screen.busy():
                 self._chat.go_on()
         elif line == "/trim":
-            output.tell(f"Dropped {words.counted(history.trim(self._chat.messages), 'result')}.")
+            output.tell(f"Dropped {humanize.counted(history.trim(self._chat.messages), 'result')}.")
         elif line == "/clear":
             self._chat.messages.clear()
             output.tell("The conversation is cleared.")
@@ -93,7 +93,8 @@ class Conversation:
 
     def _typed(self) -> Iterator[str]:
         counts = (
-            f"{s.name} ({words.counted(len(s.lists.entries), 'resource')})" for s in self._shelves
+            f"{s.name} ({humanize.counted(len(s.lists.entries), 'resource')})"
+            for s in self._shelves
         )
         output.tell(f"{self._model} with {', '.join(counts)}. Type @ and Tab to attach, or /help.")
         session: PromptSession[str] = PromptSession(

@@ -15,8 +15,8 @@ from readroom.cli.serve import tool_prefix_option
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.client.address import Command
 from readroom.core.errors import SetupError
+from readroom.core.humanize import one_line
 from readroom.core.uris import readable
-from readroom.core.words import one_line
 from readroom.install import clients, entries, launch, proof, wrapping
 from readroom.install.clients import App
 from readroom.install.document import Document

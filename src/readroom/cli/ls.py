@@ -11,11 +11,11 @@ from readroom.cli import greeting, output
 from readroom.cli.progress import Progress
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.visit import tell_of_gaps, visit
-from readroom.core import uris, words
+from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
-from readroom.core.scope import Scope
-from readroom.core.source import Json
+from readroom.core.filter import Filter
+from readroom.core.json import Json
 from readroom.sources.folder.source import Folder
 from readroom.sources.folder.tree import Hidden
 
@@ -53,7 +53,7 @@ def command(hidden: bool, as_json: bool, **given: Any) -> None:
 
 def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
     call = Call()
-    for count, (_, entry) in enumerate(catalog.entries(Scope(), Mark(), call), 1):
+    for count, (_, entry) in enumerate(catalog.entries(Filter(), Mark(), call), 1):
         if not count % 1000:
             progress.label = f"Listing: {count:,} so far"
         if row := entry.describe():
@@ -72,7 +72,7 @@ def _cells(row: Json) -> tuple[str, str, str]:
     kind = str(row.get("mimeType") or "")
     if "uri" not in row:
         return "template", kind, uris.readable(str(row["uriTemplate"]))
-    size = words.size(row["size"]) if isinstance(row.get("size"), int) else ""
+    size = humanize.size(row["size"]) if isinstance(row.get("size"), int) else ""
     return size, kind, uris.readable(str(row["uri"]))
 
 
@@ -82,7 +82,7 @@ def _plain(row: Json) -> str:
 
 
 def _about(row: Json) -> str:
-    return words.one_line(str(row.get("description") or row.get("title") or ""))
+    return humanize.one_line(str(row.get("description") or row.get("title") or ""))
 
 
 def _why_hidden(row: Json) -> str:

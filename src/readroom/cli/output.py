@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from readroom.core.words import inert as inert
+from readroom.core.humanize import escape_controls as inert
 
 # Entered around each write to a terminal, and told whether that ends its line. A spinner sets it.
 making_room: Callable[[bool], contextlib.AbstractContextManager[object]] = contextlib.nullcontext

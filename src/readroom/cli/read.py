@@ -15,13 +15,14 @@ from readroom.cli.progress import Progress
 from readroom.cli.saving import saving
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.visit import visit
-from readroom.core import words
+from readroom.core import files, humanize
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, SetupError, Unreadable
+from readroom.core.json import to_base64
 from readroom.core.limits import KIB
 from readroom.core.source import Body
 from readroom.core.uris import View
-from readroom.formats import files, mime
+from readroom.formats import mime
 from readroom.formats.text import Text
 
 _BASE64_PIECE = 3 * 64 * KIB  # A multiple of 3 needs no padding, so the pieces join.
@@ -93,7 +94,9 @@ def _is_source(path: str, catalog: Catalog, uri: str) -> bool:
 def _is_bytes(body: Body, view: View) -> bool:
     kind = mime.kind_of(body)
     if not kind.is_text and _is_window(view):
-        raise BadRequest(f"{words.one_line(kind.mime)} has no lines. Read all of it, with -o FILE.")
+        raise BadRequest(
+            f"{humanize.one_line(kind.mime)} has no lines. Read all of it, with -o FILE."
+        )
     return view.raw or not kind.is_text or (body.is_blob and not _is_window(view))
 
 
@@ -114,8 +117,8 @@ def _for_terminal(body: Body, view: View) -> Iterator[str]:
     kind = mime.kind_of(body)
     if view.raw or not kind.is_text:
         raise Unreadable(
-            f"{'raw' if view.raw else 'binary'} data ({words.one_line(kind.mime)}, "
-            f"{words.size(body.size)}) could garble a terminal. Add -o FILE, or pipe it."
+            f"{'raw' if view.raw else 'binary'} data ({humanize.one_line(kind.mime)}, "
+            f"{humanize.size(body.size)}) could garble a terminal. Add -o FILE, or pipe it."
         )
     text = Text(body, Call())
     return (piece.replace(text.line_end, "\n") for piece in _window(text, view))
@@ -127,7 +130,7 @@ def _json(uri: str, body: Body, view: View) -> Iterator[str]:
     for number, part in enumerate(parts):
         if _is_bytes(part, view):
             key, pieces = "blob", streaming.byte_pieces(part, _BASE64_PIECE)
-            values: Iterator[str] = map(contents.to_base64, pieces)
+            values: Iterator[str] = map(to_base64, pieces)
         else:
             key, window = "text", _window(Text(part, Call()), view)
             values = (output.to_json(piece)[1:-1] for piece in window)
@@ -151,4 +154,4 @@ def _copy(pieces: Iterable[str | bytes], file: BinaryIO, progress: Progress) -> 
     for piece in pieces:
         data = piece.encode("utf-8", "backslashreplace") if isinstance(piece, str) else piece
         written += file.write(data)
-        progress.label = f"Reading: {words.size(written)} so far"
+        progress.label = f"Reading: {humanize.size(written)} so far"

@@ -15,8 +15,8 @@ from readroom.cli.visit import tell_of_gaps, visit
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
-from readroom.core.scope import Scope, parse_filter
-from readroom.core.source import Json
+from readroom.core.filter import Filter, parse_filter
+from readroom.core.json import Json
 
 _OFFERS = 5
 
@@ -49,7 +49,7 @@ def command(
         raise click.exceptions.Exit(1)
 
 
-def _hits(catalog: Catalog, query: str, regex: bool, scope: Scope, call: Call) -> Iterator[Hit]:
+def _hits(catalog: Catalog, query: str, regex: bool, scope: Filter, call: Call) -> Iterator[Hit]:
     spot: Spot | None = Spot()
     offers = 0
     while spot is not None:

@@ -9,7 +9,7 @@ from readroom.catalog.catalog import Catalog
 from readroom.cli import output
 from readroom.cli.progress import Progress
 from readroom.cli.target import Target
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.errors import Interruption, ReadroomError, Unreadable
 
 # The catalog words its advice for a model, which has tools and arguments instead of commands.
@@ -37,7 +37,7 @@ def visit(target: Target, doing: str) -> Iterator[tuple[Catalog, Progress]]:
 
 def explained(error: ReadroomError | Interruption) -> ReadroomError:
     if isinstance(error, Interruption):
-        answer = words.one_line(str(error.answer), 500)
+        answer = humanize.one_line(str(error.answer), 500)
         return Unreadable(f"The server did not give the content, but answered: {answer}")
     message = str(error)
     for for_model, for_person in _ADVICE.items():

@@ -13,10 +13,10 @@ from readroom.catalog.watch import Listener, Watcher
 from readroom.cli import output
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.visit import explained, visit
-from readroom.core import uris, words
+from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Interruption, ReadroomError
-from readroom.core.source import Json
+from readroom.core.json import Json
 
 _TICK_SECONDS = 0.5  # Also how soon Ctrl-C is noticed on Windows.
 _NOTICES = {
@@ -65,7 +65,7 @@ class _Printer:
     def change(self, change: Change) -> None:
         if change.kind != "lines":
             facts = {"size": change.size} if change.kind == "binary" else {}
-            said = _NOTICES[change.kind].format(size=words.size(change.size))
+            said = _NOTICES[change.kind].format(size=humanize.size(change.size))
             self.notice(change.kind, said, facts)
         elif self._as_json:
             self._json("lines", {"text": change.text})
@@ -87,7 +87,7 @@ class _Printer:
         sys.stdout.flush()
 
     def _json(self, event: str, facts: Json) -> None:
-        now = words.moment(int(time.time()))
+        now = humanize.iso_time(int(time.time()))
         output.write_json({"event": event, "uri": self._uri, "time": now, **facts})
 
 

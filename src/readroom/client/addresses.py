@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from readroom.client import variables
 from readroom.client.address import Address, Command, Remote
 from readroom.core.errors import SetupError
+from readroom.core.humanize import one_line
 from readroom.core.log import warn
-from readroom.core.words import one_line
 
 # A launcher's first plain argument is a package or a script, and no other can be trusted to be.
 _LAUNCHER = re.compile(r"npx|bunx|pnpx|uvx|pipx|uv|npm|pnpm|yarn|node|bun|deno|tsx|py(thon[\d.]*)?")

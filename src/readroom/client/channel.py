@@ -9,9 +9,9 @@ import readroom
 from readroom.client.address import Address, Command
 from readroom.client.child import Child
 from readroom.client.link import Down, Link, Silent
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.call import Call
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 from readroom.wire.peer import Peer, RequestId
@@ -106,7 +106,7 @@ class Channel:
                     try:
                         return self._accept(method, question.result())
                     except RpcError as error:
-                        refusals.append(f"{method}: {words.one_line(str(error))}")
+                        refusals.append(f"{method}: {humanize.one_line(str(error))}")
             if self._link.waits_for_user:
                 deadline, probe_until = (time.monotonic() + s for s in (seconds, _PROBE_SECONDS))
             if time.monotonic() > deadline:

@@ -20,8 +20,8 @@ from typing import IO, Any
 from readroom.client import windows
 from readroom.client.address import Command
 from readroom.client.link import Down, Events
-from readroom.core import limits, words
-from readroom.core.source import Json
+from readroom.core import humanize, limits
+from readroom.core.json import Json
 from readroom.formats import encodings
 from readroom.wire import messages
 
@@ -42,7 +42,7 @@ def locate(command: Command) -> str:
     found = shutil.which(program, path=command.env.get("PATH"))
     if found is None:
         raise Down(
-            f"The command {words.one_line(command.argv[0])} was not found, or cannot be run. "
+            f"The command {humanize.one_line(command.argv[0])} was not found, or cannot be run. "
             "Install it, or give its full path."
         )
     return os.path.abspath(found)
@@ -157,7 +157,7 @@ class Child:
         with stream:
             for line in messages.lines(stream, limits.REPLY_BYTES):
                 if isinstance(line, messages.Oversized):
-                    said = f"{self._name} sent a reply over {words.size(limits.REPLY_BYTES)}"
+                    said = f"{self._name} sent a reply over {humanize.size(limits.REPLY_BYTES)}"
                     doubt = "" if line.answers else ", to this request or to another in flight"
                     self._events.failed(line.answers, f"{said}{doubt}. Ask for less.")
                     continue

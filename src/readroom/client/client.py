@@ -13,9 +13,9 @@ from typing import NamedTuple
 from readroom.client.address import Address, Command
 from readroom.client.channel import Channel, Greeting, Identity
 from readroom.client.link import Down, Silent
-from readroom.core import limits, log, words
+from readroom.core import humanize, limits, log
 from readroom.core.call import Call
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 
@@ -180,7 +180,7 @@ class Client:
         self._not_before, self._last_loss = time.monotonic() + delay, reason
 
     def _mention_noise(self, line: str) -> None:
-        said = f"{self.name} wrote what is not protocol: {words.one_line(line)}"
+        said = f"{self.name} wrote what is not protocol: {humanize.one_line(line)}"
         self.say_once(said, "noise")
 
     # What the channel calls.

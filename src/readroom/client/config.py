@@ -15,8 +15,8 @@ from readroom.client import jsonc, variables
 from readroom.client.address import Address, Command, Remote
 from readroom.core import limits
 from readroom.core.errors import SetupError
-from readroom.core.source import as_object
-from readroom.core.words import size
+from readroom.core.humanize import size
+from readroom.core.json import as_object
 from readroom.formats.encodings import decode
 
 _MOST_BYTES = 64 * limits.MIB

@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from readroom.core.errors import Unreadable
-from readroom.core.source import Json
+from readroom.core.json import Json
 
 
 class Down(Unreadable):

@@ -21,7 +21,7 @@ from readroom.client.link import Events
 from readroom.client.routing import Routing
 from readroom.client.sign_in import SignIn
 from readroom.core import limits
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.wire.messages import RpcError, failure
 from readroom.wire.revisions import METHOD_NOT_FOUND, UNSUPPORTED_VERSION
 

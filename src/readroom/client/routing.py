@@ -2,7 +2,7 @@
 
 from mcp.shared import inbound
 
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.wire.revisions import META_VERSION
 
 

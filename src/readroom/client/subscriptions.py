@@ -11,7 +11,7 @@ from readroom.client.client import Client
 from readroom.client.link import Down
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
 from readroom.wire.questions import Question

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from readroom.core.errors import SetupError
-from readroom.core.words import one_line
+from readroom.core.humanize import one_line
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _VARIABLE = re.compile(

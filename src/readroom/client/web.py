@@ -17,7 +17,7 @@ from mcp.shared._per_request_error import PerRequestError
 from readroom.client.address import Remote
 from readroom.client.sign_in import SignIn
 from readroom.core import limits
-from readroom.core.words import size
+from readroom.core.humanize import size
 from readroom.wire import messages
 
 _CONNECT_SECONDS = 15

@@ -2,7 +2,7 @@
 
 import sys
 
-from readroom.core import words
+from readroom.core import humanize
 
 
 def warn(message: str, *, trace: bool = False) -> None:
@@ -10,6 +10,8 @@ def warn(message: str, *, trace: bool = False) -> None:
     try:
         import logging
     except (OSError, ImportError, MemoryError):  # The very shortage that is being reported.
-        print("readroom:", words.inert(message), file=sys.stderr)
+        print("readroom:", humanize.escape_controls(message), file=sys.stderr)
         return
-    logging.getLogger("readroom").warning("readroom: %s", words.inert(message), exc_info=trace)
+    logging.getLogger("readroom").warning(
+        "readroom: %s", humanize.escape_controls(message), exc_info=trace
+    )

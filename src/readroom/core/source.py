@@ -7,18 +7,12 @@ pieces, so that nothing above it needs the whole of anything.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.scope import Scope
-
-type Json = dict[str, Any]
-
-
-def as_object(value: object) -> Json:
-    """A peer or a file may have anything where an object belongs."""
-    return value if isinstance(value, dict) else {}
+from readroom.core.filter import Filter
+from readroom.core.json import Json
 
 
 class IsFolder(Exception):
@@ -168,7 +162,7 @@ class Source(ABC):
         """Whether the URI is this source's to answer, found or not."""
 
     @abstractmethod
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         """Entries under `scope.prefix` that come after the key `after`."""
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.source import Body, MemoryBody
 from readroom.formats import mime
@@ -15,7 +15,7 @@ def join(parts: Sequence[Body]) -> Body:
     pieces = []
     for number, part in enumerate(parts, 1):
         kind = mime.kind_of(part)
-        facts = f"{words.one_line(kind.mime, 80)}, {words.size(part.size)}"
+        facts = f"{humanize.one_line(kind.mime, 80)}, {humanize.size(part.size)}"
         pieces.append(f"--- part {number} of {len(parts)} ({facts}) ---\n")
         if kind.is_text:
             text = Text(part, Call())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL import ExifTags, Image, ImageOps
 
-from readroom.core import limits, words
+from readroom.core import humanize, limits
 from readroom.core.errors import Unreadable
 from readroom.core.source import Body
 
@@ -31,7 +31,7 @@ class Picture(NamedTuple):
 
 def fit(body: Body) -> Picture:
     if body.size > limits.PICTURE_BYTES:
-        raise _too_large(words.size(limits.PICTURE_BYTES))
+        raise _too_large(humanize.size(limits.PICTURE_BYTES))
     try:
         with _decoding:
             data = body.read(0, body.size)

@@ -15,7 +15,7 @@ import stringzilla
 from readroom.core.call import Call
 from readroom.core.cursors import bad_cursor
 from readroom.core.limits import KIB, MIB
-from readroom.core.memo import Memo
+from readroom.core.lru import LruCache
 from readroom.core.source import Body
 from readroom.formats import encodings
 from readroom.formats.encodings import UTF8, Encoding
@@ -28,9 +28,9 @@ _END_BYTES = 8 * KIB
 _SWAP_CR_LF = bytes.maketrans(b"\r\n", b"\n\r")
 _NONZERO = b"\0" + b"\xff" * 255
 
-_guesses: Memo[Encoding] = Memo(1024)
+_guesses: LruCache[Encoding] = LruCache(1024)
 # For a version of a body, the number of line breaks before each chunk, as far as it was counted.
-_line_counts: Memo[list[int]] = Memo(500_000)
+_line_counts: LruCache[list[int]] = LruCache(500_000)
 
 
 class Position(NamedTuple):

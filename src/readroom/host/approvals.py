@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from readroom.client.address import Address
 from readroom.core.errors import BadRequest
-from readroom.core.source import Json
+from readroom.core.json import Json
 
 
 class Verdict(enum.Enum):

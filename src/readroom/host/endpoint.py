@@ -13,9 +13,9 @@ import httpx2
 import openai
 
 from readroom.client.variables import from_environment
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.errors import ReadroomError, SetupError
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 
 _EXAMPLE = "http://localhost:11434/v1"
 # The library adds others from OPENAI_* variables, which were not set with this endpoint in mind.
@@ -140,7 +140,9 @@ class Endpoint:
             return EndpointError(f"The reply from {self._host} broke off, or is not valid.")
         body, status = as_object(error.body), getattr(error, "status_code", 0)
         said = str(body.get("message") or body.get("detail") or error.body or error.message)
-        said = words.one_line(said.replace(self._key, "…") if self._key else said, 300).rstrip(".")
+        said = humanize.one_line(said.replace(self._key, "…") if self._key else said, 300).rstrip(
+            "."
+        )
         if status == 429:
             return EndpointError(f"{self._host} is limiting requests: {said}. Wait, and ask again.")
         if status == 413 or _OVERFULL.search(f"{said} {error.code}"):

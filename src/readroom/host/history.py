@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from readroom.core.source import Json
+from readroom.core.json import Json
 
 _TRIMMED = "[Left out to save room. Read it again if you need it.]"
 

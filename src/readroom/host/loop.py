@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Protocol
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.errors import ReadroomError
 from readroom.host import history, mentions, prompt, tags
 from readroom.host.endpoint import Endpoint, Reply, ToolCall
@@ -70,7 +70,7 @@ class Chat:
             if not self.is_unanswered:
                 return
         raise OutOfRounds(
-            f"The model gave no answer in {words.counted(self._rounds, 'round')}. "
+            f"The model gave no answer in {humanize.counted(self._rounds, 'round')}. "
             "Allow more with --max-rounds."
         )
 
@@ -122,7 +122,7 @@ class Chat:
             self._screen.note(f"corrected the model: {_title(material)}")
             return material
         server, tool, arguments = request
-        shown = words.one_line(json.dumps(arguments, ensure_ascii=False))
+        shown = humanize.one_line(json.dumps(arguments, ensure_ascii=False))
         self._screen.note(f"{server} {tool} {shown}".lstrip())
         material = self._toolbox.run(server or None, tool, arguments)
         if material.is_error or tool in READS:
@@ -151,4 +151,4 @@ def _recorded(call: ToolCall) -> dict[str, object]:
 
 
 def _title(material: Material) -> str:
-    return words.one_line(material.text.partition("\n")[0], 400)
+    return humanize.one_line(material.text.partition("\n")[0], 400)

@@ -2,11 +2,11 @@
 
 import json
 
-from readroom.catalog.contents import to_base64
 from readroom.catalog.results import Image
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.errors import Unreadable
-from readroom.core.source import Json, MemoryBody, as_object
+from readroom.core.json import Json, as_object, to_base64
+from readroom.core.source import MemoryBody
 from readroom.formats import pictures
 from readroom.host.history import Material
 from readroom.sources.upstream import repairs
@@ -29,7 +29,7 @@ def of_result(result: Json) -> Material:
         texts = [json.dumps(result["structuredContent"], ensure_ascii=False)]
     text = "\n".join(filter(None, texts)) or ("A picture." if shown else "The result is empty.")
     if len(text) > _MOST_CHARACTERS:
-        left = words.counted(len(text) - _MOST_CHARACTERS, "more character")
+        left = humanize.counted(len(text) - _MOST_CHARACTERS, "more character")
         text = f"{text[:_MOST_CHARACTERS]}\n[Cut here, before {left}.]"
     return Material(text, shown, result.get("isError") is True)
 
@@ -50,4 +50,4 @@ def _text(block: Json, shown: list[str]) -> str:
             return f"[A picture is left out: {error}]"
         shown.append(data_url(Image(picture.data, picture.mime)))
         return ""
-    return f"[Content of type {words.one_line(kind, 80)} is left out.]"
+    return f"[Content of type {humanize.one_line(kind, 80)} is left out.]"

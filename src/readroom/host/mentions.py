@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from readroom.core import limits, templates, uris
+from readroom.core import limits, uri_templates, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound
 from readroom.host.history import Material
@@ -108,7 +108,7 @@ def _from_template(shelf: Shelf, template: str, typed: str) -> Iterator[str]:
         form = "{+value}" if step.operator in ("+", "#") else "{value}"
         begun = uris.unescape(typed[start:])
         for value in shelf.server.upstream.complete(template, step.name, begun, others, Call()):
-            yield typed[:start] + templates.expand(form, {"value": value}) + tail
+            yield typed[:start] + uri_templates.expand(form, {"value": value}) + tail
         return
 
 

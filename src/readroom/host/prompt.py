@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from readroom.catalog import rows
-from readroom.core import words
+from readroom.core import humanize
 from readroom.host import tags
 from readroom.host.shelf import READS, Shelf
 from readroom.host.toolbox import Toolbox
@@ -49,7 +49,10 @@ def _catalogue(shelf: Shelf, room: int) -> list[str]:
     said: set[str] = set()
     described = filter(None, (rows.entry(entry, said) for entry in entries))
     lines += _fitting(described, room - sum(map(len, lines)))
-    counts = [words.counted(len(entries), "resource"), words.counted(len(templates), "template")]
+    counts = [
+        humanize.counted(len(entries), "resource"),
+        humanize.counted(len(templates), "template"),
+    ]
     if left := len(entries) + len(templates) - len(lines):
         lines.append(f"- … and {left:,} more. Find them with list_resources or search_resources.")
     doubt = " The list may be incomplete." if shelf.lists.problem else ""
@@ -64,21 +67,21 @@ def _tools(toolbox: Toolbox, shelf: Shelf, room: int) -> list[str]:
     }
     lines = _fitting(
         (
-            f"{name}: {words.one_line(str(tool.get('description') or ''), 400)} Arguments: "
+            f"{name}: {humanize.one_line(str(tool.get('description') or ''), 400)} Arguments: "
             + json.dumps(tool["inputSchema"], ensure_ascii=False, separators=(",", ":"))
             for name, tool in own.items()
         ),
         room,
     )
     if rest := list(own)[len(lines) :]:
-        lines.append(f"- Also: {words.one_line(', '.join(rest), room // 4)}")
+        lines.append(f"- Also: {humanize.one_line(', '.join(rest), room // 4)}")
     return ["Its own tools:", *lines] if lines else []
 
 
 def _fitting(found: Iterable[str], room: int) -> list[str]:
     lines = []
     for row in found:
-        line = f"- {words.one_line(row, 4000)}"
+        line = f"- {humanize.one_line(row, 4000)}"
         room -= len(line) + 1
         if room < 0:
             break

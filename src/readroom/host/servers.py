@@ -10,7 +10,7 @@ from readroom.client.address import Address
 from readroom.client.client import Client
 from readroom.client.link import Down
 from readroom.core.call import Call
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.sources.upstream.source import Upstream
 
 

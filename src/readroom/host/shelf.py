@@ -10,8 +10,9 @@ from readroom.catalog.catalog import Catalog
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
-from readroom.core.scope import Scope
-from readroom.core.source import Entry, Json, Template, as_object
+from readroom.core.filter import Filter
+from readroom.core.json import Json, as_object
+from readroom.core.source import Entry, Template
 from readroom.host.servers import Connected
 
 # Listing, reading and searching: the only tools that need no approval.
@@ -94,7 +95,7 @@ class Shelf:
 
     def _fetch(self, call: Call) -> Lists:
         upstream = self.server.upstream
-        entries = list(upstream.entries(Scope(), "", call))
+        entries = list(upstream.entries(Filter(), "", call))
         templates, own, relayed = upstream.templates(call), self.server.tools(call), {}
         if upstream.is_readroom(call) and (relayed := _its_reads(own)):
             # Its tool for each template is dropped, not trusted: read_resource reaches the same.

@@ -8,8 +8,8 @@ import html
 import re
 from typing import NamedTuple
 
-from readroom.core import words
-from readroom.core.source import Json
+from readroom.core import humanize
+from readroom.core.json import Json
 from readroom.wire import messages
 
 READ, USE = "access_mcp_resource", "use_mcp_tool"
@@ -116,7 +116,7 @@ def arguments_in(text: str) -> Json:
         value = messages.decode(text.encode("utf-8", "replace")) if text.strip() else {}
     except messages.RpcError as error:
         cause = str(error).removeprefix("Not JSON: ").partition(". ")[0]
-        raise ValueError(f"are not valid JSON ({words.one_line(cause)})") from None
+        raise ValueError(f"are not valid JSON ({humanize.one_line(cause)})") from None
     if not isinstance(value, dict):
         raise ValueError("are not a JSON object")
     return value

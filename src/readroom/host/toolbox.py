@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from readroom.catalog import results
 from readroom.client.link import Down
-from readroom.core import log, words
+from readroom.core import humanize, log
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Interruption, ReadroomError
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.host import materials
 from readroom.host.approvals import Approvals
 from readroom.host.history import Material
@@ -69,7 +69,9 @@ class Toolbox:
         for shelf in self.shelves:
             if shelf.name == name or (not name and len(self.shelves) == 1):
                 return shelf
-        fault = f"There is no server {words.one_line(str(name))}" if name else "`server` is missing"
+        fault = (
+            f"There is no server {humanize.one_line(str(name))}" if name else "`server` is missing"
+        )
         raise BadRequest(f"{fault}. Use one of: {', '.join(one.name for one in self.shelves)}.")
 
     def run(self, server: str | None, name: str, arguments: Json) -> Material:
@@ -117,8 +119,8 @@ class Toolbox:
         by_own_name = {own.tool["name"]: own for own in known.values()} if shelf else {}
         if found := by_own_name.get(name) or known.get(name):
             return found
-        names = words.one_line(", ".join([*READS, *known]), 2000)
-        raise BadRequest(f"There is no tool {words.one_line(name)}. Use one of: {names}.")
+        names = humanize.one_line(", ".join([*READS, *known]), 2000)
+        raise BadRequest(f"There is no tool {humanize.one_line(name)}. Use one of: {names}.")
 
     def _free_name(self, shelf: Shelf, name: str) -> str:
         if len(self.shelves) > 1 or name in READS:
@@ -148,7 +150,7 @@ def _guarded(shelf: Shelf, action: Callable[[Call], Material]) -> Material:
         with _cancelled_by_ctrl_c() as call:
             return action(call)
     except (ReadroomError, RpcError, Interruption) as error:
-        said = words.one_line(str(error), 2000)
+        said = humanize.one_line(str(error), 2000)
         if isinstance(error, Down) or isinstance(error.__context__, Down):
             # That message may quote the server's command or its stderr, so only the user gets it.
             log.warn(str(error))

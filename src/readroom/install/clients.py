@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from readroom.core import clients
+from readroom.core import profiles
 from readroom.core.errors import SetupError
 
 _PLAIN, _EDITOR = "${%s}", "${env:%s}"
@@ -28,8 +28,8 @@ class App:
     sign: Path | None = None  # It exists if the client does. By default, a file's folder.
 
     @property
-    def facts(self) -> clients.Client:
-        return next(client for client in clients.known() if client.id == self.id)
+    def facts(self) -> profiles.ClientProfile:
+        return next(client for client in profiles.known() if client.id == self.id)
 
     @property
     def is_present(self) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from readroom.core.errors import SetupError
-from readroom.core.words import one_line
+from readroom.core.humanize import one_line
 from readroom.install import launch
 from readroom.install.clients import App
 from readroom.install.document import Document

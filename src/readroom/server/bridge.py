@@ -11,10 +11,10 @@ from readroom.catalog.catalog import Catalog
 from readroom.client.channel import Identity
 from readroom.client.client import Client, is_not_found
 from readroom.client.link import Down
-from readroom.core import log, uris, words
+from readroom.core import humanize, log, uris
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.server.handlers import UPDATED, Handlers, Request, field
 from readroom.server.relay import Downstream, Relay
 from readroom.sources.upstream import repairs
@@ -160,7 +160,7 @@ class Bridge(Handlers):
         if result.get("resultType", "complete") == "complete" and (
             items is None or request.revision.stateless
         ):
-            raise NotFound(f"{words.one_line(uri)} was not found: the server gave no content.")
+            raise NotFound(f"{humanize.one_line(uri)} was not found: the server gave no content.")
         return result
 
     def _tools(self, request: Request) -> Json:

@@ -9,10 +9,10 @@ from readroom.catalog import contents, tools
 from readroom.catalog.arguments import Tool
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Listener, Watcher
-from readroom.core import uris, words
+from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError, out_of_memory
 from readroom.wire.revisions import Revision
@@ -83,7 +83,7 @@ class Handlers:
     def instructions(self) -> str:
         # No tool is named here: clients rename them, and a model would call the bare name.
         return (
-            f"Serves {words.one_line(self.catalog.summary(), 500)}, read-only. Use this "
+            f"Serves {humanize.one_line(self.catalog.summary(), 500)}, read-only. Use this "
             f"server's tools to list, search and read them. {uris.INDEX} gives an overview."
         )
 
@@ -104,7 +104,7 @@ class Handlers:
         """The result, or None for a request that stays open until it is cancelled."""
         handler = self.handler_for(method)
         if handler is None or not request.revision.has(method):
-            missing = f"Method not found: {words.one_line(method, 80)}"
+            missing = f"Method not found: {humanize.one_line(method, 80)}"
             raise RpcError(revisions.METHOD_NOT_FOUND, missing)
         try:
             result = handler(request)
@@ -215,7 +215,7 @@ class Handlers:
         tool = tools.find(self.catalog, name, request.call)
         if tool is None:
             known = ", ".join(tools.offered(self.catalog, request.call))
-            raise BadRequest(f"Unknown tool {words.one_line(name, 80)}. Use: {known}.")
+            raise BadRequest(f"Unknown tool {humanize.one_line(name, 80)}. Use: {known}.")
         return self._run_tool(tool, request)
 
     def _run_tool(self, tool: Tool, request: Request) -> Json:

@@ -13,7 +13,7 @@ from readroom.client.channel import Channel
 from readroom.client.client import Client
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.server.handlers import Notify, Request
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError

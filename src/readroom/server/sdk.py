@@ -25,7 +25,7 @@ from readroom.catalog.watch import Listener
 from readroom.core import limits, log
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, ReadroomError
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError

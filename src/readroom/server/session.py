@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from readroom.core.call import Call
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object
 from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError

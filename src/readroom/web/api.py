@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from readroom import check
 from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.catalog.watch import Listener
-from readroom.core import clients, templates, uris
+from readroom.core import profiles, uri_templates, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
-from readroom.core.scope import Scope
-from readroom.core.source import Json
+from readroom.core.filter import Filter
+from readroom.core.json import Json
 from readroom.web import preview, seen, tree
 from readroom.web.shelves import Shelf
 
@@ -65,7 +65,7 @@ class Api:
             "servers": [
                 {"name": name, "failure": one.error} for name, one in self._shelves.items()
             ],
-            "clients": [{"id": one.id, "title": one.title} for one in clients.known()],
+            "clients": [{"id": one.id, "title": one.title} for one in profiles.known()],
         }
 
     def _events(self, call: Call, server: str, uri: str) -> Iterator[Json]:
@@ -98,7 +98,7 @@ class Api:
 def _search(shelf: Shelf, call: Call, query: str, regex: bool, cursor: str) -> Iterator[Json]:
     if not query:
         raise BadRequest("The query is empty. Give the text to find.")
-    search = Search(shelf.catalog, query, regex, Scope(), call, _SEARCH_SECONDS)
+    search = Search(shelf.catalog, query, regex, Filter(), call, _SEARCH_SECONDS)
     count = 0
     for event in search.run(Spot.parse(cursor) if cursor else Spot()):
         if isinstance(event, Pause):
@@ -117,7 +117,7 @@ def _search(shelf: Shelf, call: Call, query: str, regex: bool, cursor: str) -> I
 
 def _templates(shelf: Shelf, call: Call) -> Iterator[Json]:
     def described(template: str) -> list[Json]:
-        found = templates.variables(template) if templates.names(template) else ()
+        found = uri_templates.variables(template) if uri_templates.names(template) else ()
         return [{"name": one.name, "isOptional": one.is_optional} for one in found]
 
     yield {
@@ -135,7 +135,7 @@ def _complete(shelf: Shelf, call: Call, template: str, name: str, values: Json) 
 
 def _expand(shelf: Shelf, call: Call, template: str, values: Json) -> Iterator[Json]:
     try:
-        lists = {one.name for one in templates.variables(template) if one.is_list}
+        lists = {one.name for one in uri_templates.variables(template) if one.is_list}
     except ValueError:
         raise BadRequest("The template is not valid RFC 6570. See the server's check.") from None
     filled = {
@@ -143,7 +143,7 @@ def _expand(shelf: Shelf, call: Call, template: str, values: Json) -> Iterator[J
         for key, value in values.items()
         if value
     }
-    yield {"uri": templates.expand(template, filled)}
+    yield {"uri": uri_templates.expand(template, filled)}
 
 
 def _tools(shelf: Shelf, call: Call) -> Iterator[Json]:

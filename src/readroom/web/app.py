@@ -14,12 +14,12 @@ from importlib import resources
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Filter, Receive, Send
 
-from readroom.core import limits, log, words
+from readroom.core import humanize, limits, log
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, ReadroomError
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.web.api import Api
 from readroom.wire.messages import RpcError
 
@@ -67,7 +67,7 @@ class App:
         for call in list(self._calls):
             call.cancel()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Filter, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         with contextlib.suppress(ClientDisconnect):
             response = await self._guard.validate_request(request) or await self._route(request)
@@ -146,5 +146,7 @@ def _refusal(message: str, status: int) -> Response:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, Interruption):
-        return f"The server gave no content, but answered: {words.one_line(str(error.answer), 500)}"
+        return (
+            f"The server gave no content, but answered: {humanize.one_line(str(error.answer), 500)}"
+        )
     return str(error).replace("Use list_resources to", "Use the tree to")

@@ -10,7 +10,7 @@ from readroom.catalog import pages, streaming
 from readroom.core.call import Call
 from readroom.core.errors import Changed
 from readroom.core.limits import MIB
-from readroom.core.memo import Memo
+from readroom.core.lru import LruCache
 from readroom.formats.text import Position, Text
 
 _WIDEST = 10_000
@@ -28,7 +28,7 @@ class _Counted(NamedTuple):
 
 class Lines:
     def __init__(self) -> None:
-        self._counted: Memo[_Counted] = Memo(256)
+        self._counted: LruCache[_Counted] = LruCache(256)
 
     def total(self, uri: str, text: Text, call: Call) -> int:
         last = max(self._settled(uri, text).lines, 1)

@@ -5,10 +5,11 @@ import itertools
 from collections.abc import Iterator
 
 from readroom.catalog import contents, streaming
-from readroom.core import limits, uris, words
+from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Unreadable
-from readroom.core.source import Body, Json
+from readroom.core.json import Json, to_base64
+from readroom.core.source import Body
 from readroom.formats import mime, pictures
 from readroom.formats.text import Text
 from readroom.web import markdown
@@ -32,7 +33,7 @@ def preview(shelf: Shelf, call: Call, uri: str) -> Iterator[Json]:
             yield {
                 "readable": uris.readable(uri),
                 "mime": kind.mime,
-                "size": words.size(body.size),
+                "size": humanize.size(body.size),
                 "modified": body.modified,
                 "next": body.next_uri,
                 "pictures": list(filter(None, map(_picture, body.parts or [body]))),
@@ -82,8 +83,8 @@ def _picture(body: Body) -> Json | None:
     kind = mime.kind_of(body)
     label = mime.essence(kind.mime)
     if label in _BROWSER_PICTURES and body.size <= limits.WHOLE_READ_BYTES:
-        return {"mimeType": label, "data": contents.to_base64(body.read(0, body.size))}
+        return {"mimeType": label, "data": to_base64(body.read(0, body.size))}
     if not kind.is_picture:
         return None
     fitted = pictures.fit(body)
-    return {"mimeType": fitted.mime, "data": contents.to_base64(fitted.data)}
+    return {"mimeType": fitted.mime, "data": to_base64(fitted.data)}

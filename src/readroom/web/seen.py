@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from readroom.catalog import reading
-from readroom.catalog.contents import META_OVERVIEW, to_base64
+from readroom.catalog.contents import META_OVERVIEW
 from readroom.check import natively
 from readroom.check.transcript import items_of
-from readroom.core import clients, uris
+from readroom.core import profiles, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
-from readroom.core.source import Json, as_object
+from readroom.core.json import Json, as_object, to_base64
 from readroom.web.shelves import Shelf
 from readroom.wire.messages import RpcError
 
@@ -17,7 +17,7 @@ _SHOWN_CHARACTERS = 200_000
 
 
 def seen_by(shelf: Shelf, call: Call, uri: str, client: str) -> Iterator[Json]:
-    chosen = next((one for one in clients.known() if one.id == client), None)
+    chosen = next((one for one in profiles.known() if one.id == client), None)
     if chosen is None:
         raise BadRequest("There is no such client. `readroom clients` lists them.")
     call.client_name = chosen.names[0].rstrip("*") if chosen.names else ""
@@ -27,7 +27,7 @@ def seen_by(shelf: Shelf, call: Call, uri: str, client: str) -> Iterator[Json]:
     }
 
 
-def _native(shelf: Shelf, call: Call, uri: str, client: clients.Client) -> list[Json]:
+def _native(shelf: Shelf, call: Call, uri: str, client: profiles.ClientProfile) -> list[Json]:
     try:
         result = shelf.read_natively(uri, call)
     except (ReadroomError, RpcError) as error:
@@ -48,7 +48,7 @@ def _native(shelf: Shelf, call: Call, uri: str, client: clients.Client) -> list[
     ]
 
 
-def _through(shelf: Shelf, call: Call, uri: str, client: clients.Client) -> list[Json]:
+def _through(shelf: Shelf, call: Call, uri: str, client: profiles.ClientProfile) -> list[Json]:
     try:
         result = reading.read(shelf.catalog, call, uri)
     except ReadroomError as error:

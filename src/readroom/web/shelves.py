@@ -8,8 +8,9 @@ from readroom.catalog.watch import Watcher
 from readroom.client.address import Address
 from readroom.core import limits
 from readroom.core.call import Call
-from readroom.core.memo import Memo
-from readroom.core.source import Body, Json, Source
+from readroom.core.json import Json
+from readroom.core.lru import LruCache
+from readroom.core.source import Body, Source
 from readroom.host.servers import Connected
 from readroom.web.lines import Lines
 
@@ -22,7 +23,7 @@ class Shelf:
         self.catalog, self.watcher = catalog, watcher
         self.lines = Lines()
         # What a server last sent, so that scrolling does not ask it again.
-        self.copies: Memo[Body] = Memo(limits.CACHE_BYTES)
+        self.copies: LruCache[Body] = LruCache(limits.CACHE_BYTES)
         self.listed: dict[Source, dict[str, str]] = {}  # Names by URI, where a list is flat.
 
     @classmethod

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from readroom.core import uris
 from readroom.core.call import Call
-from readroom.core.scope import Scope
-from readroom.core.source import Json, Source
+from readroom.core.filter import Filter
+from readroom.core.json import Json
+from readroom.core.source import Source
 from readroom.sources.folder.entries import FolderEntry
 from readroom.sources.folder.source import Folder
 from readroom.sources.named import TABLE_MARK
@@ -38,7 +39,7 @@ def _of_folder(source: Folder, folder: str, call: Call) -> Iterator[Json]:
     if not folder:
         yield {"name": source.name, "folder": source.root_uri}
         return
-    for entry in source.entries(Scope(folder, shallow=True), "", call):
+    for entry in source.entries(Filter(folder, shallow=True), "", call):
         name, uri = entry.name.rstrip("/").rpartition("/")[2], entry.uri
         if entry.is_folder:
             yield {"name": name, "folder": uri}
@@ -51,7 +52,7 @@ def _of_folder(source: Folder, folder: str, call: Call) -> Iterator[Json]:
 def _names(shelf: Shelf, source: Source, folder: str, call: Call) -> dict[str, str]:
     """Listing the top asks the source again. The levels below it share that answer."""
     if not folder or source not in shelf.listed:
-        shelf.listed[source] = {one.uri: one.name for one in source.entries(Scope(), "", call)}
+        shelf.listed[source] = {one.uri: one.name for one in source.entries(Filter(), "", call)}
     return shelf.listed[source]
 
 

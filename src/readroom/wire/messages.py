@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from readroom.core import limits
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR
 
 ADVICE = 'A request needs "jsonrpc": "2.0", a method, and an integer or string id.'

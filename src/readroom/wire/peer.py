@@ -12,8 +12,8 @@ from typing import Any, Protocol
 from readroom.core import limits, log
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled
-from readroom.core.source import Json
-from readroom.core.workers import Workers
+from readroom.core.json import Json
+from readroom.core.threads import Workers
 from readroom.wire.messages import (
     ADVICE,
     RpcError,

@@ -7,7 +7,7 @@ from typing import Any
 
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import INTERNAL_ERROR
 

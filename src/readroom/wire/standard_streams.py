@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from readroom.core import limits, words
+from readroom.core import humanize, limits
 from readroom.wire import messages
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import INVALID_REQUEST
@@ -62,5 +62,5 @@ class StandardStreams:
 
 
 def _too_large() -> RpcError:
-    limit = words.size(limits.REQUEST_BYTES)
+    limit = humanize.size(limits.REQUEST_BYTES)
     return RpcError(INVALID_REQUEST, f"The message is over {limit}. Send a smaller one.")

@@ -10,7 +10,7 @@ from readroom.check.routes import routes
 from readroom.check.rules.rule import BRIDGE, Group, Hit, Hits, having
 from readroom.check.sampling import is_too_large
 from readroom.check.transcript import Entry, Item, Transcript
-from readroom.core import clients, words
+from readroom.core import humanize, profiles
 from readroom.core.source import MemoryBody
 from readroom.formats import mime
 from readroom.sources.upstream import repairs
@@ -155,7 +155,7 @@ def text_as_blob(seen: Transcript) -> Hits:
         for item, data in _blobs(seen):
             is_text = mime.kind_of(MemoryBody(data, None)).is_text
             if is_text and mime.is_textual(item.mime) and not item.text:
-                yield Hit(item.uri, f"{words.size(len(data))} of text", affected)
+                yield Hit(item.uri, f"{humanize.size(len(data))} of text", affected)
 
 
 @group.rule(
@@ -253,7 +253,7 @@ def over_limit(seen: Transcript) -> Hits:
     ways = routes(seen)
     if ways.pages:
         return
-    readers = [one for one in clients.known() if one.fact("result_limit").value]
+    readers = [one for one in profiles.known() if one.fact("result_limit").value]
     readers = [one for one in readers if ways.reads or one.fact("model_reads").value != "none"]
     for item, text in _texts(seen):
         affected = frozenset(one.id for one in readers if exceeded(one, text))

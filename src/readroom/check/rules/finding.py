@@ -6,7 +6,7 @@ import re
 from readroom.check.routes import routes
 from readroom.check.rules.rule import BRIDGE, Group, Hit, Hits, having
 from readroom.check.transcript import Transcript
-from readroom.core import words
+from readroom.core import humanize
 from readroom.wire import revisions
 
 group = Group("Finding")
@@ -57,7 +57,7 @@ def list_fails(seen: Transcript) -> Hits:
 def only_templates(seen: Transcript) -> Hits:
     is_empty = seen.pages.get("resources/list") and not seen.entries
     if is_empty and not all(map(routes(seen).fills, seen.patterns)):
-        detail = f"it is empty, beside {words.counted(len(seen.patterns), 'template')}"
+        detail = f"it is empty, beside {humanize.counted(len(seen.patterns), 'template')}"
         yield Hit("resources/list", detail, _blind_to_templates() | having("attach", "listed"))
 
 
@@ -107,7 +107,7 @@ def several_pages(seen: Transcript) -> Hits:
 )
 def looping_cursor(seen: Transcript) -> Hits:
     for method in seen.looping:
-        yield Hit(method, f"still no end after {words.counted(seen.pages[method], 'page')}")
+        yield Hit(method, f"still no end after {humanize.counted(seen.pages[method], 'page')}")
 
 
 @group.rule(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from readroom.check.transcript import Transcript
-from readroom.core import clients
+from readroom.core import profiles
 
 type Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -53,10 +53,10 @@ class Group:
 
 def having(fact: str, *values: object) -> frozenset[str]:
     """The clients for which this fact is known to have one of these values."""
-    return frozenset(one.id for one in clients.known() if one.fact(fact).value in values)
+    return frozenset(one.id for one in profiles.known() if one.fact(fact).value in values)
 
 
 def under(fact: str, amount: float) -> frozenset[str]:
     """The clients whose limit of this name is known to be under the amount."""
-    limits = {one.id: one.fact(fact).value for one in clients.known()}
+    limits = {one.id: one.fact(fact).value for one in profiles.known()}
     return frozenset(name for name, most in limits.items() if most is not None and most < amount)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from readroom.core import limits
-from readroom.core.words import size
+from readroom.core.humanize import size
 from readroom.formats.converters import refusals
 
 Element = etree._Element

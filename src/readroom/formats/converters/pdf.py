@@ -14,7 +14,7 @@ import pypdfium2.raw as raw
 
 from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.core.words import counted
+from readroom.core.humanize import counted
 from readroom.formats.converters import looks, prose, refusals, symbols
 from readroom.formats.converters.markdown import Writer, check_length
 from readroom.formats.converters.strikes import Strokes

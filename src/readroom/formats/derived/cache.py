@@ -15,8 +15,8 @@ from typing import IO
 import readroom
 from readroom.core import limits, log
 from readroom.core.errors import Unreadable
-from readroom.core.source import Json
-from readroom.formats.files import READ_FLAGS, FileBody
+from readroom.core.files import READ_FLAGS, FileBody
+from readroom.core.json import Json
 
 type Writer = Callable[[IO[bytes]], Json]  # Writes the text, and gives what else to keep with it.
 type Stored = tuple[FileBody, Json]  # The text is the first "size" bytes.

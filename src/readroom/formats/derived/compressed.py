@@ -8,9 +8,10 @@ import sys
 import zlib
 from typing import IO, Any
 
-from readroom.core import limits, words
+from readroom.core import humanize, limits
 from readroom.core.errors import Unreadable
-from readroom.core.source import Body, Json, MemoryBody
+from readroom.core.json import Json
+from readroom.core.source import Body, MemoryBody
 from readroom.formats import mime
 
 if sys.version_info >= (3, 14):
@@ -45,7 +46,7 @@ def expand(body: Body, kind: str, most: int, out: IO[bytes]) -> Json:
             return {"binary": True}
         while piece:
             if out.tell() + len(piece) > most:
-                raise Unreadable(f"it expands to over {words.size(most)}. Serve it unpacked.")
+                raise Unreadable(f"it expands to over {humanize.size(most)}. Serve it unpacked.")
             out.write(piece)
             piece = _next_piece(stream)
     return {}

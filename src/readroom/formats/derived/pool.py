@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 from readroom.core import limits
 from readroom.core.errors import Passing, Unreadable
-from readroom.core.source import Body, Json
+from readroom.core.json import Json
+from readroom.core.source import Body
 from readroom.formats.derived import worker
 
 _PROCESSES = 2

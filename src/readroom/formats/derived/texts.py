@@ -15,12 +15,13 @@ import weakref
 from collections.abc import Callable, Hashable
 from typing import IO
 
-from readroom.core import limits, log, words
+from readroom.core import humanize, limits, log
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Changed, NotReady, Passing, Unreadable
-from readroom.core.memo import Memo
-from readroom.core.source import Body, Json, MemoryBody
-from readroom.core.workers import try_start
+from readroom.core.json import Json
+from readroom.core.lru import LruCache
+from readroom.core.source import Body, MemoryBody
+from readroom.core.threads import try_start
 from readroom.formats.derived import cache, recognition
 
 META_CONVERTED = "readroom/converted"
@@ -29,7 +30,7 @@ type Made = tuple[Body, Json]
 type Opener = Callable[[], Made | None]  # Each caller closes its own body.
 
 # Texts that the disk does not hold, and failures, for a while.
-_held: Memo[tuple[Opener, float]] = Memo(limits.SNAPSHOT_BYTES)
+_held: LruCache[tuple[Opener, float]] = LruCache(limits.SNAPSHOT_BYTES)
 _HELD_SECONDS = 600
 _jobs: dict[Hashable, "_Job"] = {}
 
@@ -95,7 +96,7 @@ def page_of(body: Body, number: int) -> Body:
 
 def _check_size(body: Body) -> None:
     if body.size > limits.DOCUMENT_BYTES:
-        limit = words.size(limits.DOCUMENT_BYTES)
+        limit = humanize.size(limits.DOCUMENT_BYTES)
         raise Unreadable(f"the document is over the limit of {limit}. Save it in smaller parts.")
 
 
@@ -127,7 +128,7 @@ class _Job:
     def wait(self, call: Call) -> Made | None:
         while not self._done.is_set():
             call.check()
-            call.progress(f"Converting {words.one_line(self.body.name, 100)}")
+            call.progress(f"Converting {humanize.one_line(self.body.name, 100)}")
             if not self._done.wait(0.1) and time.monotonic() > call.deadline:
                 raise NotReady
         return self._open()

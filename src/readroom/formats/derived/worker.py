@@ -7,7 +7,7 @@ from typing import IO
 
 from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.core.source import Json
+from readroom.core.json import Json
 
 
 def send(stream: IO[bytes], facts: Json, data: bytes) -> None:

@@ -10,9 +10,9 @@ from pydantic import AnyHttpUrl
 from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Filter, Message, Receive, Send
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.server.http.settings import Settings
 from readroom.server.http.tokens import Verifier
 
@@ -43,7 +43,7 @@ class App:
             mcp = AuthenticationMiddleware(required, BearerAuthBackend(Verifier(settings)))
         self._routes["/mcp"] = mcp
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Filter, receive: Receive, send: Send) -> None:
         path, began = scope["path"].rstrip("/"), time.monotonic()
 
         async def logged(message: Message) -> None:
@@ -52,7 +52,7 @@ class App:
                 place = path if path in self._routes else "-"
                 who = scope["client"][0] if scope.get("client") else "-"
                 sys.stderr.write(
-                    f"{words.moment(int(time.time()))} {who} {scope['method']} {place} "
+                    f"{humanize.iso_time(int(time.time()))} {who} {scope['method']} {place} "
                     f"{message['status']} {(time.monotonic() - began) * 1000:.0f}ms\n"
                 )
             await send(message)

@@ -12,8 +12,8 @@ from mcp.server.context import CallNext, HandlerResult
 
 from readroom.core import limits
 from readroom.core.call import Call
-from readroom.core.source import Json
-from readroom.core.workers import Workers
+from readroom.core.json import Json
+from readroom.core.threads import Workers
 from readroom.server import sdk
 from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.server.http.tenancy import Tenancy

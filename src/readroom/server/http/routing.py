@@ -10,10 +10,10 @@ from typing import Any
 
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Filter, Message, Receive, Send
 
 from readroom.core import limits
-from readroom.core.memo import Memo
+from readroom.core.lru import LruCache
 from readroom.server.http.tenancy import Tenancy
 
 _SESSION = b"mcp-session-id"
@@ -22,7 +22,7 @@ _SESSION = b"mcp-session-id"
 class Routing:
     def __init__(self, server: Server[Any], tenancy: Tenancy) -> None:
         self._is_stateless = tenancy.is_stateless
-        self._issued: Memo[bool] = Memo(10 * limits.HTTP_SESSIONS)
+        self._issued: LruCache[bool] = LruCache(10 * limits.HTTP_SESSIONS)
         self._own = StreamableHTTPSessionManager(
             server,
             session_idle_timeout=tenancy.idle_seconds,
@@ -38,7 +38,7 @@ class Routing:
         async with self._own.run(), self._foreign.run():
             yield
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Filter, receive: Receive, send: Send) -> None:
         session = next((value for name, value in scope["headers"] if name == _SESSION), None)
 
         async def note_session(message: Message) -> None:

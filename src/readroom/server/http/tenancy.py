@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable
 from typing import Protocol
 
 from readroom.core import limits
-from readroom.core.source import Json
-from readroom.core.workers import try_start
+from readroom.core.json import Json
+from readroom.core.threads import try_start
 from readroom.server.bridge import Bridge
 from readroom.server.handlers import Handlers
 from readroom.wire.messages import RpcError

@@ -7,10 +7,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from readroom.core import uris, words
+from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError
-from readroom.core.source import Body, Entry, Json, MemoryBody
+from readroom.core.json import Json
+from readroom.core.source import Body, Entry, MemoryBody
 from readroom.formats.derived.recognition import MARKDOWN
 from readroom.formats.derived.texts import META_CONVERTED
 from readroom.sources.database import markdown, rows
@@ -97,7 +98,10 @@ class Database(NamedTuple):
         reader = ReadAhead(self, names)
         for at, name in enumerate(names):
             if (own := f"{key}{TABLE_MARK}{name}") > after:
-                uri, shown = self.prefix + segment(name), words.inert(f"{self.name}/{name}")
+                uri, shown = (
+                    self.prefix + segment(name),
+                    humanize.escape_controls(f"{self.name}/{name}"),
+                )
                 yield TableEntry(own, uri, shown, reader, at)
 
     def serves_rows(self, table: str) -> bool:
@@ -116,8 +120,8 @@ class Database(NamedTuple):
         views = sum(table.is_view for table in tables)
         text = [
             f"# Database {markdown.inline(self.name)}",
-            f"{engine}, {words.counted(len(tables) - views, 'table')}, "
-            f"{words.counted(views, 'view')}.",
+            f"{engine}, {humanize.counted(len(tables) - views, 'table')}, "
+            f"{humanize.counted(views, 'view')}.",
         ]
         for table in tables:
             holds = "Rows" if self.serves_rows(table.name) else "Definition only"

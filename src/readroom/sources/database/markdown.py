@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.sources.database.model import CELL_CHARACTERS, Table
 
 # A backslash is doubled only where it would escape something of ours, so paths stay searchable.
@@ -14,14 +14,14 @@ _LINE_END = re.compile(r"\r\n|[\n\r\u2028\u2029]")
 def inline(text: str) -> str:
     if "|" in text:
         text = _BEFORE_BAR.sub(r"\1\1\\|", text)
-    return text if text.isprintable() else words.inert(_LINE_END.sub("<br>", text))
+    return text if text.isprintable() else humanize.escape_controls(_LINE_END.sub("<br>", text))
 
 
 def cell(value: object) -> str:
     if value is None:
         return "NULL"
     if isinstance(value, bytes):  # The digits may be UTF-16.
-        return f"[blob, {words.size(int(value.replace(bytes(1), b'')))}]"
+        return f"[blob, {humanize.size(int(value.replace(bytes(1), b'')))}]"
     if not isinstance(value, str):
         return str(value)
     if len(value) > CELL_CHARACTERS:
@@ -48,7 +48,7 @@ def definition(table: Table) -> list[str]:
         for c in table.columns
     ]
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", table.sql))])
-    sql = words.inert(_LINE_END.sub("\n", table.sql).strip())
+    sql = humanize.escape_controls(_LINE_END.sub("\n", table.sql).strip())
     paragraphs = (
         table.comment and f"Comment: {inline(table.comment)}",
         f"It cannot be described: {inline(table.problem)}" if table.problem else "\n".join(columns),

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy
 from sqlalchemy.engine import ObjectKind
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, Unreadable
 from readroom.sources.database.database import Engine
@@ -120,7 +120,7 @@ class Server(Engine):
         reason = _reason(error)
         for password in self._url.passwords:
             reason = reason.replace(password, "***")
-        reason = words.one_line(reason.partition("\n")[0], 300).rstrip(".")
+        reason = humanize.one_line(reason.partition("\n")[0], 300).rstrip(".")
         return Unreadable(f"{what}: {reason}. {advice}.")
 
 

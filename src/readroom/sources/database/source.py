@@ -8,9 +8,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError, SetupError, Unreadable
-from readroom.core.scope import Scope
+from readroom.core.filter import Filter
 from readroom.core.source import Body, Entry, IsFolder
-from readroom.core.workers import try_start
+from readroom.core.threads import try_start
 from readroom.sources.database.database import Database, Described
 from readroom.sources.database.urls import Url
 from readroom.sources.named import Named
@@ -62,7 +62,7 @@ class DatabaseServer(Named):
     def warning(self) -> str:
         return self._problem
 
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         if self._narrow(scope.prefix) is None:
             return
         names = self._names(call)

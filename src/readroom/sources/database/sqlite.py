@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
 from readroom.sources.database import provenance
@@ -219,4 +219,4 @@ def _explained(code: int, error: Exception) -> Unreadable:
         return Unreadable("the query passed its deadline. Read the tables behind it instead.")
     if code == sqlite3.SQLITE_BUSY:
         return provenance.locked()
-    return Unreadable(f"SQLite says: {words.one_line(str(error))}. Check the file with sqlite3.")
+    return Unreadable(f"SQLite says: {humanize.one_line(str(error))}. Check the file with sqlite3.")

@@ -9,7 +9,7 @@ import time
 from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
-from readroom.formats.files import settled_stamp
+from readroom.core.files import settled_stamp
 from readroom.sources.folder import ignores
 from readroom.sources.folder.tree import Hidden, Narrowing, Place, Tree
 

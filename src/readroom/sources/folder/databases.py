@@ -4,14 +4,14 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
-from readroom.core.memo import Memo
+from readroom.core.lru import LruCache
 from readroom.core.source import Body, Entry
 from readroom.sources.database.database import Database, Described
 from readroom.sources.database.sqlite import SQLite
 from readroom.sources.folder.tree import File
 
-_names: Memo[list[str]] = Memo(200_000)
-_digests: Memo[int] = Memo(4096)
+_names: LruCache[list[str]] = LruCache(200_000)
+_digests: LruCache[int] = LruCache(4096)
 
 
 class DatabaseFile:

@@ -12,8 +12,8 @@ import stat
 import sys
 
 from readroom.core import uris
-from readroom.core.scope import Sift
-from readroom.formats.files import FILE_FLAGS, NO_LINKS
+from readroom.core.files import FILE_FLAGS, NO_LINKS
+from readroom.core.filter import Sift
 
 _BY_DESCRIPTOR = os.open in os.supports_dir_fd and os.scandir in os.supports_fd
 _FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)

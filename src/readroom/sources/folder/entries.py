@@ -9,7 +9,8 @@ from urllib.parse import unquote_to_bytes
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
-from readroom.core.source import Body, Entry, Json
+from readroom.core.json import Json
+from readroom.core.source import Body, Entry
 from readroom.formats import encodings, mime
 from readroom.formats.derived import recognition
 from readroom.sources.folder.tree import File

@@ -9,7 +9,7 @@ import time
 from collections.abc import Hashable
 
 from readroom.core import limits
-from readroom.formats.files import settled_stamp, stamp
+from readroom.core.files import settled_stamp, stamp
 
 _MANY = 200
 _TRUSTED_SECONDS = 60

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 
 from readroom.core import limits, uris
 from readroom.core.errors import Unreadable
+from readroom.core.files import READ_FLAGS, FileBody
 from readroom.core.globs import Globs
 from readroom.formats import encodings
-from readroom.formats.files import READ_FLAGS, FileBody
 from readroom.sources.folder.directory import Directory, from_system
 
 NAMES = (".gitignore", ".ignore")  # The later one wins.

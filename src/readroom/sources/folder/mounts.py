@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, Unreadable
-from readroom.core.scope import Scope
+from readroom.core.files import FileBody, stamp, unreadable
+from readroom.core.filter import Filter
 from readroom.core.source import Body, Entry, IsFolder
-from readroom.formats.files import FileBody, stamp, unreadable
 from readroom.sources.folder import signatures
 from readroom.sources.folder.directory import to_system
 from readroom.sources.folder.entries import display
@@ -80,7 +80,7 @@ class Mount(Named):
                 return found[0].version(found[1])
             if not node or not self.is_shown(node, Call()):
                 return None
-            listed = self.entries(Scope(uri.rstrip("/") + "/", shallow=True), "", Call())
+            listed = self.entries(Filter(uri.rstrip("/") + "/", shallow=True), "", Call())
             return hash(tuple(entry.key for entry in listed))
         except (OSError, NotFound):
             return None

@@ -10,9 +10,9 @@ import sys
 from collections.abc import Container
 
 from readroom.core import uris
-from readroom.core.memo import Memo
+from readroom.core.files import settled_stamp
+from readroom.core.lru import LruCache
 from readroom.formats import mime
-from readroom.formats.files import settled_stamp
 from readroom.sources.folder.directory import Directory
 from readroom.sources.folder.policy import Rules
 
@@ -63,9 +63,9 @@ class Scan:
         return known[start]
 
 
-_scans: Memo[Scan] = Memo(_MOST_NAMES)
+_scans: LruCache[Scan] = LruCache(_MOST_NAMES)
 # Apart, or such a folder and its parent would push each other out, and every page would scan it.
-_huge_scans: Memo[Scan] = Memo(2)
+_huge_scans: LruCache[Scan] = LruCache(2)
 
 
 def of(directory: Directory, *, resuming: bool, keep: bool) -> Scan:

@@ -2,10 +2,10 @@
 
 import os
 
-from readroom.core.memo import Memo
+from readroom.core.files import read_at
+from readroom.core.lru import LruCache
 from readroom.core.source import Body
 from readroom.formats.derived.recognition import COMPRESSIONS
-from readroom.formats.files import read_at
 from readroom.sources.folder.directory import Directory
 
 DATABASE = b"SQLite format 3\0"
@@ -15,7 +15,7 @@ COMPANION_ENDINGS = ("-wal", "-shm", "-journal")
 HEAD_BYTES = 100
 
 _COMPRESSED = tuple(COMPRESSIONS)
-_inner_heads: Memo[bytes] = Memo(4096)
+_inner_heads: LruCache[bytes] = LruCache(4096)
 
 
 def head(directory: Directory, name: str) -> bytes:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
-from readroom.core.scope import Scope
+from readroom.core.filter import Filter
 from readroom.core.source import Entry, Template
 from readroom.formats import encodings, mime
 from readroom.sources.folder import changes
@@ -69,7 +69,7 @@ class Folder(Mount):
     def is_shown(self, place: Place, call: Call) -> bool:
         return self._tree.is_shown(place, call)
 
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         path = self._narrow(scope.prefix)
         if path is None:
             return
@@ -129,7 +129,7 @@ class Folder(Mount):
         if variable != "path":
             return
         folder, slash, start = uris.unescape(typed).rpartition("/")
-        scope = Scope(self.root_uri + uris.escape(folder + slash), shallow=True)
+        scope = Filter(self.root_uri + uris.escape(folder + slash), shallow=True)
         for entry in self.entries(scope, "", call):
             if uris.fold(entry.key.rstrip("/").rpartition("/")[2]).startswith(uris.fold(start)):
                 # {+path} leaves %, ? and # as they are, so only those need escaping here.
@@ -156,7 +156,7 @@ class SingleFile(Mount):
         folder, name = os.path.split(os.path.realpath(self.path))
         return File(Directory(folder), from_system(name), self._shown)
 
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         path = self._narrow(scope.prefix)
         if path is None or not (file := self.find([self._shown])):
             return

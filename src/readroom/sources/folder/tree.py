@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
-from readroom.core.scope import Sift
+from readroom.core.filter import Sift
 from readroom.sources.folder import scans, signatures
 from readroom.sources.folder.directory import (
     FILE,

@@ -12,11 +12,11 @@ from collections.abc import Iterable, Mapping
 import pydantic
 import pydantic_core
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.errors import Unreadable
+from readroom.core.files import READ_FLAGS, FileBody
 from readroom.core.source import Body, MemoryBody
 from readroom.formats import mime
-from readroom.formats.files import READ_FLAGS, FileBody
 
 JSON = "application/json"
 _STAMPS = {
@@ -148,4 +148,4 @@ def _json(value: object, stamp: bool) -> str:
 
 
 def _now() -> str:
-    return words.moment(int(time.time()))
+    return humanize.iso_time(int(time.time()))

@@ -11,10 +11,11 @@ from mcp.server.mcpserver.resources import Resource
 from mcp.shared.uri_template import UriTemplate
 from mcp_types import InputRequiredResult
 
-from readroom.core import limits, log, templates, uris
+from readroom.core import limits, log, uri_templates, uris
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound, ReadroomError
-from readroom.core.source import Body, Json
+from readroom.core.json import Json
+from readroom.core.source import Body
 from readroom.sources.functions import content
 from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.parameters import Parameters, hints_of, to_text
@@ -87,7 +88,7 @@ class Declared:
         if len(found) > limits.INSTANCES:
             log.warn(f"{self.uri} lists only its first {limits.INSTANCES:,} instances")
         sound = (one for one in found[: limits.INSTANCES] if not self.security.validate(one))
-        instances = {templates.expand(self.uri, one): one for one in sound}
+        instances = {uri_templates.expand(self.uri, one): one for one in sound}
         self.listed = set(map(uris.canonical, instances))
         return instances
 

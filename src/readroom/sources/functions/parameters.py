@@ -11,9 +11,9 @@ import pydantic
 import pydantic_core
 from pydantic.fields import FieldInfo
 
-from readroom.core import words
+from readroom.core import humanize
 from readroom.core.errors import BadRequest
-from readroom.core.source import Json
+from readroom.core.json import Json
 
 _FORMATS = {"date": "YYYY-MM-DD.", "date-time": "ISO 8601.", "uuid": "A UUID."}
 
@@ -47,7 +47,7 @@ class Parameters:
             try:
                 values[name] = self._adapters[name].validate_python(self._choice(name, text))
             except pydantic.ValidationError as error:
-                shown, why = words.one_line(str(text), 60), error.errors()[0]["msg"]
+                shown, why = humanize.one_line(str(text), 60), error.errors()[0]["msg"]
                 raise BadRequest(f"`{name}` cannot be {shown!r}: {why}.") from None
         return values
 
@@ -66,7 +66,7 @@ class Parameters:
             if "enum" in schema:
                 notes.append(f"One of: {', '.join(map(to_text, schema['enum']))}.")
             if any(notes):
-                flat[name]["description"] = words.one_line(" ".join(filter(None, notes)), 300)
+                flat[name]["description"] = humanize.one_line(" ".join(filter(None, notes)), 300)
         return flat
 
     @functools.cached_property

@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from readroom.core.call import Call
 from readroom.core.errors import Interruption
-from readroom.core.scope import Scope
-from readroom.core.source import Body, Entry, Json, Listed, Source, Template
+from readroom.core.filter import Filter
+from readroom.core.json import Json
+from readroom.core.source import Body, Entry, Listed, Source, Template
 from readroom.formats import mime, parts
 from readroom.sources.functions import content, failures
 from readroom.sources.functions.loop import Loop
@@ -31,7 +32,7 @@ class Registered(Source):
     def owns(self, uri: str) -> bool:
         return True
 
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         listed = self._loop.result(self._server.list_resources(), call)
         for resource in sorted(listed, key=lambda resource: str(resource.uri)):
             uri = str(resource.uri)

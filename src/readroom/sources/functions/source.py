@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound
-from readroom.core.scope import Scope
-from readroom.core.source import Body, Entry, Json, Listed, Source, Template
+from readroom.core.filter import Filter
+from readroom.core.json import Json
+from readroom.core.source import Body, Entry, Listed, Source, Template
 from readroom.sources.functions import failures
 from readroom.sources.functions.declared import Declared, Texts
 
@@ -68,7 +69,7 @@ class Functions(Source):
                 declared.target_of(texts, call) if isinstance(texts, str) else texts, call
             )
 
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         width = 6
         for number, declared in enumerate(list(self._declared.values())):
             place = f"{number:0{width}}"
@@ -141,7 +142,7 @@ def _template(declared: Declared) -> Template:
     return Template(row, lambda: declared.parameters.schemas)
 
 
-def _could_hold(declared: Declared, scope: Scope) -> bool:
+def _could_hold(declared: Declared, scope: Filter) -> bool:
     """False only if no instance can be in scope, so that its values need not be asked for."""
     if not scope.prefix or declared.aliases:
         return True

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 from readroom.client.client import Client
 from readroom.client.link import Down
-from readroom.core import limits, uris, words
+from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
-from readroom.core.source import Json
+from readroom.core.json import Json
 from readroom.sources.upstream import repairs
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
@@ -87,10 +87,10 @@ class Listing:
                     raise Down(f"{name} goes on past {len(self._rows):,} different resources.")
                 weight += sum(len(v) for row in page.rows for v in row.values() if type(v) is str)
                 if weight > limits.UPSTREAM_LIST_BYTES and page.raw.get("nextCursor"):
-                    raise Down(f"{name} lists over {words.size(limits.UPSTREAM_LIST_BYTES)}.")
+                    raise Down(f"{name} lists over {humanize.size(limits.UPSTREAM_LIST_BYTES)}.")
         except (RpcError, Down) as error:
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
                 self.fresh_until = 0
-                self.problem = f"The list may be incomplete: {words.one_line(str(error), 400)}"
+                self.problem = f"The list may be incomplete: {humanize.one_line(str(error), 400)}"
         if not self.has_index:
             yield list(self._instances())

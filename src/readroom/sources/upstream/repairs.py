@@ -5,7 +5,8 @@ import binascii
 import re
 from collections.abc import Callable
 
-from readroom.core.source import Body, Json, MemoryBody, as_object
+from readroom.core.json import Json, as_object
+from readroom.core.source import Body, MemoryBody
 from readroom.formats import mime
 
 type Say = Callable[[str], object]

@@ -10,12 +10,13 @@ from readroom.client.channel import Channel
 from readroom.client.client import Client, Looping, is_not_found
 from readroom.client.link import Down, Silent
 from readroom.client.subscriptions import Subscriptions
-from readroom.core import limits, uris, words
+from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, Unreadable
-from readroom.core.memo import Memo
-from readroom.core.scope import Scope
-from readroom.core.source import Body, Entry, Json, Listed, Source, Template, as_object
+from readroom.core.filter import Filter
+from readroom.core.json import Json, as_object
+from readroom.core.lru import LruCache
+from readroom.core.source import Body, Entry, Listed, Source, Template
 from readroom.formats import parts
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.listing import Listing, fresh_until
@@ -34,7 +35,7 @@ class Upstream(Source):
         self.request: Callable[[str, Json, Call], Json] = client.request
         self._listings: collections.deque[Listing] = collections.deque(maxlen=3)
         self._templates: tuple[list[Template], float] = [], 0
-        self._bodies: Memo[tuple[Body, float]] = Memo(limits.CACHE_BYTES)
+        self._bodies: LruCache[tuple[Body, float]] = LruCache(limits.CACHE_BYTES)
         self._examples: list[str] = []
         self._no_completion_until = 0.0
         self._list_moved = threading.Event()
@@ -45,10 +46,14 @@ class Upstream(Source):
         self.client.say_once(f"{self.client.name} needs a repair: {what}")
 
     def summary(self) -> str:
-        name = words.one_line(str(self.client.greeting().info.get("name") or self.client.name), 60)
+        name = humanize.one_line(
+            str(self.client.greeting().info.get("name") or self.client.name), 60
+        )
         known = [*(template.uri_template for template in self._templates[0][:4]), *self._examples]
         return (
-            f"{name} ({words.one_line(', '.join(map(uris.readable, known)))}, …)" if known else name
+            f"{name} ({humanize.one_line(', '.join(map(uris.readable, known)))}, …)"
+            if known
+            else name
         )
 
     def warning(self) -> str:
@@ -69,7 +74,7 @@ class Upstream(Source):
         self._examples = [row["uri"] for row in listing.first(4)]
         return listing.has_index
 
-    def entries(self, scope: Scope, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         begun = (one for one in reversed(list(self._listings)) if after and one.holds(after))
         rows = (next(begun, None) or self.listing(call)).after(after, call)
         if rows is None:
@@ -90,7 +95,7 @@ class Upstream(Source):
                     break
         except (RpcError, Silent, Looping) as error:
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
-                self.client.say_once(f"tools may be missing: {words.one_line(str(error))}")
+                self.client.say_once(f"tools may be missing: {humanize.one_line(str(error))}")
         return list(found.values())
 
     def complete(
@@ -119,7 +124,7 @@ class Upstream(Source):
         try:
             result = self._read(uri, call)
         except RpcError as error:
-            said = words.one_line(str(error), 400)
+            said = humanize.one_line(str(error), 400)
             raise (NotFound if is_not_found(error) else Unreadable)(said) from None
         if result.get("resultType") == "input_required":
             raise Unreadable("the server asks for input first. Read it as a resource in a client.")
@@ -180,14 +185,14 @@ class Upstream(Source):
                     raise Looping(f"{self.client.name} has over {len(rows):,} templates.")
         except (RpcError, Down) as error:
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
-                self.client.say_once(f"templates may be missing: {words.one_line(str(error))}")
+                self.client.say_once(f"templates may be missing: {humanize.one_line(str(error))}")
             untils = [time.monotonic() + _SILENCE_SECONDS * isinstance(error, Silent)]
         self._templates = [Template(row, dict) for row in rows.values()], min(untils)
         return self._templates[0]
 
     def _instances(self) -> Iterator[Json]:
         """Of one-variable templates, as far as the server's completion names them."""
-        from readroom.core import templates
+        from readroom.core import uri_templates
 
         call = Call()
         try:
@@ -197,14 +202,14 @@ class Upstream(Source):
         if "completions" not in greeting.capabilities and greeting.revision.declares_completions:
             return
         simple = (
-            one for one in self.templates(call) if len(templates.names(one.uri_template)) == 1
+            one for one in self.templates(call) if len(uri_templates.names(one.uri_template)) == 1
         )
         for template in itertools.islice(simple, limits.COMPLETED_TEMPLATES):
-            about, (name,) = template.description, templates.names(template.uri_template)
+            about, (name,) = template.description, uri_templates.names(template.uri_template)
             shared: Json = {key: about[key] for key in ("description", "mimeType") if key in about}
             offered = self.complete(template.uri_template, name, "", {}, call)
             for value in itertools.islice(filter(None, offered), limits.COMPLETIONS):
-                uri = templates.expand(template.uri_template, {name: value})
+                uri = uri_templates.expand(template.uri_template, {name: value})
                 yield {"uri": uri, "name": f"{about['name']} {value}", **shared}
 
     def _notified(self, method: str, params: Json) -> None:
@@ -221,7 +226,7 @@ class Upstream(Source):
 
     def _forget(self, channel: Channel) -> None:
         self._expire_lists()
-        self._bodies = Memo(limits.CACHE_BYTES)
+        self._bodies = LruCache(limits.CACHE_BYTES)
 
 
 def _once[Found](call: Call, key: Hashable, make: Callable[[], Found]) -> Found:

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 
 
-class Memo[Value]:
+class LruCache[Value]:
     """Drops what was least recently used once the total weight passes `capacity`."""
 
     def __init__(self, capacity: int) -> None:

@@ -23,7 +23,7 @@ class Fact(NamedTuple):
 UNKNOWN = Fact(None, "unknown", "", "")
 
 
-class Client(NamedTuple):
+class ClientProfile(NamedTuple):
     id: str
     title: str
     names: tuple[str, ...]  # Its `clientInfo.name`s. A final * stands for any ending.
@@ -51,12 +51,12 @@ def meanings() -> dict[str, str]:
 
 
 @functools.cache
-def known() -> tuple[Client, ...]:
+def known() -> tuple[ClientProfile, ...]:
     return tuple(map(_client, table()["clients"]))
 
 
 @functools.lru_cache(maxsize=64)
-def identify(name: str) -> Client:
+def identify(name: str) -> ClientProfile:
     """The client with this `clientInfo.name`, or a stand-in whose budget fits every client."""
     for client in known():
         for own in client.names:
@@ -65,7 +65,7 @@ def identify(name: str) -> Client:
     return _client({"id": "unknown", "title": "An unknown client", "names": [], "findings": []})
 
 
-def _client(row: dict[str, Any]) -> Client:
+def _client(row: dict[str, Any]) -> ClientProfile:
     facts = {
         name: Fact(
             value,
@@ -79,4 +79,4 @@ def _client(row: dict[str, Any]) -> Client:
         for name, value in finding["facts"].items()
     }
     budget = Budget(**row.get("budget", table()["default_budget"]))
-    return Client(row["id"], row["title"], tuple(row["names"]), budget, facts)
+    return ClientProfile(row["id"], row["title"], tuple(row["names"]), budget, facts)

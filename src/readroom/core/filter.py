@@ -13,7 +13,7 @@ from readroom.core.globs import Globs
 type Sift = Callable[[int | None, list[str]], bytes]
 
 
-class Scope(NamedTuple):
+class Filter(NamedTuple):
     """A source must obey `prefix`, and may use the rest to skip work."""
 
     prefix: str = ""  # Only URIs that start with this.
@@ -27,19 +27,19 @@ class Scope(NamedTuple):
         return not self.prefix or uris.canonical(uri).startswith(uris.canonical(self.prefix))
 
 
-def parse_filter(text: str) -> Scope:
+def parse_filter(text: str) -> Filter:
     """A tool's `filter`: a URI prefix, a glob or a substring."""
     if len(text) > limits.URI_CHARACTERS:
         raise BadRequest(f"`filter` is over {limits.URI_CHARACTERS:,} characters. Shorten it.")
     if not text:
-        return Scope()
+        return Filter()
     if "://" in text:
         prefix, star, rest = text.partition("*")
         if not star:
-            return Scope(prefix)
+            return Filter(prefix)
         literal = re.sub(r"[*?\[\\]", r"\\\g<0>", _place(prefix))
         below = Globs([f"/{literal}*{uris.unescape(rest)}"], caseless=True)
-        return Scope(prefix, pattern=lambda _, uri: below.covers(_place(uri)))
+        return Filter(prefix, pattern=lambda _, uri: below.covers(_place(uri)))
     # A model copies pieces of URIs as readily as it types names.
     spellings = {text.removeprefix("./"), uris.unescape(text).removeprefix("./")}
     pieces = list(map(uris.fold, spellings))
@@ -53,7 +53,7 @@ def parse_filter(text: str) -> Scope:
         return glob is not None and (glob.covers(uris.nfc(name)) or glob.covers(place))
 
     runs = [] if re.search(r"[\[\\%]", text) else re.findall(r"[\w.-]+", text.removeprefix("./"))
-    return Scope(pattern=matches, hint=uris.fold(max(runs, key=len, default="")))
+    return Filter(pattern=matches, hint=uris.fold(max(runs, key=len, default="")))
 
 
 def _place(uri: str) -> str:

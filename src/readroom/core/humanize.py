@@ -19,7 +19,7 @@ def size(count: float) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def moment(seconds: int) -> str:
+def iso_time(seconds: int) -> str:
     try:
         return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
     except (OSError, OverflowError, ValueError):
@@ -38,6 +38,6 @@ def one_line(text: str, most: int = 200) -> str:
     return shown if len(shown) <= most else shown[: most - 1] + "…"
 
 
-def inert(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Someone else's text, with nothing in it that a terminal would act on."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
