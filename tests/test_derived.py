@@ -14,13 +14,13 @@ import pytest
 from harness import READROOM, Refused, make, run
 
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
 from readroom.core.filter import Filter
 from readroom.formats.derived import cache as disk
 from readroom.formats.derived.compressed import zstd
+from readroom.search.scan import Hit, Pause, Search, Spot
 from readroom.sources.folder.source import mount
 
 SPEC = documents.pdf(["表紙", "在庫が発注点を下回ると発注します。"])

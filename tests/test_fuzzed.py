@@ -9,10 +9,10 @@ import pytest
 from harness import ROOT, Refused, make
 from scripted_model import tool_tag
 
-from readroom.catalog.search import Spot
 from readroom.core import cursors, uri_templates
 from readroom.formats.shifts import states_of
 from readroom.host.tags import Malformed, Parser
+from readroom.search.scan import Spot
 from readroom.wire import messages
 
 

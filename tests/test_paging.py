@@ -4,7 +4,7 @@ import random
 import pytest
 from harness import make
 
-from readroom.catalog import pages
+from readroom.catalog import paging
 from readroom.core import profiles
 from readroom.core.budget import Budget
 from readroom.core.call import Call
@@ -37,23 +37,23 @@ def test_pages_windows_and_tails_always_match_the_original(codec, mark, monkeypa
 
         joined, at = "", Text(body, Call()).start
         while True:
-            page = pages.cut(Text(body, Call()), at, budget)
+            page = paging.cut(Text(body, Call()), at, budget)
             assert budget.load(page.content) <= 1
             assert at.line == joined.count("\n") + 1
             joined += page.content
             if page.at_end:
                 break
-            at = pages.resume(pages.cursor_after(page, body), body)
+            at = paging.resume(paging.cursor_after(page, body), body)
         assert joined == original
 
         *ended, last = original.split("\n")
         lines = [line + "\n" for line in ended] + [last] * bool(last)
         text, everything = Text(body, Call()), Budget(10**6, 10**6, 10**6)
         first, count = rng.randint(1, len(lines)), rng.randint(1, len(lines) + 2)
-        window = pages.cut(text, pages.start_of(text, first, count)[0], everything, count)
+        window = paging.cut(text, paging.start_of(text, first, count)[0], everything, count)
         assert window.content == "".join(lines[first - 1 : first - 1 + count])
-        start, found = pages.start_of(text, -count, None)
-        assert pages.cut(text, start, everything).content == "".join(lines[-count:])
+        start, found = paging.start_of(text, -count, None)
+        assert paging.cut(text, start, everything).content == "".join(lines[-count:])
         assert found == len(lines[-count:])
 
 

@@ -180,7 +180,7 @@ def test_serve_loads_neither_the_sdk_nor_asyncio(serve, docs):
     assert client.joined("read_resource", uri="room://docs/a.md") == "x"
     client.close()
     loaded = {line.split("|")[-1].strip() for line in client.stderr.splitlines()}
-    assert "readroom.catalog.tools" in loaded
+    assert "readroom.tools.registry" in loaded
     assert not loaded & {"mcp", "asyncio", "pydantic", "PIL", "rich"}
 
 

@@ -9,13 +9,13 @@ import psutil
 import pytest
 from harness import PATIENCE, make
 
-from readroom.catalog import helper, literals, matching, scout, sieve, spellings
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest
 from readroom.core.filter import Filter
 from readroom.formats import encodings
+from readroom.search import encoded_needles, matchers, parallel, prefilter, regex_literals, scout
+from readroom.search.scan import Hit, Pause, Search, Spot
 from readroom.sources.folder.source import mount
 
 
@@ -111,7 +111,7 @@ def test_an_unreadable_file_is_named_and_the_rest_searched(serve, docs):
 def test_stopping_anywhere_finds_the_lines_that_python_finds(
     docs, monkeypatch, codec, query, regex
 ):
-    monkeypatch.setattr(matching, "CHUNK", 256)
+    monkeypatch.setattr(matchers, "CHUNK", 256)
     rng = random.Random(codec + query)
     pieces = [
         "key",
@@ -155,7 +155,7 @@ def test_stopping_anywhere_finds_the_lines_that_python_finds(
     ],
 )
 def test_a_regex_is_first_looked_for_by_its_plain_parts(regex, texts):
-    assert literals.required(regex) == texts
+    assert regex_literals.required(regex) == texts
 
 
 def test_the_plain_parts_of_a_regex_lose_no_match():
@@ -165,7 +165,7 @@ def test_the_plain_parts_of_a_regex_lose_no_match():
     for _ in range(12_000):
         query = "".join(rng.choices(parts, k=rng.randint(1, 8)))
         try:
-            regex = matching.Regex(query) if literals.required(query) else None
+            regex = matchers.Regex(query) if regex_literals.required(query) else None
         except BadRequest:
             continue
         for _ in range(30 if regex else 0):
@@ -181,7 +181,7 @@ def test_the_plain_parts_of_a_regex_lose_no_match():
 def test_the_shortcuts_for_ascii_lose_no_letter_that_folds_to_it():
     letters = (chr(code) for code in range(0x80, 0x20000) if not 0xD800 <= code < 0xE000)
     for letter in (one for one in letters if one.casefold().isascii()):
-        query = matching.Literal(f"a{letter.casefold()}z")
+        query = matchers.Literal(f"a{letter.casefold()}z")
         assert not query.rules_out(f"A{letter}Z".encode())
         assert not query.skips(f"A{letter}Z".encode(), None)
 
@@ -195,10 +195,10 @@ def test_the_shortcuts_know_every_spelling_of_a_letter(label):
     for spelt in (*(bytes([byte]) for byte in high), *pairs, *triples):
         letter = spelt.decode(codec, "replace")
         if letter == "ß":
-            assert b"a" + spelt + b"e" in spellings.of_ascii("ASSE")
+            assert b"a" + spelt + b"e" in encoded_needles.of_ascii("ASSE")
             checked += 1
-        elif len(letter) == 1 and spellings.japanese_parts(letter) == [letter]:
-            assert spelt in spellings.of_japanese(letter)
+        elif len(letter) == 1 and encoded_needles.japanese_parts(letter) == [letter]:
+            assert spelt in encoded_needles.of_japanese(letter)
             checked += 1
     assert checked
 
@@ -227,7 +227,7 @@ def test_a_search_finds_just_what_a_read_shows(serve, docs, codec):
         assert set(re.findall(r"room://docs/(z+)", found)) == wanted, query
 
 
-@pytest.mark.skipif(not helper.is_possible(), reason="needs POSIX and two cores")
+@pytest.mark.skipif(not parallel.is_possible(), reason="needs POSIX and two cores")
 @pytest.mark.parametrize(("codec", "word"), [("utf-8", "needle"), ("cp932", "鯖缶")])
 def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
     rng = random.Random(codec)
@@ -253,7 +253,7 @@ def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
     assert sum(leaps) > 5_000_000
 
 
-@pytest.mark.skipif(not helper.is_possible(), reason="needs POSIX and two cores")
+@pytest.mark.skipif(not parallel.is_possible(), reason="needs POSIX and two cores")
 @pytest.mark.parametrize("fate", ["lives", "SIGKILL", "SIGSTOP"])
 @pytest.mark.parametrize(("query", "regex"), [("鯖缶", False), ("鯖.", True)])
 def test_a_partner_changes_no_result_whatever_becomes_of_it(docs, monkeypatch, fate, query, regex):
@@ -267,7 +267,12 @@ def test_a_partner_changes_no_result_whatever_becomes_of_it(docs, monkeypatch, f
         for codec in rng.choices(["utf-8", "cp932", "utf-16"], [8, 1, 1])
     }
     source = mount(str(make(docs, {**files, "0/.env": "鯖缶"})))
-    answers, partners, take, verdicts = [], set(), sieve.Partner.take, sieve.Partner.verdicts
+    answers, partners, take, verdicts = (
+        [],
+        set(),
+        prefilter.Partner.take,
+        prefilter.Partner.verdicts,
+    )
 
     def once_it_is_ready(self, folder, names):
         if self not in partners:
@@ -281,10 +286,10 @@ def test_a_partner_changes_no_result_whatever_becomes_of_it(docs, monkeypatch, f
         answers.append(verdicts(self, count))
         return answers[-1]
 
-    monkeypatch.setattr(sieve, "WORTH_FILES", 0)
-    monkeypatch.setattr(sieve, "_PATIENCE_SECONDS", 1 if fate == "SIGSTOP" else PATIENCE)
-    monkeypatch.setattr(sieve.Partner, "take", once_it_is_ready)
-    monkeypatch.setattr(sieve.Partner, "verdicts", noted)
+    monkeypatch.setattr(prefilter, "WORTH_FILES", 0)
+    monkeypatch.setattr(prefilter, "_PATIENCE_SECONDS", 1 if fate == "SIGSTOP" else PATIENCE)
+    monkeypatch.setattr(prefilter.Partner, "take", once_it_is_ready)
+    monkeypatch.setattr(prefilter.Partner, "verdicts", noted)
     found = Search(Catalog([source]), query, regex, Filter(), Call(), 60).run(Spot())
     assert [hit.uri for hit in found] == [source.uri_of(name) for name in sorted(wanted)]
     assert fate != "lives" or sum(map(sum, answers)) > 150

@@ -17,7 +17,7 @@ from harness import PATIENCE, READROOM, ROOT, make, run
 from rich.cells import cell_len
 
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.following import Change, Follower
+from readroom.catalog.tail import Change, Follower
 from readroom.cli.target import Target
 from readroom.core.call import Call
 

@@ -8,9 +8,7 @@ from random import Random
 
 from devtools.fuzz.folder import HIDDEN, SECRET, URIS, catalog_in
 from devtools.fuzz.mutation import NUMBERS, mutated, text
-from readroom.catalog import tools
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.search import Spot
 from readroom.core import cursors as packing
 from readroom.core import uri_templates as expanding
 from readroom.core import uris as spelling
@@ -19,6 +17,8 @@ from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.filter import parse_filter
 from readroom.core.globs import Globs
 from readroom.core.source import IsFolder
+from readroom.search.scan import Spot
+from readroom.tools import registry
 
 _URI_WORDS = ("../", "%2e%2e/", "./", "//", "?line=", "&lines=", "?raw=1", "?page=", "::$DATA")
 _GLOB_WORDS = ("**", "**/", "[a-z]", "[!", "[[:alpha:]]", "[[:no:]]", "!", "room://docs/", "*.txt")
@@ -101,7 +101,7 @@ def _as_on_disk(name: str) -> str:
 
 def _call(catalog: Catalog, name: str, **given: object) -> str:
     try:
-        result = tools.call_tool(catalog, tools.find(catalog, name, Call()), given, Call())
+        result = registry.call_tool(catalog, registry.find(catalog, name, Call()), given, Call())
     except Exception as error:
         error.add_note(f"in {name} {given!r:.300}")
         raise

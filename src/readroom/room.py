@@ -17,7 +17,6 @@ from mcp.server.mcpserver.resources import Resource
 from mcp.server.mcpserver.utilities.context_injection import find_context_parameter
 from pydantic import AnyUrl
 
-from readroom.catalog import contents, tools
 from readroom.catalog.catalog import Catalog
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError, SetupError
@@ -28,6 +27,7 @@ from readroom.sources.functions.declared import Declared, Values
 from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.registered import Registered, as_contents, as_json
 from readroom.sources.functions.source import Functions
+from readroom.tools import registry, resource_read
 
 _LISTS = {
     events.ResourcesListChanged: "resources",
@@ -191,18 +191,18 @@ class Room[State = Any](MCPServer[State]):
 
     async def list_tools(self) -> list[mcp_types.Tool]:
         call = self._call(None)
-        ours = await self._door.threads.run(lambda: tools.definitions(self._catalog, call), call)
+        ours = await self._door.threads.run(lambda: registry.definitions(self._catalog, call), call)
         return [*await super().list_tools(), *map(mcp_types.Tool.model_validate, ours)]
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[State, Any] | None = None
     ) -> mcp_types.CallToolResult | mcp_types.InputRequiredResult:
         def call_ours() -> mcp_types.CallToolResult | None:
-            tool = tools.find(self._catalog, name, call)
-            result = tool and tools.call_tool(self._catalog, tool, arguments, call)
+            tool = registry.find(self._catalog, name, call)
+            result = tool and registry.call_tool(self._catalog, tool, arguments, call)
             return mcp_types.CallToolResult.model_validate(result) if result else None
 
-        if tools.could_be_ours(self._catalog, name):
+        if registry.could_be_ours(self._catalog, name):
             call = self._call(context)
             if result := await self._door.threads.run(call_ours, call):
                 return result
@@ -221,7 +221,7 @@ class Room[State = Any](MCPServer[State]):
         try:
             if self._own.route(str(uri))[0] is not None:
                 return await self._door.threads.run(
-                    lambda: as_contents(contents.read(self._own, str(uri), call)), call
+                    lambda: as_contents(resource_read.read(self._own, str(uri), call)), call
                 )
         except ReadroomError as error:
             kind = ResourceNotFoundError if isinstance(error, NotFound) else ResourceError

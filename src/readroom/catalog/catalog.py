@@ -5,8 +5,8 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from readroom.catalog.index import Index
 from readroom.catalog.opening import Convert, open_in
+from readroom.catalog.overview import Index
 from readroom.catalog.snapshots import Snapshots
 from readroom.core import cursors, humanize, limits, uris
 from readroom.core.call import Call

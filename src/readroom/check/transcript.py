@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from readroom.catalog.contents import META_ENCODING, META_OVERVIEW
 from readroom.client.channel import Greeting
 from readroom.core.json import Json, as_object
 from readroom.formats import mime
 from readroom.sources.upstream import repairs
+from readroom.tools.resource_read import META_ENCODING, META_OVERVIEW
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import Revision
 

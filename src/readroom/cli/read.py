@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from readroom.catalog import contents, pages, streaming
+from readroom.catalog import paging, streaming
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.opening import Convert
 from readroom.cli import output
@@ -24,6 +24,7 @@ from readroom.core.source import Body
 from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.text import Text
+from readroom.tools import resource_read
 
 _BASE64_PIECE = 3 * 64 * KIB  # A multiple of 3 needs no padding, so the pieces join.
 _COUNT = click.IntRange(1)
@@ -76,7 +77,7 @@ def command(
                     with saving(path) as file:
                         _copy(pieces, file, progress)
         except Unreadable as error:
-            raise contents.about(uri, error) from None
+            raise resource_read.about(uri, error) from None
 
 
 def _is_window(view: View) -> bool:
@@ -101,7 +102,7 @@ def _is_bytes(body: Body, view: View) -> bool:
 
 
 def _window(text: Text, view: View) -> Iterator[str]:
-    start, _ = pages.start_of(text, view.line, view.lines)
+    start, _ = paging.start_of(text, view.line, view.lines)
     return streaming.text_pieces(text, start, text.body.size, view.lines)
 
 

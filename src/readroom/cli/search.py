@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.search import ALL_WORDS, Hit, Pause, Remark, Search, Spot
 from readroom.cli import output
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.visit import tell_of_gaps, visit
@@ -17,6 +16,7 @@ from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter, parse_filter
 from readroom.core.json import Json
+from readroom.search.scan import ALL_WORDS, Hit, Pause, Remark, Search, Spot
 
 _OFFERS = 5
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from readroom.catalog.following import Change, Follower
+from readroom.catalog.tail import Change, Follower
 from readroom.catalog.watch import Listener, Watcher
 from readroom.cli import output
 from readroom.cli.target import Target, TargetCommand, target_options

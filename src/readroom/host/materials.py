@@ -2,7 +2,6 @@
 
 import json
 
-from readroom.catalog.results import Image
 from readroom.core import humanize
 from readroom.core.errors import Unreadable
 from readroom.core.json import Json, as_object, to_base64
@@ -10,6 +9,7 @@ from readroom.core.source import MemoryBody
 from readroom.formats import pictures
 from readroom.host.history import Material
 from readroom.sources.upstream import repairs
+from readroom.tools.result import Image
 
 _MOST_CHARACTERS = 20_000
 _MOST_PICTURES = 8

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from readroom.catalog import rows
+from readroom.catalog import describe
 from readroom.core import humanize
 from readroom.host import tags
 from readroom.host.shelf import READS, Shelf
@@ -45,9 +45,9 @@ def system(toolbox: Toolbox, uses_tags: bool) -> str:
 
 def _catalogue(shelf: Shelf, room: int) -> list[str]:
     entries, templates = shelf.lists.entries, shelf.lists.templates
-    lines = _fitting(map(rows.template, templates), room // 2)
+    lines = _fitting(map(describe.template, templates), room // 2)
     said: set[str] = set()
-    described = filter(None, (rows.entry(entry, said) for entry in entries))
+    described = filter(None, (describe.entry(entry, said) for entry in entries))
     lines += _fitting(described, room - sum(map(len, lines)))
     counts = [
         humanize.counted(len(entries), "resource"),

@@ -5,7 +5,6 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from readroom.catalog import tools
 from readroom.catalog.catalog import Catalog
 from readroom.core import uris
 from readroom.core.call import Call
@@ -14,9 +13,10 @@ from readroom.core.filter import Filter
 from readroom.core.json import Json, as_object
 from readroom.core.source import Entry, Template
 from readroom.host.servers import Connected
+from readroom.tools import registry
 
 # Listing, reading and searching: the only tools that need no approval.
-READS = tools.offered(Catalog([]), Call())
+READS = registry.offered(Catalog([]), Call())
 _MOST_FOLLOWED = 100
 
 

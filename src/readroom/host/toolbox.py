@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from readroom.catalog import results
 from readroom.client.link import Down
 from readroom.core import humanize, log
 from readroom.core.call import Call
@@ -16,6 +15,7 @@ from readroom.host import materials
 from readroom.host.approvals import Approvals
 from readroom.host.history import Material
 from readroom.host.shelf import READS, Shelf
+from readroom.tools import result as results
 from readroom.wire.messages import RpcError
 
 _MOST_TOOLS = 128 - len(READS)  # OpenAI's API takes no more.

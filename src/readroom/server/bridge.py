@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from readroom.catalog import tools
 from readroom.catalog.catalog import Catalog
 from readroom.client.channel import Identity
 from readroom.client.client import Client, is_not_found
@@ -19,6 +18,7 @@ from readroom.server.handlers import UPDATED, Handlers, Request, field
 from readroom.server.relay import Downstream, Relay
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.source import Upstream
+from readroom.tools import registry
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 
@@ -177,7 +177,7 @@ class Bridge(Handlers):
             thread.join()
         if self._is_readroom:
             return {"tools": theirs}
-        self._typed = list(tools.offered(self.catalog, call))
+        self._typed = list(registry.offered(self.catalog, call))
         return {"tools": [*theirs, *super()._tools(request)["tools"]]}
 
     def _their_tools(self, call: Call) -> list[Json]:
@@ -188,10 +188,10 @@ class Bridge(Handlers):
 
     def _call_tool(self, request: Request) -> Json:
         name, call = field(request.params, "name", str), request.call
-        if not self._knows_tools and tools.could_be_ours(self.catalog, name):
+        if not self._knows_tools and registry.could_be_ours(self.catalog, name):
             self._their_tools(call)
-        is_ours = tools.could_be_ours(self.catalog, name) and not self._is_readroom
-        if is_ours and (tool := tools.find(self.catalog, name, call)):
+        is_ours = registry.could_be_ours(self.catalog, name) and not self._is_readroom
+        if is_ours and (tool := registry.find(self.catalog, name, call)):
             try:
                 return self._run_tool(tool, request)
             except Interruption as interruption:
@@ -229,7 +229,7 @@ class Bridge(Handlers):
             self._relay.pass_down(method, params)
 
     def _recheck_tools(self, call: Call) -> None:
-        if list(tools.offered(self.catalog, call)) != self._typed:
+        if list(registry.offered(self.catalog, call)) != self._typed:
             self.watcher.announce_list("tools")
 
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import readroom
-from readroom.catalog import contents, tools
-from readroom.catalog.arguments import Tool
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Listener, Watcher
 from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.json import Json
+from readroom.tools import registry, resource_read
+from readroom.tools.definition import Tool
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError, out_of_memory
 from readroom.wire.revisions import Revision
@@ -155,7 +155,7 @@ class Handlers:
         return {"resourceTemplates": [template.description for template in templates]}
 
     def _read(self, request: Request) -> Json:
-        return contents.read(self.catalog, field(request.params, "uri", str), request.call)
+        return resource_read.read(self.catalog, field(request.params, "uri", str), request.call)
 
     def _subscribe(self, request: Request) -> Json:
         uri = field(request.params, "uri", str)
@@ -208,13 +208,13 @@ class Handlers:
 
     def _tools(self, request: Request) -> Json:
         _refuse_cursor(request.params)
-        return {"tools": tools.definitions(self.catalog, request.call)}
+        return {"tools": registry.definitions(self.catalog, request.call)}
 
     def _call_tool(self, request: Request) -> Json:
         name = field(request.params, "name", str)
-        tool = tools.find(self.catalog, name, request.call)
+        tool = registry.find(self.catalog, name, request.call)
         if tool is None:
-            known = ", ".join(tools.offered(self.catalog, request.call))
+            known = ", ".join(registry.offered(self.catalog, request.call))
             raise BadRequest(f"Unknown tool {humanize.one_line(name, 80)}. Use: {known}.")
         return self._run_tool(tool, request)
 
@@ -226,7 +226,7 @@ class Handlers:
                 {"progressToken": token, "progress": steps, "message": doing},
             )
         arguments = field(request.params, "arguments", dict, {})
-        return tools.call_tool(self.catalog, tool, arguments, request.call)
+        return registry.call_tool(self.catalog, tool, arguments, request.call)
 
 
 def _refuse_cursor(params: Json) -> None:

@@ -7,13 +7,13 @@ import queue
 from collections.abc import Callable, Iterator, Sequence
 
 from readroom import check
-from readroom.catalog.search import Hit, Pause, Search, Spot
 from readroom.catalog.watch import Listener
 from readroom.core import profiles, uri_templates, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
+from readroom.search.scan import Hit, Pause, Search, Spot
 from readroom.web import preview, seen, tree
 from readroom.web.shelves import Shelf
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from readroom.catalog import pages, streaming
+from readroom.catalog import paging, streaming
 from readroom.core.call import Call
 from readroom.core.errors import Changed
 from readroom.core.limits import MIB
@@ -51,13 +51,13 @@ class Lines:
             if known.version == body.version:
                 return known
             try:
-                pages.resume(known.fingerprint, body)
+                paging.resume(known.fingerprint, body)
                 if 0 < body.size - known.size <= _MOST_GROWTH:
                     return known
             except Changed:
                 pass
         end = text.find_line(sys.maxsize)
-        fingerprint = pages.cursor_after(pages.Page("", end, end, b"", True, 0, 0), body)
+        fingerprint = paging.cursor_after(paging.Page("", end, end, b"", True, 0, 0), body)
         counted = _Counted(body.size, body.version, fingerprint, end.line - 1)
         self._counted.put(uri, counted)
         return counted

@@ -4,7 +4,7 @@ import csv
 import itertools
 from collections.abc import Iterator
 
-from readroom.catalog import contents, streaming
+from readroom.catalog import streaming
 from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Unreadable
@@ -12,6 +12,7 @@ from readroom.core.json import Json, to_base64
 from readroom.core.source import Body
 from readroom.formats import mime, pictures
 from readroom.formats.text import Text
+from readroom.tools import resource_read
 from readroom.web import markdown
 from readroom.web.shelves import Shelf
 
@@ -40,7 +41,7 @@ def preview(shelf: Shelf, call: Call, uri: str) -> Iterator[Json]:
                 **(_text(shelf, uri, Text(body, call), kind.mime, call) if kind.is_text else {}),
             }
     except Unreadable as error:
-        raise contents.about(uri, error) from None
+        raise resource_read.about(uri, error) from None
 
 
 def lines(shelf: Shelf, call: Call, uri: str, line: int, count: int) -> Iterator[Json]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from readroom.catalog import reading
-from readroom.catalog.contents import META_OVERVIEW
 from readroom.check import natively
 from readroom.check.transcript import items_of
 from readroom.core import profiles, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.json import Json, as_object, to_base64
+from readroom.tools import read
+from readroom.tools.resource_read import META_OVERVIEW
 from readroom.web.shelves import Shelf
 from readroom.wire.messages import RpcError
 
@@ -50,7 +50,7 @@ def _native(shelf: Shelf, call: Call, uri: str, client: profiles.ClientProfile) 
 
 def _through(shelf: Shelf, call: Call, uri: str, client: profiles.ClientProfile) -> list[Json]:
     try:
-        result = reading.read(shelf.catalog, call, uri)
+        result = read.read(shelf.catalog, call, uri)
     except ReadroomError as error:
         return [{"form": "error", "why": str(error)}]
     form = "in pages" if any(line.startswith("more:") for line in result.header) else "text"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from readroom.catalog import contents, tools
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Watcher
 from readroom.client.address import Address
@@ -12,6 +11,7 @@ from readroom.core.json import Json
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Source
 from readroom.host.servers import Connected
+from readroom.tools import registry, resource_read
 from readroom.web.lines import Lines
 
 
@@ -39,10 +39,10 @@ class Shelf:
         """Paths have no connection to lose."""
 
     def tools(self, call: Call) -> list[Json]:
-        return tools.definitions(self.catalog, call)
+        return registry.definitions(self.catalog, call)
 
     def read_natively(self, uri: str, call: Call) -> Json:
-        return contents.read(self.catalog, uri, call)
+        return resource_read.read(self.catalog, uri, call)
 
 
 class ServerShelf(Shelf):

@@ -8,11 +8,8 @@ from typing import NamedTuple
 
 import stringzilla
 
-from readroom.catalog import matching
 from readroom.catalog.catalog import Catalog, Mark
-from readroom.catalog.matching import Block, Matcher
 from readroom.catalog.opening import Convert, open_in
-from readroom.catalog.sieve import Sieve
 from readroom.core import cursors, humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
@@ -21,6 +18,9 @@ from readroom.core.source import Body, Entry, IsFolder
 from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.text import Position, Text
+from readroom.search import matchers as matching
+from readroom.search.matchers import Block, Matcher
+from readroom.search.prefilter import Sieve
 
 # The stages of a search. The last runs only for several words that the others did not find.
 NAMES, LINES, ALL_WORDS = range(3)

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.results import Result
 from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest
 from readroom.core.json import Json
+from readroom.tools.result import Result
 
 _WANTED = {
     "string": "text",

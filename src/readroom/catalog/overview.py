@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
-from readroom.catalog import rows
+from readroom.catalog import describe
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.filter import Filter
@@ -51,10 +51,10 @@ class Index(Source):
         return MemoryBody("\n".join(lines) + "\n", _MIME)
 
     def _section(self, source: Source, call: Call) -> list[str]:
-        templates = map(rows.template, source.templates(call))
+        templates = map(describe.template, source.templates(call))
         said: set[str] = set()
         top = source.entries(Filter(shallow=True), "", call)
-        entries = filter(None, (rows.entry(entry, said) for entry in top))
+        entries = filter(None, (describe.entry(entry, said) for entry in top))
         lines = []
         for found in (templates, entries):
             some = [f"- {row}" for row in itertools.islice(found, _ROWS + 1)]

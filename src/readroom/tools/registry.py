@@ -2,12 +2,13 @@
 
 import json
 
-from readroom.catalog import listing, reading, searching
-from readroom.catalog.arguments import Tool
 from readroom.catalog.catalog import Catalog
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.json import Json, to_base64
+from readroom.tools import list as listing
+from readroom.tools import read, search
+from readroom.tools.definition import Tool
 
 _SERVED_BYTES = 200
 
@@ -25,7 +26,7 @@ _THREE = {
         {"filter": _FILTER, "cursor": _CURSOR},
     ),
     "read_resource": Tool(
-        lambda catalog, call, given: reading.read(catalog, call, **given),
+        lambda catalog, call, given: read.read(catalog, call, **given),
         "Read a file or other resource in <served> by its URI. Gives text in pages, any range of "
         "lines, the tail of a log, or a picture.",
         {
@@ -37,7 +38,7 @@ _THREE = {
         ("uri",),
     ),
     "search_resources": Tool(
-        lambda catalog, call, given: searching.search(catalog, call, **given),
+        lambda catalog, call, given: search.search(catalog, call, **given),
         "Search the names and text of the files and other resources in <served>. Gives URIs and "
         "line numbers.",
         {
@@ -54,9 +55,9 @@ _THREE = {
 def offered(catalog: Catalog, call: Call) -> dict[str, Tool]:
     found = {catalog.tool_name(name): tool for name, tool in _THREE.items()}
     if any(template.schemas for template in catalog.templates(call)):
-        from readroom.catalog import typed_tools
+        from readroom.tools import templates
 
-        found |= typed_tools.offered(catalog, call)
+        found |= templates.offered(catalog, call)
     return found
 
 

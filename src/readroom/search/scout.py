@@ -10,11 +10,11 @@ from typing import Self
 
 import stringzilla
 
-from readroom.catalog import helper
 from readroom.core.files import FileBody, read_at
 from readroom.core.limits import MIB
 from readroom.formats.encodings import Encoding
 from readroom.formats.text import CHUNK, Position
+from readroom.search import parallel
 
 WORTH_BYTES = 256 * MIB
 _SPAN = struct.Struct("<QQQ")  # Its start, its end, and the lines in it.
@@ -24,7 +24,7 @@ class Scout:
     def __init__(self, body: FileBody, query: str, encoding: Encoding | None) -> None:
         self._clear: list[tuple[int, int, int]] = []  # The nearest last.
         self._unread = b""
-        self._process = helper.start(__name__, [query, encoding, body.size], body.descriptor)
+        self._process = parallel.start(__name__, [query, encoding, body.size], body.descriptor)
         assert self._process.stdout
         self._reports = self._process.stdout
         if sys.platform != "win32":
@@ -58,7 +58,7 @@ class Scout:
 
 
 def _main(query: str, encoding: list[str] | None, end: int) -> None:
-    from readroom.catalog.matching import Literal
+    from readroom.search.matchers import Literal
 
     matcher, known = Literal(query), Encoding(*encoding) if encoding else None
     while end > CHUNK:
@@ -71,4 +71,4 @@ def _main(query: str, encoding: list[str] | None, end: int) -> None:
 
 
 if __name__ == "__main__":
-    _main(*helper.arguments())
+    _main(*parallel.arguments())

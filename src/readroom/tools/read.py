@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from readroom.catalog import contents, listing, pages, results
+from readroom.catalog import paging
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.pages import Page
-from readroom.catalog.results import Image, Result
+from readroom.catalog.paging import Page
 from readroom.core import humanize, profiles, uris
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
@@ -14,6 +13,10 @@ from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.mime import Kind
 from readroom.formats.text import Text
+from readroom.tools import list as listing
+from readroom.tools import resource_read
+from readroom.tools import result as results
+from readroom.tools.result import Image, Result
 
 _PICTURES_BESIDE_TEXT = 4
 
@@ -43,11 +46,11 @@ def read(
         budget = profiles.identify(call.client_name).budget
         return listing.folder(catalog, folder.prefix, budget, call)
     except Unreadable as error:
-        raise contents.about(uri, error) from None
+        raise resource_read.about(uri, error) from None
 
 
 def _open(catalog: Catalog, uri: str, cursor: str, call: Call) -> tuple[Body, str, View]:
-    if not cursor or not (snapshot := pages.snapshot_in(cursor)):
+    if not cursor or not (snapshot := paging.snapshot_in(cursor)):
         return catalog.open(uri, call)
     _, base, view = catalog.route(uri)
     body = catalog.snapshots.get(snapshot, uri if view.raw else base, call)
@@ -61,11 +64,11 @@ def _text(
 ) -> Result:
     body, tool, lines = text.body, catalog.tool_name("read_resource"), view.lines
     uri = uris.readable(base)
-    start, tail = pages.start_of(text, None if cursor else view.line, lines)
+    start, tail = paging.start_of(text, None if cursor else view.line, lines)
     if cursor:
-        start = pages.resume(cursor, body)
+        start = paging.resume(cursor, body)
     budget = profiles.identify(call.client_name).budget
-    page = pages.cut(
+    page = paging.cut(
         text,
         start,
         results.room_for_content(budget, uri[:300], uri, tool, body.next_uri or ""),
@@ -89,10 +92,10 @@ def _text(
         snapshot = 0
         if body.is_fleeting:
             snapshot = (
-                pages.snapshot_in(cursor) if cursor else catalog.snapshots.keep(body, base, call)
+                paging.snapshot_in(cursor) if cursor else catalog.snapshots.keep(body, base, call)
             )
         left = lines - page.whole_lines if lines else 0
-        onward = {"uri": uri, "cursor": pages.cursor_after(page, body, snapshot), "lines": left}
+        onward = {"uri": uri, "cursor": paging.cursor_after(page, body, snapshot), "lines": left}
         header.append(results.next_call(tool, onward))
     return Result(header, page.content)
 

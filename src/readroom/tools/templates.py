@@ -4,14 +4,14 @@ import functools
 import json
 import re
 
-from readroom.catalog import reading
-from readroom.catalog.arguments import Tool
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.results import Result
 from readroom.core import humanize, limits, uri_templates, uris
 from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.core.source import Template
+from readroom.tools import read
+from readroom.tools.definition import Tool
+from readroom.tools.result import Result
 
 # Clients put the server's name in front, and allow about 60 characters in all.
 _NAME_CHARACTERS = 32
@@ -63,7 +63,7 @@ def _read(template: str, catalog: Catalog, call: Call, arguments: Json) -> Resul
         name: value if isinstance(value, (str, list)) else json.dumps(value)
         for name, value in arguments.items()
     }
-    return reading.read(catalog, call, uri_templates.expand(template, values))
+    return read.read(catalog, call, uri_templates.expand(template, values))
 
 
 def _slug(text: str) -> str:

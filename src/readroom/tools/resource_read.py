@@ -1,6 +1,6 @@
 """The answer to `resources/read`: exact and whole, or an overview that says it is one."""
 
-from readroom.catalog import listing, pages
+from readroom.catalog import paging
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.opening import Convert
 from readroom.core import humanize, limits, uris
@@ -12,6 +12,7 @@ from readroom.core.source import Body, IsFolder
 from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.text import Position, Text
+from readroom.tools import list as listing
 
 META_OVERVIEW = "readroom/overview"
 META_ENCODING = "readroom/encoding"
@@ -62,7 +63,7 @@ def _item(body: Body, base: str, view: View, call: Call) -> Json:
         label = mime.BINARY if kind.is_text and not view.raw else kind.mime
         return {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
     text = Text(body, call)
-    start, _ = pages.start_of(text, view.line, view.lines)
+    start, _ = paging.start_of(text, view.line, view.lines)
     content = _whole(text, start, view.lines, call)
     if content is None:
         overview = _overview(text, start, base)
@@ -94,7 +95,7 @@ def _whole(text: Text, start: Position, lines: int | None, call: Call) -> str | 
 
 def _overview(text: Text, start: Position, base: str) -> str:
     uri = uris.readable(base)
-    head = pages.cut(text, start, _OVERVIEW_PART)
+    head = paging.cut(text, start, _OVERVIEW_PART)
     lines = [
         f"This is an overview, not the content: {uri} is {humanize.size(text.body.size)}, "
         f"and one read holds {_LIMIT}.",
@@ -107,7 +108,7 @@ def _overview(text: Text, start: Position, base: str) -> str:
         head.content.removesuffix("\n"),
     ]
     for count in (20, 5, 1):
-        tail = pages.cut(text, text.find_tail(count)[0], _OVERVIEW_PART)
+        tail = paging.cut(text, text.find_tail(count)[0], _OVERVIEW_PART)
         if tail.at_end:
             lines += [f"--- last {humanize.counted(tail.lines, 'line')} ---", tail.content]
             break

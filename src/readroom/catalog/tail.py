@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from readroom.catalog import pages, streaming
+from readroom.catalog import paging, streaming
 from readroom.catalog.catalog import Catalog
 from readroom.core.call import Call
 from readroom.core.errors import Changed, NotFound
@@ -95,13 +95,13 @@ def _end_of_whole_lines(text: Text) -> int:
 
 def _seen(body: Body, offset: int) -> _Seen:
     end = Position(body.size, 0)
-    fingerprint = pages.cursor_after(pages.Page("", end, end, b"", True, 0, 0), body)
+    fingerprint = paging.cursor_after(paging.Page("", end, end, b"", True, 0, 0), body)
     return _Seen(body.size, fingerprint, offset, body.modified)
 
 
 def _goes_on(before: _Seen, body: Body) -> bool:
     try:
-        pages.resume(before.fingerprint, body)
+        paging.resume(before.fingerprint, body)
     except Changed:
         return False
     return True

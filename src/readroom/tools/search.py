@@ -2,13 +2,13 @@
 
 import json
 
-from readroom.catalog import results
 from readroom.catalog.catalog import Catalog
-from readroom.catalog.results import Result
-from readroom.catalog.search import ALL_WORDS, LINES, NAMES, Hit, Pause, Remark, Search, Spot
 from readroom.core import humanize, limits, profiles, uris
 from readroom.core.call import Call
 from readroom.core.filter import parse_filter
+from readroom.search.scan import ALL_WORDS, LINES, NAMES, Hit, Pause, Remark, Search, Spot
+from readroom.tools import result
+from readroom.tools.result import Result
 
 _HEADINGS = {
     NAMES: "Names:",
@@ -30,8 +30,8 @@ def search(
     arguments = {"query": query, "filter": filter, "regex": regex}
     about = json.dumps(humanize.one_line(query), ensure_ascii=False)
     budget = profiles.identify(call.client_name).budget
-    onward = results.next_call(tool, arguments)
-    room = results.room_for_content(budget, about, onward, catalog.room_for_warnings())
+    onward = result.next_call(tool, arguments)
+    room = result.room_for_content(budget, about, onward, catalog.room_for_warnings())
     events = Search(catalog, query, regex, parse_filter(filter), call, limits.SEARCH_SECONDS)
 
     lines: list[str] = []
@@ -60,14 +60,14 @@ def search(
 
     is_offer = last is not None and last.stage == ALL_WORDS
     count = humanize.counted(hits, "match", "matches") if hits and not is_offer else "No match"
-    header = [f"{count} for {about}", results.as_of("searched"), *notes]
+    header = [f"{count} for {about}", result.as_of("searched"), *notes]
     header += catalog.warnings()
     if remarks:
         header.append(f"{humanize.counted(remarks, 'more resource')} could not be searched")
     if not more and any(template.schemas for template in catalog.templates(call)):
         header.append("skipped: instances of templates that are not listed")
     if more:
-        header.append(results.next_call(tool, {**arguments, "cursor": more.cursor()}))
+        header.append(result.next_call(tool, {**arguments, "cursor": more.cursor()}))
     return Result(header, "".join(lines))
 
 

@@ -15,13 +15,13 @@ from typing import NamedTuple, Protocol
 import re2
 import stringzilla
 
-from readroom.catalog import literals, spellings
 from readroom.core import limits
 from readroom.core.errors import BadRequest
 from readroom.core.files import FileBody
 from readroom.formats import encodings
 from readroom.formats.encodings import UTF8, Encoding
 from readroom.formats.text import CHUNK, Position, Text
+from readroom.search import encoded_needles, regex_literals
 
 _LOWER = bytes(range(256)).lower()
 # How UTF-16 begins, and the UTF-8 of letters such as the Kelvin sign and the ligatures.
@@ -59,12 +59,12 @@ class Literal:
         forms = {unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query), query}
         forms |= {form.translate(table) for form in forms for table in _OTHER_MAPPINGS}
         self._needles = [form.encode("utf-8", "replace") for form in forms]
-        self._ascii = spellings.of_ascii(query)
-        self._japanese = spellings.japanese_parts(query)
+        self._ascii = encoded_needles.of_ascii(query)
+        self._japanese = encoded_needles.japanese_parts(query)
 
     @functools.cached_property
     def _legacy_needles(self) -> list[list[bytes]]:
-        return list(map(spellings.of_japanese, self._japanese))
+        return list(map(encoded_needles.of_japanese, self._japanese))
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
         best = None
@@ -122,7 +122,7 @@ class Regex:
                 f"`query` is not a valid regex: {reason}. The syntax is RE2's, without look-around "
                 "or back-references. Leave `regex` out to search for the text itself."
             ) from None
-        self._required = list(map(Literal, literals.required(query)))
+        self._required = list(map(Literal, regex_literals.required(query)))
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
         found = self._regex.search(data, start, end)
@@ -214,13 +214,13 @@ def _blocks(
 def _scout(
     text: Text, at: Position, query: str, helpers: contextlib.ExitStack
 ) -> Callable[[Position], tuple[Position, int]] | None:
-    from readroom.catalog import helper, scout
+    from readroom.search import parallel, scout
 
     body = text.body
     if (
         isinstance(body, FileBody)
         and body.size - at.offset > scout.WORTH_BYTES
-        and helper.is_possible()
+        and parallel.is_possible()
     ):
         with contextlib.suppress(OSError):
             return helpers.enter_context(scout.Scout(body, query, text.encoding)).leap

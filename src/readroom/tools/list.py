@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Iterator
 
-from readroom.catalog import results, rows
+from readroom.catalog import describe
 from readroom.catalog.catalog import Catalog, Mark
-from readroom.catalog.results import Result
 from readroom.core import cursors, humanize, profiles, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.filter import Filter, parse_filter
+from readroom.tools import result
+from readroom.tools.result import Result
 
 # In a cursor: which kind of row comes next.
 _TEMPLATES, _ENTRIES = range(2)
@@ -56,7 +57,7 @@ def _page(
 ) -> tuple[Result, bool]:
     tool = catalog.tool_name("list_resources")
     about = f" for {humanize.one_line(filter)}" if filter else ""
-    room = results.room_for_content(budget, about, filter, tool, catalog.room_for_warnings())
+    room = result.room_for_content(budget, about, filter, tool, catalog.room_for_warnings())
     lines: list[str] = []
     more = None
     for line, row_stage, mark in _rows(catalog, scope, stage, after, call):
@@ -69,13 +70,13 @@ def _page(
 
     header = [
         humanize.counted(len(lines), "entry", "entries") + about,
-        results.as_of("listed"),
+        result.as_of("listed"),
         *catalog.warnings(),
     ]
     if scope.shallow and any(line.endswith("(folder)") for line in lines):
         header.append('Shown as folders. Open one with its URI as `filter`; "*" gives every file.')
     if more:
-        header.append(results.next_call(tool, {"filter": filter, "cursor": more}))
+        header.append(result.next_call(tool, {"filter": filter, "cursor": more}))
     elif note := _empty_note(catalog, scope, call):
         header.append(note)
     elif not lines:
@@ -88,11 +89,11 @@ def _rows(catalog: Catalog, scope: Filter, stage: int, after: Mark, call: Call) 
         for at, template in enumerate(catalog.templates(call)[after.source :], after.source + 1):
             uri, name = template.uri_template, str(template.description.get("name", ""))
             if scope.admits_uri(uri) and (scope.pattern is None or scope.pattern(name, uri)):
-                yield rows.template(template), _TEMPLATES, Mark(at)
+                yield describe.template(template), _TEMPLATES, Mark(at)
         after = Mark()
     said: set[str] = set()
     for number, entry in catalog.entries(scope, after, call):
-        if line := rows.entry(entry, said):
+        if line := describe.entry(entry, said):
             yield line, _ENTRIES, Mark(number, entry.key)
 
 

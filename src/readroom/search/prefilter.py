@@ -10,11 +10,11 @@ import sys
 from collections.abc import Sequence
 from typing import Self
 
-from readroom.catalog import helper, matching
-from readroom.catalog.matching import Matcher, Regex
 from readroom.core.files import FILE_FLAGS
 from readroom.formats import mime
 from readroom.formats.derived.recognition import may_differ_from
+from readroom.search import matchers, parallel
+from readroom.search.matchers import Matcher, Regex
 
 WORTH_FILES = 3000  # Sifting these takes a third as long as the helper's start.
 _FEWEST_TO_SHARE = 12
@@ -28,7 +28,7 @@ _MESSAGE_BYTES = 65536
 class Sieve:
     def __init__(self, needed: Sequence[Matcher], *, may_share: bool) -> None:
         """A file is worth opening only if it may match all that are needed."""
-        self._needed, self._may_share = needed, may_share and helper.is_possible()
+        self._needed, self._may_share = needed, may_share and parallel.is_possible()
         self._sifted = 0
         self._partner: Partner | None = None
 
@@ -89,7 +89,7 @@ class Partner:
         with theirs, contextlib.ExitStack() as failure:
             failure.callback(self._line.close)
             job = [(matcher.query, isinstance(matcher, Regex)) for matcher in needed]
-            self._process = helper.start(__name__, job, theirs.fileno())
+            self._process = parallel.start(__name__, job, theirs.fileno())
             failure.pop_all()
 
     def take(self, folder: int | None, names: list[str]) -> int:
@@ -134,7 +134,7 @@ def _main(queries: list[tuple[str, bool]]) -> None:
 
     if sys.platform == "win32":
         return
-    needed = [matching.compile_query(*query) for query in queries]
+    needed = [matchers.compile_query(*query) for query in queries]
     line = socket.socket(fileno=0)
     line.sendall(b"\1")
     while True:
@@ -148,4 +148,4 @@ def _main(queries: list[tuple[str, bool]]) -> None:
 
 
 if __name__ == "__main__":
-    _main(helper.arguments())
+    _main(parallel.arguments())

@@ -1,0 +1,1 @@
+"""Find text in the resources of a catalog."""

@@ -1,0 +1,1 @@
+"""The tools that let a model list, read and search resources in any client."""
