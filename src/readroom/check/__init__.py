@@ -1,7 +1,7 @@
 """Find what breaks in a server's Resources, and in which client: rules(collect(server))."""
 
 from readroom.check.collect import collect
-from readroom.check.page import rules_page
+from readroom.check.explain import rules_page
 from readroom.check.prediction import Arrival, Prediction, natively
 from readroom.check.report import Finding, Report, judge
 from readroom.check.secrets import Secrets

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from readroom.check.routes import Routes, lacks_object_schema, routes
+from readroom.check.tool_routes import Routes, lacks_object_schema, routes
 from readroom.check.transcript import Item, Transcript, items_of
 from readroom.core.json import Json
 from readroom.core.profiles import ClientProfile

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from readroom.check.prediction import Prediction, predict
-from readroom.check.routes import routes
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import SEVERITIES, Hit, Rule, Severity
 from readroom.check.sampling import MOST_READS, is_too_large
 from readroom.check.secrets import Secrets
+from readroom.check.tool_routes import routes
 from readroom.check.transcript import Transcript
 from readroom.core import humanize, limits, profiles
 from readroom.core.json import Json

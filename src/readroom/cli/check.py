@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from readroom.check import Finding, Prediction, Report, check
-from readroom.check.page import explain
+from readroom.check.explain import explain
 from readroom.check.prediction import NOT_OFFERED
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import SEVERITIES

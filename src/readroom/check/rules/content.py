@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from readroom.check import secrets
 from readroom.check.prediction import exceeded
-from readroom.check.routes import routes
 from readroom.check.rules.rule import BRIDGE, Group, Hit, Hits, having
 from readroom.check.sampling import is_too_large
+from readroom.check.tool_routes import routes
 from readroom.check.transcript import Entry, Item, Transcript
 from readroom.core import humanize, profiles
 from readroom.core.source import MemoryBody

@@ -2,8 +2,8 @@
 
 import re
 
-from readroom.check.routes import routes
 from readroom.check.rules.rule import Group, Hit, Hits, having
+from readroom.check.tool_routes import routes
 from readroom.check.transcript import Transcript
 
 group = Group("Freshness")

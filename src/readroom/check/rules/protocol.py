@@ -2,8 +2,8 @@
 
 import re
 
-from readroom.check.routes import lacks_object_schema
 from readroom.check.rules.rule import BRIDGE, Group, Hit, Hits, having, under
+from readroom.check.tool_routes import lacks_object_schema
 from readroom.check.transcript import Transcript
 from readroom.wire import revisions
 

@@ -3,8 +3,8 @@
 import collections
 import re
 
-from readroom.check.routes import routes
 from readroom.check.rules.rule import BRIDGE, Group, Hit, Hits, having
+from readroom.check.tool_routes import routes
 from readroom.check.transcript import Transcript
 from readroom.core import humanize
 from readroom.wire import revisions
