@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import run
 
-from readroom.cli.clients import shown, sources
+from readroom.cli.commands.clients import shown, sources
 from readroom.core import profiles
 
 PAGE = Path(__file__).parent.parent / "docs" / "clients.md"

@@ -18,7 +18,7 @@ from harness import PATIENCE, READROOM, ROOT, make, run
 from markdown_it import MarkdownIt
 
 from readroom.cli import COMMANDS, main
-from readroom.cli.clients import shown, sources
+from readroom.cli.commands.clients import shown, sources
 from readroom.core import limits, profiles
 from readroom.install.clients import known as apps
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import readroom
-from readroom.cli import output
+from readroom.cli.terminal import output
 from readroom.core.errors import NotFound, ReadroomError
 
 COMMANDS = (
@@ -34,7 +34,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"readroom.cli.{cmd_name}").command
+        module = importlib.import_module(f"readroom.cli.commands.{cmd_name}")
+        command: click.Command = module.command
         return command
 
     def main(self, *args: Any, **options: Any) -> Any:

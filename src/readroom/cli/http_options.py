@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from readroom.cli.output import tell
 from readroom.cli.target import together
+from readroom.cli.terminal.output import tell
 from readroom.core.errors import SetupError
 
 if TYPE_CHECKING:

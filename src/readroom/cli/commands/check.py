@@ -15,9 +15,9 @@ from readroom.check.prediction import NOT_OFFERED
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import SEVERITIES
 from readroom.check.secrets import Secrets
-from readroom.cli import output
-from readroom.cli.progress import Progress
 from readroom.cli.target import Target, TargetCommand, target_options
+from readroom.cli.terminal import output
+from readroom.cli.terminal.progress import Progress
 from readroom.client.address import Address
 from readroom.core import humanize, profiles
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from readroom.cli import output
+from readroom.cli.terminal import output
 from readroom.core import profiles
 from readroom.core.errors import NotFound
 from readroom.core.profiles import ClientProfile, Fact

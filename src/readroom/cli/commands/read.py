@@ -10,11 +10,11 @@ import click
 from readroom.catalog import paging, streaming
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.opening import Convert
-from readroom.cli import output
-from readroom.cli.progress import Progress
-from readroom.cli.saving import saving
+from readroom.cli.session import visit
 from readroom.cli.target import Target, TargetCommand, target_options
-from readroom.cli.visit import visit
+from readroom.cli.terminal import output
+from readroom.cli.terminal.progress import Progress
+from readroom.cli.terminal.save_file import saving
 from readroom.core import files, humanize
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, SetupError, Unreadable

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 
 from readroom.catalog.catalog import Catalog
-from readroom.cli import output
-from readroom.cli.progress import Progress
 from readroom.cli.target import Target
+from readroom.cli.terminal import output
+from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize
 from readroom.core.errors import Interruption, ReadroomError, Unreadable
 

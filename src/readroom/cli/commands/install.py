@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from readroom.cli import output
-from readroom.cli.serve import tool_prefix_option
+from readroom.cli.commands.serve import tool_prefix_option
 from readroom.cli.target import Target, TargetCommand, target_options
+from readroom.cli.terminal import output
 from readroom.client.address import Command
 from readroom.core.errors import SetupError
 from readroom.core.humanize import one_line

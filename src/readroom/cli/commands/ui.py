@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from readroom.cli import output
 from readroom.cli.target import Target, TargetCommand, target_options
+from readroom.cli.terminal import output
 
 
 @click.command("ui", cls=TargetCommand)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from readroom.catalog.catalog import Catalog
-from readroom.cli import greeting
+from readroom.cli import banner
 from readroom.cli.http_options import http_options, take_http
 from readroom.cli.target import Target, places_argument, source_options
 from readroom.core.errors import SetupError
@@ -53,12 +53,12 @@ def command(tool_prefix: str, **given: Any) -> None:
     if serve_http:
         from readroom.server.http.tenancy import Shared
 
-        greeting.advise(sources)
+        banner.advise(sources)
         serve_http(Shared(handlers))
         return
     if at_terminal:
         prefix = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
-        greeting.introduce(
+        banner.introduce(
             sources, [*target.serve_arguments(), *prefix], list(target.serve_environment())
         )
     # The advice takes a walk, which must not delay a client's first request.
@@ -66,7 +66,7 @@ def command(tool_prefix: str, **given: Any) -> None:
 
     def advise() -> None:
         ended.wait(0 if at_terminal else _ADVICE_DELAY_SECONDS)
-        greeting.advise(sources)
+        banner.advise(sources)
 
     adviser = threading.Thread(target=advise)
     adviser.start()

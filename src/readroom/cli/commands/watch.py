@@ -10,9 +10,9 @@ import click
 
 from readroom.catalog.tail import Change, Follower
 from readroom.catalog.watch import Listener, Watcher
-from readroom.cli import output
+from readroom.cli.session import explained, visit
 from readroom.cli.target import Target, TargetCommand, target_options
-from readroom.cli.visit import explained, visit
+from readroom.cli.terminal import output
 from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Interruption, ReadroomError

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
-from readroom.cli import output
+from readroom.cli.terminal import output
 
 if TYPE_CHECKING:
     from rich.live import Live

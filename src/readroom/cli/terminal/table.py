@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from readroom.cli import output
+from readroom.cli.terminal import output
 
 _BATCH = 1000
 _WIDEST = 60  # One long cell overflows, instead of pushing its neighbours off the screen.

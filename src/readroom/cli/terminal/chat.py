@@ -11,8 +11,8 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Thre
 from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 
-from readroom.cli import output
-from readroom.cli.progress import Progress
+from readroom.cli.terminal import output
+from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.json import Json

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from readroom.catalog.catalog import Catalog
-from readroom.cli import output
+from readroom.cli.session import tell_of_gaps, visit
 from readroom.cli.target import Target, TargetCommand, target_options
-from readroom.cli.visit import tell_of_gaps, visit
+from readroom.cli.terminal import output
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError

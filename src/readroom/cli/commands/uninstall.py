@@ -2,7 +2,7 @@
 
 import click
 
-from readroom.cli import install
+from readroom.cli.commands import install
 from readroom.core.errors import SetupError
 from readroom.install import clients, entries, wrapping
 from readroom.install.document import Document

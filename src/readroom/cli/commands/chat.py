@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from readroom.cli import output
-from readroom.cli.progress import Progress
 from readroom.cli.target import Target, TargetCommand, target_options
+from readroom.cli.terminal import output
+from readroom.cli.terminal.progress import Progress
 from readroom.core.errors import SetupError
 
 
@@ -54,7 +54,7 @@ def command(
         raise SetupError('chat needs the extra of that name. Run: pip install ".[chat]"')
     if prompt is not None and not prompt.strip():
         raise SetupError("--prompt is empty. Give a question, or leave it out.")
-    from readroom.cli.conversation import Conversation
+    from readroom.cli.terminal.chat import Conversation
     from readroom.host.endpoint import Endpoint
     from readroom.host.servers import connect_all
     from readroom.host.shelf import Shelf

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from readroom.cli.output import tell
+from readroom.cli.terminal.output import tell
 from readroom.core.source import Source
 from readroom.sources.folder import advice
 from readroom.sources.folder.source import Folder

@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from readroom.catalog.catalog import Catalog, Mark
-from readroom.cli import greeting, output
-from readroom.cli.progress import Progress
+from readroom.cli import banner
+from readroom.cli.session import tell_of_gaps, visit
 from readroom.cli.target import Target, TargetCommand, target_options
-from readroom.cli.visit import tell_of_gaps, visit
+from readroom.cli.terminal import output
+from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
@@ -39,7 +40,7 @@ def command(hidden: bool, as_json: bool, **given: Any) -> None:
         if as_json:
             output.write_json_array(rows)
         elif output.at_terminal() and not hidden:
-            from readroom.cli import table
+            from readroom.cli.terminal import table
 
             cells = ((*_cells(row), _about(row)) for row in rows)
             table.write(("SIZE", "TYPE", "URI", "ABOUT"), cells)
@@ -48,7 +49,7 @@ def command(hidden: bool, as_json: bool, **given: Any) -> None:
             while some := list(itertools.islice(lines, _ROWS_A_WRITE)):
                 output.write("\n".join(some) + "\n")
         tell_of_gaps(catalog)
-        greeting.advise(catalog.served)
+        banner.advise(catalog.served)
 
 
 def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:

@@ -1,0 +1,1 @@
+"""Write to a terminal, a pipe or a file for a person."""
