@@ -10,7 +10,7 @@ from PIL import Image
 
 from readroom.check import check, rules_page
 from readroom.check.rules import RULES
-from readroom.client.addresses import of_command
+from readroom.client.config.resolve import of_command
 
 URI = "x://a/one"
 ENTRY = {"uri": URI, "name": "one"}

@@ -11,7 +11,7 @@ from test_check import PNG, REFUSAL, TEMPLATE, TOKEN, URI, blob, server, text, t
 
 from readroom.check import natively
 from readroom.check.secrets import Secrets
-from readroom.client.addresses import of_url
+from readroom.client.config.resolve import of_url
 from readroom.core import profiles
 
 CLIENTS = {client.id: client for client in profiles.known()}

@@ -6,9 +6,9 @@ import random
 import pytest
 from harness import make
 
-from readroom.client import jsonc
 from readroom.client.address import Command, Remote
-from readroom.client.addresses import in_config, of_command, of_url
+from readroom.client.config import jsonc
+from readroom.client.config.resolve import in_config, of_command, of_url
 from readroom.core.errors import SetupError
 
 SECRET = "hunter2"

@@ -265,11 +265,11 @@ Typed tools | {TYPED_TOOLS}.
 {SNAPSHOT_BYTES:MiB} in all, each kept for {SNAPSHOT_SECONDS:minutes}
 reply | {REPLY_BYTES:MiB}
 {START_SECONDS} s to start, {LIST_SECONDS} s for a list page, {READ_SECONDS} s for a read
-{client.web._CONNECT_SECONDS} s to connect
+{client.http.httpx_client._CONNECT_SECONDS} s to connect
 {UPSTREAM_ENTRIES} entries and {UPSTREAM_TOOLS} tools, and {UPSTREAM_LIST_BYTES:MiB}
 the first {COMPLETED_TEMPLATES} one-variable
 hint | {CACHE_BYTES:MiB}
-config file | {client.config._MOST_BYTES:MiB}
+config file | {client.config.files._MOST_BYTES:MiB}
 {sources.database.rows.PAGE_ROWS} rows.
 after {sources.database.rows.PAGE_CHARACTERS} characters
 Cut at {sources.database.model.CELL_CHARACTERS} characters

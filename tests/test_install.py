@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import READROOM, make, run
 
-from readroom.client import config
+from readroom.client.config import files as config
 from readroom.core.errors import SetupError
 from readroom.install import clients, launch
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from readroom.client import config
+from readroom.client.config import files
 from readroom.core.errors import SetupError
 from readroom.install import clients, entries, wrapping
 from readroom.install.document import Document
@@ -72,7 +72,7 @@ def change(path, act):
     document = Document(path)
     act(document)
     document.save()
-    return {name: one.fields for name, one in config.entries(str(path)).items()}
+    return {name: one.fields for name, one in files.entries(str(path)).items()}
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_every_shape_of_entry_is_restored_after_wrapping(tmp_path, client, text)
     found = change(path, lambda d: wrapping.wrap(app, d, entries.find(app, d, "s"), []))
     assert wrapping.is_wrapped(found["s"]) and "url" not in found["s"]
     change(path, lambda d: wrapping.unwrap(app, d, entries.find(app, d, "s")))
-    assert config.parse(str(path), path.read_text("utf-8")) == config.parse(str(path), text)
+    assert files.parse(str(path), path.read_text("utf-8")) == files.parse(str(path), text)
 
 
 def test_an_entry_wrapped_by_the_first_release_is_restored(tmp_path):

@@ -11,9 +11,9 @@ import pytest
 from harness import META, NEW, PATIENCE, SERVERS
 from servers.remote_scripted import TOKEN, Scripted
 
-from readroom.client import sign_in
 from readroom.client.address import Remote
-from readroom.client.remote import RemoteLink
+from readroom.client.http import oauth
+from readroom.client.http.transport import RemoteLink
 from readroom.core import limits
 
 STAMP = {META + "protocolVersion": NEW, META + "clientCapabilities": {}}
@@ -63,7 +63,7 @@ def home(tmp_path, monkeypatch):
 def browser(monkeypatch):
     """The URLs that a browser was asked to open."""
     opened = queue.Queue()
-    monkeypatch.setattr(sign_in, "_open_browser", opened.put)
+    monkeypatch.setattr(oauth, "_open_browser", opened.put)
     return opened
 
 

@@ -7,7 +7,7 @@ from random import Random
 from unittest import mock
 
 from devtools.fuzz.mutation import mutated, retyped, text
-from readroom.client import config, jsonc
+from readroom.client.config import files, jsonc
 from readroom.core.errors import SetupError
 from readroom.install.document import Document
 
@@ -43,7 +43,7 @@ def configs(folder: Path):
         path.write_bytes(written.encode(codec, "replace"))
         try:
             with contextlib.suppress(SetupError):
-                for entry in config.entries(str(path)).values():
+                for entry in files.entries(str(path)).values():
                     entry.address()
             with contextlib.suppress(SetupError):
                 _edit(chance, path)

@@ -118,7 +118,7 @@ def replies(folder: Path):
             def close(self):
                 self._events.closed("It was closed.")
 
-        with mock.patch("readroom.client.channel.Child", Link):
+        with mock.patch("readroom.client.session.Child", Link):
             client = Client(Command("fuzz", ("fuzz",), {}, None, frozenset()), timeout=1)
             with contextlib.closing(Bridge(client)) as bridge:
                 _converse(bridge, [_request(chance, number) for number in range(6)])

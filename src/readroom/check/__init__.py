@@ -6,15 +6,15 @@ from readroom.check.prediction import Arrival, Prediction, natively
 from readroom.check.report import Finding, Report, judge
 from readroom.check.secrets import Secrets
 from readroom.client.address import Address
-from readroom.client.link import Down
+from readroom.client.transport import Unreachable
 
 __all__ = ["Arrival", "Finding", "Prediction", "Report", "check", "natively", "rules_page"]
 
 
 def check(address: Address, timeout: float | None = None) -> Report:
-    """Raises `Down` if the server cannot be started or reached. No tool is ever called."""
+    """Raises `Unreachable` if the server cannot be started or reached. No tool is ever called."""
     secrets = Secrets.of(address)
     try:
         return judge(collect(address, timeout), secrets)
-    except Down as error:
-        raise Down(secrets.hide(str(error))) from None
+    except Unreachable as error:
+        raise Unreachable(secrets.hide(str(error))) from None

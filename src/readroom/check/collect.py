@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from readroom.check import sampling
 from readroom.check.transcript import Entry, Era, Read, Reply, Transcript
 from readroom.client.address import Address
-from readroom.client.channel import Identity
 from readroom.client.client import LIST_FIELDS, Client, Looping
-from readroom.client.link import Down, Silent
+from readroom.client.session import Identity
+from readroom.client.transport import TimedOut, Unreachable
 from readroom.core import humanize, limits, uri_templates
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled
@@ -46,7 +46,7 @@ def collect(address: Address, timeout: float | None) -> Transcript:
             main, older = link(revisions.STATELESS), link(revisions.NEWEST_HANDSHAKE)
             older_failure = pool.submit(older.start)
             if failure := main.start():
-                if isinstance(failure, Silent) or older_failure.result():
+                if isinstance(failure, TimedOut) or older_failure.result():
                     raise failure
                 # Some servers hold a port or a lock, and so cannot run twice at once.
                 older.close()
@@ -62,7 +62,7 @@ def collect(address: Address, timeout: float | None) -> Transcript:
             seen.exits, seen.noise, seen.silent = main.exits[:], main.noise[:], main.silent[:]
             if greeting.revision.stateless:
                 failure = older_failure.result()
-                if older.is_closed or (failure and not isinstance(failure, Silent)):
+                if older.is_closed or (failure and not isinstance(failure, TimedOut)):
                     main.close()
                     older = link(revisions.NEWEST_HANDSHAKE)
                     failure = older.start()
@@ -78,7 +78,7 @@ def collect(address: Address, timeout: float | None) -> Transcript:
                 closer.join()
 
 
-def _add_older(older: "_Link", failure: Down | None, seen: Transcript) -> None:
+def _add_older(older: "_Link", failure: Unreachable | None, seen: Transcript) -> None:
     if failure or older.is_stateless:
         seen.older_refusal = str(failure or "it is refused")
         return
@@ -104,10 +104,10 @@ class _Link:
         self.client.on_noise, self.client.on_loss = self._heard, self.exits.append
         self._timer: threading.Timer | None = None
 
-    def start(self) -> Down | None:
+    def start(self) -> Unreachable | None:
         try:
             greeting = self.client.channel().greeting
-        except Down as error:
+        except Unreachable as error:
             return error
         finally:
             if self.is_closed:  # It was closed while its process was being started.
@@ -135,10 +135,10 @@ class _Link:
             return Reply(method, about, error=error)
         except Cancelled:
             return Reply(method, about)
-        except Down as error:
+        except Unreachable as error:
             if self.call.cancelled:
                 return Reply(method, about)
-            return Reply(method, about, lost=str(error), is_silent=isinstance(error, Silent))
+            return Reply(method, about, lost=str(error), is_silent=isinstance(error, TimedOut))
 
     def noted(self, reply: Reply) -> Reply:
         if reply.is_silent:
@@ -153,7 +153,7 @@ class _Link:
 
     def era(self, seen: Transcript) -> Era:
         revision, unknown, subscribed = seen.greeting.revision, None, None
-        with contextlib.suppress(Down):
+        with contextlib.suppress(Unreachable):
             greeting = self.client.greeting()
             revision = greeting.revision
             uri = next((read.uri for read in seen.reads if read.items), None)
@@ -182,7 +182,7 @@ class _Link:
         question = channel.start("subscriptions/listen", {"notifications": wanted}, stirred.set)
         try:
             if not stirred.wait(self.client.read_seconds):
-                raise Silent("The subscription was not acknowledged.")
+                raise TimedOut("The subscription was not acknowledged.")
             return agreed[0] if agreed else question.result()
         finally:
             channel.questions.withdraw(question.id)

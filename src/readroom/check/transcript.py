@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from readroom.client.channel import Greeting
+from readroom.client.session import Handshake
 from readroom.core.json import Json, as_object
 from readroom.formats import mime
 from readroom.sources.upstream import repairs
@@ -114,7 +114,7 @@ class Era(NamedTuple):
 @dataclass
 class Transcript:
     name: str
-    greeting: Greeting
+    greeting: Handshake
     start_seconds: float = 0
     older_refusal: str = ""  # Why `initialize` failed.
     eras: list[Era] = field(default_factory=list)

@@ -148,17 +148,17 @@ class Target(NamedTuple):
 
     def addresses(self) -> "list[Address]":
         """Sources become a `readroom serve` of their own."""
-        from readroom.client import addresses
         from readroom.client.address import Command
+        from readroom.client.config import resolve
 
         if not self.is_server:
             argv = (sys.executable, "-P", "-m", "readroom", "serve", *self.serve_arguments())
             return [Command("readroom", argv, self.serve_environment())]
         if self.argv:
-            return [addresses.of_command(self.argv)]
+            return [resolve.of_command(self.argv)]
         if self.config:
-            return addresses.in_config(self.config, self.server, self.headers)
-        return [addresses.of_url(self.places[0], self.headers)]
+            return resolve.in_config(self.config, self.server, self.headers)
+        return [resolve.of_url(self.places[0], self.headers)]
 
     def address(self) -> "Address":
         only, *others = self.addresses()

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from readroom.client.address import Address, Command
-from readroom.client.channel import Channel, Greeting, Identity
-from readroom.client.link import Down, Silent
+from readroom.client.session import Channel, Handshake, Identity
+from readroom.client.transport import TimedOut, Unreachable
 from readroom.core import humanize, limits, log
 from readroom.core.call import Call
 from readroom.core.json import Json, as_object
@@ -33,7 +33,7 @@ LIST_FIELDS = {
 }
 
 
-class Looping(Down):
+class Looping(Unreachable):
     """A list would never end. The pages so far are good."""
 
 
@@ -69,7 +69,7 @@ class Client:
         self._said: set[str] = set()
         self._closed = False
 
-    def greeting(self) -> Greeting:
+    def greeting(self) -> Handshake:
         """Starts the server if need be, without yet telling it that we are ready."""
         ready = self._ready
         return (ready if ready and not ready.ended else self._greeted()).greeting
@@ -89,7 +89,7 @@ class Client:
             return channel
 
     def request(self, method: str, params: Json, call: Call) -> Json:
-        """The result as it was sent. Raises `RpcError` for an error reply, and `Down` for none."""
+        """The result as it was sent. Raises `RpcError` for an error reply, and `Unreachable` for none."""
         seconds: float | None = None
         if method in LIST_FIELDS or method.endswith(("subscribe", "/complete", "/setLevel")):
             seconds = self.list_seconds
@@ -140,7 +140,7 @@ class Client:
                 self._back_off()
                 try:
                     self._start()
-                except Down as error:
+                except Unreachable as error:
                     self._note_loss(0, str(error))
                     raise
             assert self._channel is not None
@@ -150,12 +150,14 @@ class Client:
         if self._channel:
             self._channel.close()
         if self._closed:
-            raise Down(f"The connection to {self.name} was closed.")
+            raise Unreachable(f"The connection to {self.name} was closed.")
         channel = self._channel = Channel(self.address, self.identity, self)
         try:
             channel.greet(self.start_seconds, may_probe=self._may_probe)
         except BaseException as error:
-            died = isinstance(error, Down) and not isinstance(error, Silent) and channel.ended
+            died = (
+                isinstance(error, Unreachable) and not isinstance(error, TimedOut) and channel.ended
+            )
             channel.close()
             probed = self._may_probe and self.identity.revision.stateless
             if not (died and probed and isinstance(self.address, Command)):
@@ -164,14 +166,16 @@ class Client:
             self._may_probe = False
             try:
                 self._start()
-            except Down:
+            except Unreachable:
                 self._may_probe = True
                 raise
 
     def _back_off(self) -> None:
         wait = self._not_before - time.monotonic()
         if wait > _LONGEST_WAIT:
-            raise Down(f"It keeps failing, and is next tried in {wait:.0f} s. {self._last_loss}")
+            raise Unreachable(
+                f"It keeps failing, and is next tried in {wait:.0f} s. {self._last_loss}"
+            )
         time.sleep(max(wait, 0))
 
     def _note_loss(self, age: float, reason: str) -> None:

@@ -6,9 +6,9 @@ import threading
 import time
 from collections.abc import Hashable
 
-from readroom.client.channel import Channel
 from readroom.client.client import Client
-from readroom.client.link import Down
+from readroom.client.session import Channel
+from readroom.client.transport import Unreachable
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.json import Json, as_object
@@ -88,7 +88,7 @@ class Subscriptions:
                     channel.questions.withdraw(question.id)
             else:
                 question = channel.start("resources/subscribe", {"uri": followed.uri})
-                with contextlib.suppress(RpcError, Down):
+                with contextlib.suppress(RpcError, Unreachable):
                     if question.wait(self._client.list_seconds):
                         question.result()
                         followed.listen = channel, question
@@ -144,7 +144,7 @@ class Subscriptions:
             seen = result.get("contents")
         except RpcError as error:
             seen = error.code
-        except Down:
+        except Unreachable:
             return
         digest = hashlib.sha256(messages.encode(seen)).digest()
         followed.changes += followed.digest not in (None, digest)

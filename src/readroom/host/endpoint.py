@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from readroom.client.variables import from_environment
+from readroom.client.config.variables import from_environment
 from readroom.core import humanize
 from readroom.core.errors import ReadroomError, SetupError
 from readroom.core.json import Json, as_object

@@ -8,7 +8,7 @@ from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Watcher
 from readroom.client.address import Address
 from readroom.client.client import Client
-from readroom.client.link import Down
+from readroom.client.transport import Unreachable
 from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.sources.upstream.source import Upstream
@@ -28,7 +28,7 @@ class Connected:
         try:
             self.upstream.subscriptions.follow_lists()
             self.error = None
-        except Down as error:
+        except Unreachable as error:
             self.error = str(error)
 
     def close(self) -> None:

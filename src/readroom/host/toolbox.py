@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from readroom.client.link import Down
+from readroom.client.transport import Unreachable
 from readroom.core import humanize, log
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Interruption, ReadroomError
@@ -151,7 +151,7 @@ def _guarded(shelf: Shelf, action: Callable[[Call], Material]) -> Material:
             return action(call)
     except (ReadroomError, RpcError, Interruption) as error:
         said = humanize.one_line(str(error), 2000)
-        if isinstance(error, Down) or isinstance(error.__context__, Down):
+        if isinstance(error, Unreachable) or isinstance(error.__context__, Unreachable):
             # That message may quote the server's command or its stderr, so only the user gets it.
             log.warn(str(error))
             said = f"{shelf.name} did not answer. It is tried again at the next request."

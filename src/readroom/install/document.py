@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from readroom.check.secrets import Secrets
-from readroom.client import config
+from readroom.client.config import files
 from readroom.core.errors import SetupError
 from readroom.formats import encodings
 from readroom.install import storing
@@ -27,7 +27,7 @@ _EDITORS: dict[str, Callable[[str, bool], Editor]] = {".toml": TomlEditor, ".yam
 class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._stored = config.read(str(path)) if path.exists() else None
+        self._stored = files.read(str(path)) if path.exists() else None
         data = self._stored or b""
         self._before = encodings.decode(data)
         self._data = self._parsed(self._before)
@@ -91,7 +91,7 @@ class Document:
         return storing.store(self.path, self._stored, data, is_private)
 
     def _parsed(self, text: str) -> Any:
-        data = config.parse(str(self.path), text)
+        data = files.parse(str(self.path), text)
         try:
             return {} if data is None else _plain(data)
         except RecursionError:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from readroom.check import secrets
 from readroom.check.secrets import Secrets
-from readroom.client import child
+from readroom.client import stdio
 from readroom.client.address import Command
 from readroom.core.errors import SetupError
 
@@ -72,14 +72,14 @@ def builds_room(path: str) -> bool:
 
 def anchored(server: Command, front: Sequence[str]) -> list[str]:
     """The server's command after `front`, with what it takes from this shell made explicit."""
-    program = child.locate(server)
+    program = stdio.locate(server)
     command = [*front, program, *server.argv[1:]]
     return _entering(server, program, command, is_needed=not front)
 
 
 def for_entry(server: Command, bridge: list[str]) -> list[str]:
     """A bridge that finds its server in a config file, with the same made explicit."""
-    return _entering(server, child.locate(server), bridge, is_needed=False)
+    return _entering(server, stdio.locate(server), bridge, is_needed=False)
 
 
 def _entering(server: Command, program: str, command: list[str], *, is_needed: bool) -> list[str]:

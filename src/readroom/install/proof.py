@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from readroom.check.secrets import Secrets
-from readroom.client import child, config, variables
+from readroom.client import stdio
 from readroom.client.address import Address, Command
 from readroom.client.client import Client
+from readroom.client.config import files, variables
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, SetupError
 from readroom.sources.upstream.source import Upstream
@@ -39,7 +40,7 @@ def with_only(keys: Sequence[str], address: Address, values: Mapping[str, str]) 
     if not isinstance(address, Command):
         return address
     env = {name: variables.from_environment(name) for name in keys} | {**address.env, **values}
-    withheld = frozenset(filter(child.SECRET_NAME.search, os.environ))
+    withheld = frozenset(filter(stdio.SECRET_NAME.search, os.environ))
     return dataclasses.replace(address, env=env, withheld=withheld)
 
 
@@ -57,7 +58,7 @@ def address_of(name: str, fields: dict[str, Any], file: Path) -> Address:
     if isinstance(words, list) and "--" not in words and "bridge" in words:
         headers = [word for word in words if str(word).startswith("--header=")]
         fields = fields | {key: [word for word in words if word not in headers]}
-    address = config.Entry(name, fields, config.workspace_of(file)).address()
+    address = files.Entry(name, fields, files.workspace_of(file)).address()
     if isinstance(address, Command):
         return dataclasses.replace(address, argv=(*address.argv, *headers))
     return address

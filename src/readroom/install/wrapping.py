@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
-from readroom.client.config import URL_KEYS
+from readroom.client.config.files import URL_KEYS
 from readroom.core.errors import SetupError
 from readroom.install import entries, launch
 from readroom.install.clients import App

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from readroom.catalog.catalog import Catalog
-from readroom.client.channel import Identity
 from readroom.client.client import Client, is_not_found
-from readroom.client.link import Down
+from readroom.client.session import Identity
+from readroom.client.transport import Unreachable
 from readroom.core import humanize, log, uris
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound
@@ -97,7 +97,7 @@ class Bridge(Handlers):
     def notified(self, method: str, params: Json) -> None:
         try:
             channel = self._client.channel()
-        except Down:
+        except Unreachable:
             return
         if method == "notifications/initialized":
             self._upstream.subscriptions.follow_lists()
@@ -246,5 +246,5 @@ def _is_about(error: RpcError, uri: str) -> bool:
 
 def _quietly(work: Callable[[Call], Any], call: Call) -> None:
     """Whoever needs the answer asks again, and gets the error."""
-    with contextlib.suppress(Down, Cancelled):
+    with contextlib.suppress(Unreachable, Cancelled):
         work(call)

@@ -9,8 +9,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from readroom.client.channel import Channel
 from readroom.client.client import Client
+from readroom.client.session import Channel
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
 from readroom.core.json import Json, as_object

@@ -11,7 +11,7 @@ from readroom.cli.commands.serve import tool_prefix_option
 from readroom.cli.http_options import http_options, take_http
 from readroom.cli.target import Target, TargetCommand, places_argument, server_options
 from readroom.cli.terminal import output
-from readroom.client import child
+from readroom.client import stdio as child
 from readroom.client.address import Command
 from readroom.client.client import Client
 from readroom.core.errors import SetupError

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from readroom.client import jsonc
+from readroom.client.config import jsonc
 from readroom.install.editing.base import Child, Editor, Route
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from readroom.client.client import Client
-from readroom.client.link import Down
+from readroom.client.transport import Unreachable
 from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.json import Json
@@ -84,11 +84,15 @@ class Listing:
                 yield page.rows
                 repeats = repeats + 1 if len(self._rows) == before else 0
                 if repeats > _MOST_REPEATED_PAGES or before > limits.UPSTREAM_ENTRIES:
-                    raise Down(f"{name} goes on past {len(self._rows):,} different resources.")
+                    raise Unreachable(
+                        f"{name} goes on past {len(self._rows):,} different resources."
+                    )
                 weight += sum(len(v) for row in page.rows for v in row.values() if type(v) is str)
                 if weight > limits.UPSTREAM_LIST_BYTES and page.raw.get("nextCursor"):
-                    raise Down(f"{name} lists over {humanize.size(limits.UPSTREAM_LIST_BYTES)}.")
-        except (RpcError, Down) as error:
+                    raise Unreachable(
+                        f"{name} lists over {humanize.size(limits.UPSTREAM_LIST_BYTES)}."
+                    )
+        except (RpcError, Unreachable) as error:
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
                 self.fresh_until = 0
                 self.problem = f"The list may be incomplete: {humanize.one_line(str(error), 400)}"

@@ -6,10 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 
-from readroom.client.channel import Channel
 from readroom.client.client import Client, Looping, is_not_found
-from readroom.client.link import Down, Silent
+from readroom.client.session import Channel
 from readroom.client.subscriptions import Subscriptions
+from readroom.client.transport import TimedOut, Unreachable
 from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, Unreadable
@@ -93,7 +93,7 @@ class Upstream(Source):
                 found |= {tool["name"]: repairs.tool(tool, self.repaired) for tool in named}
                 if len(found) > limits.UPSTREAM_TOOLS:
                     break
-        except (RpcError, Silent, Looping) as error:
+        except (RpcError, TimedOut, Looping) as error:
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
                 self.client.say_once(f"tools may be missing: {humanize.one_line(str(error))}")
         return list(found.values())
@@ -110,8 +110,8 @@ class Upstream(Source):
         }
         try:
             result = self.client.request("completion/complete", params, call)
-        except (RpcError, Down) as error:
-            if isinstance(error, Silent):
+        except (RpcError, Unreachable) as error:
+            if isinstance(error, TimedOut):
                 self._no_completion_until = time.monotonic() + _SILENCE_SECONDS
             return iter(())
         values = as_object(result.get("completion")).get("values")
@@ -183,10 +183,10 @@ class Upstream(Source):
                 untils.append(fresh_until(page.raw))
                 if len(rows) > limits.UPSTREAM_ENTRIES:
                     raise Looping(f"{self.client.name} has over {len(rows):,} templates.")
-        except (RpcError, Down) as error:
+        except (RpcError, Unreachable) as error:
             if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
                 self.client.say_once(f"templates may be missing: {humanize.one_line(str(error))}")
-            untils = [time.monotonic() + _SILENCE_SECONDS * isinstance(error, Silent)]
+            untils = [time.monotonic() + _SILENCE_SECONDS * isinstance(error, TimedOut)]
         self._templates = [Template(row, dict) for row in rows.values()], min(untils)
         return self._templates[0]
 
@@ -197,7 +197,7 @@ class Upstream(Source):
         call = Call()
         try:
             greeting = self.client.greeting()
-        except Down:
+        except Unreachable:
             return
         if "completions" not in greeting.capabilities and greeting.revision.declares_completions:
             return

@@ -15,11 +15,11 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from readroom.client import web
 from readroom.client.address import Remote
-from readroom.client.link import Events
-from readroom.client.routing import Routing
-from readroom.client.sign_in import SignIn
+from readroom.client.http import httpx_client
+from readroom.client.http.headers import Routing
+from readroom.client.http.oauth import SignIn
+from readroom.client.transport import Events
 from readroom.core import limits
 from readroom.core.json import Json
 from readroom.wire.messages import RpcError, failure
@@ -101,7 +101,7 @@ class RemoteLink:
     @contextlib.asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
         url, most = self._address.url, limits.REPLY_BYTES
-        client = web.Web(self._address, self._sign_in, self._end, self._legacy)
+        client = httpx_client.Web(self._address, self._sign_in, self._end, self._legacy)
         if self._legacy:
             factory: Any = lambda **_: client  # noqa: E731
             async with sse_client(url, httpx_client_factory=factory, max_sse_event_size=most) as io:
@@ -126,7 +126,7 @@ class RemoteLink:
                     self._take(item)
                 tasks.cancel_scope.cancel()
             if not self._scope.cancel_called:
-                self._end(web.dropped(self._address.name))
+                self._end(httpx_client.dropped(self._address.name))
 
     async def _write(self, outgoing: Any) -> None:
         while True:
@@ -168,18 +168,18 @@ class RemoteLink:
         """Tell the server's own errors from those that the transport made up."""
         name, method, said = self._address.name, request["method"], reply["error"]["message"]
         trouble = getattr(metadata, "cause", None)
-        if not isinstance(trouble, web.Trouble):
+        if not isinstance(trouble, httpx_client.Trouble):
             if _OVERSIZED in said:
-                trouble = web.Trouble(web.too_large(name))
+                trouble = httpx_client.Trouble(httpx_client.too_large(name))
             elif said.startswith(_NOT_A_MESSAGE):
-                trouble = web.Trouble(web.not_mcp(name))
+                trouble = httpx_client.Trouble(httpx_client.not_mcp(name))
             elif metadata is None:
                 self._events.received(reply)
                 return
             elif method == "server/discover":
-                trouble = web.Trouble(web.dropped(name))
+                trouble = httpx_client.Trouble(httpx_client.dropped(name))
             else:
-                self._end(web.dropped(name))
+                self._end(httpx_client.dropped(name))
                 return
         is_new = trouble.error and trouble.error["code"] == UNSUPPORTED_VERSION
         turned_away = method == "initialize" and 400 <= trouble.status < 500 and not is_new
@@ -193,7 +193,7 @@ class RemoteLink:
         elif method == "server/discover":
             self._events.received(failure(request["id"], RpcError(METHOD_NOT_FOUND, str(trouble))))
         elif turned_away:
-            self._end(web.not_mcp(name, trouble.status))
+            self._end(httpx_client.not_mcp(name, trouble.status))
         else:
             self._events.failed(request["id"], str(trouble))
 
@@ -201,17 +201,17 @@ class RemoteLink:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         name = self._address.name
-        if isinstance(error, web.Trouble):
+        if isinstance(error, httpx_client.Trouble):
             return str(error)
         if isinstance(error, httpx2.SSEError) and _OVERSIZED in str(error):
-            self._events.failed(None, web.too_large(name))
-            return web.too_large(name)
+            self._events.failed(None, httpx_client.too_large(name))
+            return httpx_client.too_large(name)
         if isinstance(error, httpx2.HTTPStatusError):
-            return web.not_mcp(name, error.response.status_code)
+            return httpx_client.not_mcp(name, error.response.status_code)
         if isinstance(error, httpx2.SSEError | RuntimeError):  # No stream, or no endpoint in it.
-            return web.not_mcp(name)
+            return httpx_client.not_mcp(name)
         if isinstance(error, anyio.BrokenResourceError | anyio.ClosedResourceError):
-            return web.dropped(name)
+            return httpx_client.dropped(name)
         return (
             f"The connection to {name} failed ({type(error).__name__}). "
             "Check the URL, and any proxy or certificate settings in the environment."

@@ -15,7 +15,7 @@ from mcp.client.oauth import OAuthError
 from mcp.shared._per_request_error import PerRequestError
 
 from readroom.client.address import Remote
-from readroom.client.sign_in import SignIn
+from readroom.client.http.oauth import SignIn
 from readroom.core import limits
 from readroom.core.humanize import size
 from readroom.wire import messages
@@ -24,7 +24,7 @@ _CONNECT_SECONDS = 15
 _GIVE_TOKEN = "give a token with --header 'Authorization: Bearer ${TOKEN}'"
 
 
-class Trouble(PerRequestError):
+class RequestFailed(PerRequestError):
     """Fails one request. Both transports hand it back as the cause of an error reply."""
 
     def __init__(self, reason: str, status: int = 0, error: Any = None) -> None:
@@ -75,7 +75,7 @@ class Web(httpx2.AsyncClient):
             reason = self._unreachable(error)
             if reason and self._matters(request):
                 self._end(reason)
-            raise Trouble(reason or dropped(self._name)) from None
+            raise RequestFailed(reason or dropped(self._name)) from None
         if self._matters(request) and not response.has_redirect_location:
             self._check(request, response)
         return response
@@ -96,7 +96,7 @@ class Web(httpx2.AsyncClient):
             async for chunk in response.aiter_bytes():
                 body += chunk
                 if len(body) > limits.REPLY_BYTES:
-                    raise Trouble(too_large(self._name))
+                    raise RequestFailed(too_large(self._name))
         headers = response.headers.copy()
         headers.pop("content-encoding", None)
         whole = httpx2.Response(
@@ -121,9 +121,11 @@ class Web(httpx2.AsyncClient):
         elif (status == 404 and (in_session or self._legacy)) or (unknown and in_session):
             reason = f"{name} has lost the session, perhaps in a restart. Try again."
         else:
-            raise Trouble(f"{name} answered HTTP {status}. See its log, or retry.", status, error)
+            raise RequestFailed(
+                f"{name} answered HTTP {status}. See its log, or retry.", status, error
+            )
         self._end(reason)
-        raise Trouble(reason)
+        raise RequestFailed(reason)
 
     def _unreachable(self, error: BaseException) -> str | None:
         """None if only this request's connection broke."""

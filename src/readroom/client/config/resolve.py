@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from urllib.parse import urlsplit
 
-from readroom.client import variables
 from readroom.client.address import Address, Command, Remote
+from readroom.client.config import variables
 from readroom.core.errors import SetupError
 from readroom.core.humanize import one_line
 from readroom.core.log import warn
@@ -35,9 +35,9 @@ def of_url(url: str, headers: Sequence[str] = ()) -> Remote:
 
 def in_config(path: str, server: str | None, headers: Sequence[str] = ()) -> list[Address]:
     """The named server, or else every one that is enabled and usable. Never empty."""
-    from readroom.client import config
+    from readroom.client.config import files
 
-    extra, entries = _given(headers), config.entries(path)
+    extra, entries = _given(headers), files.entries(path)
     if not entries:
         raise SetupError(f"{path} has no MCP servers for this folder. Give another config file.")
     names = one_line(", ".join(entries), 1000)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 import readroom
 from readroom.client.address import Address, Command
-from readroom.client.child import Child
-from readroom.client.link import Down, Link, Silent
+from readroom.client.stdio import Child
+from readroom.client.transport import TimedOut, Transport, Unreachable
 from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.json import Json, as_object
@@ -32,7 +32,7 @@ class Identity(NamedTuple):
     revision: Revision = revisions.STATELESS  # The one to try first.
 
 
-class Greeting(NamedTuple):
+class Handshake(NamedTuple):
     revision: Revision
     raw: Json  # The result of `server/discover` or `initialize`, as it was sent.
     seconds: float  # From the start until that came.
@@ -69,15 +69,15 @@ class Channel:
         self.identity, self.name, self._owner = identity, address.name, owner
         self.began = time.monotonic()
         self.ended: str | None = None  # Why, once it has.
-        self.greeting = Greeting(revisions.NEWEST_HANDSHAKE, {}, 0)
+        self.greeting = Handshake(revisions.NEWEST_HANDSHAKE, {}, 0)
         self._peer = Peer(lambda message: self._link.send(message), self)
         self.questions = self._peer.questions
-        self._link: Link
+        self._link: Transport
         self._linked = threading.Event()
         if isinstance(address, Command):
             self._link = Child(address, self, owner.echo_stderr)
         else:
-            from readroom.client.remote import RemoteLink
+            from readroom.client.http.transport import RemoteLink
 
             self._link = RemoteLink(address, self)
         self._linked.set()
@@ -110,11 +110,13 @@ class Channel:
             if self._link.waits_for_user:
                 deadline, probe_until = (time.monotonic() + s for s in (seconds, _PROBE_SECONDS))
             if time.monotonic() > deadline:
-                raise Silent(
+                raise TimedOut(
                     f"{self.name} did not answer within {seconds:g} s of its start. "
                     "Check that it is an MCP server, or allow longer with --timeout."
                 )
-        raise Down(f"{self.name} refused to begin ({'; '.join(refusals)}). Check the server.")
+        raise Unreachable(
+            f"{self.name} refused to begin ({'; '.join(refusals)}). Check the server."
+        )
 
     def start(
         self, method: str, params: Json, on_answer: Callable[[], object] | None = None
@@ -127,7 +129,7 @@ class Channel:
         while not question.wait(seconds):
             if not self._link.waits_for_user:
                 self.questions.withdraw(question.id)
-                raise Silent(
+                raise TimedOut(
                     f"{self.name} did not answer {method} within {seconds:g} s. "
                     "Try again, or allow longer with --timeout."
                 )
@@ -153,7 +155,7 @@ class Channel:
             revision, versions = revisions.STATELESS, result.get("supportedVersions")
             if not isinstance(versions, list) or revision.name not in versions:
                 raise RpcError(revisions.UNSUPPORTED_VERSION, f"no {revision.name} in its versions")
-        self.greeting = Greeting(revision, result, time.monotonic() - self.began)
+        self.greeting = Handshake(revision, result, time.monotonic() - self.began)
 
     def _envelope(self) -> Json:
         return {
@@ -176,7 +178,7 @@ class Channel:
 
     def _end(self, reason: str) -> bool:
         was_open, self.ended = self.ended is None, self.ended or reason
-        self.questions.end(Down(self.ended))
+        self.questions.end(Unreachable(self.ended))
         self._peer.cancel_all()
         self._peer.workers.dismiss()
         return was_open
@@ -191,7 +193,7 @@ class Channel:
         self._owner.heard_noise(line)
 
     def failed(self, request_id: int | str | None, reason: str) -> None:
-        self.questions.fail(request_id, Down(reason))
+        self.questions.fail(request_id, Unreachable(reason))
 
     def closed(self, reason: str) -> None:
         if self._end(reason):

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from readroom.client import jsonc, variables
 from readroom.client.address import Address, Command, Remote
+from readroom.client.config import jsonc, variables
 from readroom.core import limits
 from readroom.core.errors import SetupError
 from readroom.core.humanize import size

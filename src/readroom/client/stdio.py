@@ -19,7 +19,7 @@ from typing import IO, Any
 
 from readroom.client import windows
 from readroom.client.address import Command
-from readroom.client.link import Down, Events
+from readroom.client.transport import Events, Unreachable
 from readroom.core import humanize, limits
 from readroom.core.json import Json
 from readroom.formats import encodings
@@ -36,12 +36,12 @@ def locate(command: Command) -> str:
     """The program's path. On Windows this is also what finds `npx.cmd`."""
     program = command.argv[0]
     if command.cwd and not os.path.isdir(command.cwd):
-        raise Down(f"The working folder of {command.name} does not exist. Check its `cwd`.")
+        raise Unreachable(f"The working folder of {command.name} does not exist. Check its `cwd`.")
     if command.cwd and os.path.dirname(program):
         program = os.path.join(command.cwd, program)
     found = shutil.which(program, path=command.env.get("PATH"))
     if found is None:
-        raise Down(
+        raise Unreachable(
             f"The command {humanize.one_line(command.argv[0])} was not found, or cannot be run. "
             "Install it, or give its full path."
         )
@@ -78,7 +78,7 @@ class Child:
             )
         except (OSError, ValueError) as error:
             why = getattr(error, "strerror", None) or "its command or environment is not valid"
-            raise Down(f"Cannot start {self._name}: {why}. Check the command.") from None
+            raise Unreachable(f"Cannot start {self._name}: {why}. Check the command.") from None
         assert self._process.stdin is not None
         self._stdin = self._process.stdin
         self._keeper = _keeper_for(self._process.pid)
@@ -92,7 +92,9 @@ class Child:
         except RuntimeError:
             _end_group(self._process.pid, force=True)
             self._await_exit()
-            raise Down(f"Cannot start {self._name}: the system has no thread to spare.") from None
+            raise Unreachable(
+                f"Cannot start {self._name}: the system has no thread to spare."
+            ) from None
 
     def send(self, message: Json) -> None:
         line = messages.encode(message)

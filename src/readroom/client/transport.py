@@ -6,11 +6,11 @@ from readroom.core.errors import Unreadable
 from readroom.core.json import Json
 
 
-class Down(Unreadable):
+class Unreachable(Unreadable):
     """The server cannot be reached, has gone, or sent what cannot be used."""
 
 
-class Silent(Down):
+class TimedOut(Unreachable):
     """The server did not answer in time."""
 
 
@@ -29,7 +29,7 @@ class Events(Protocol):
         """The link has ended by itself. The reason is a sentence that is safe to show."""
 
 
-class Link(Protocol):
+class Transport(Protocol):
     @property
     def waits_for_user(self) -> bool:
         """A sign-in is under way, during which no deadline runs."""
