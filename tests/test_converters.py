@@ -21,7 +21,8 @@ from pptx.util import Cm
 
 from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.formats.converters import KINDS, convert, masks, render_page
+from readroom.formats.documents import KINDS, convert, render_page
+from readroom.formats.documents.sheets import masks
 
 DATA = Path(__file__).parent / "data"
 

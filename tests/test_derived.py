@@ -18,8 +18,8 @@ from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
 from readroom.core.filter import Filter
-from readroom.formats.derived import cache as disk
-from readroom.formats.derived.compressed import zstd
+from readroom.formats.conversion import cache as disk
+from readroom.formats.conversion.decompress import zstd
 from readroom.search.scan import Hit, Pause, Search, Spot
 from readroom.sources.folder.source import mount
 

@@ -5,7 +5,7 @@ import enum
 from readroom.core.call import Call
 from readroom.core.source import Body, Entry, Source
 from readroom.core.uris import View
-from readroom.formats.derived import recognition
+from readroom.formats import detect
 
 
 class Convert(enum.Enum):
@@ -21,27 +21,27 @@ def open_in(
     if view.raw or convert is Convert.NOTHING:
         return body
     if view.page is not None:
-        from readroom.formats.derived import texts
+        from readroom.formats.conversion import convert as texts
 
         return texts.page_of(body, view.page)
     if body.is_fleeting and convert is Convert.FILES and view == View():
         return body
-    if body.parts and any(map(recognition.kind_of, body.parts)):
-        from readroom.formats import parts
+    if body.parts and any(map(detect.kind_of, body.parts)):
+        from readroom.formats import multipart
 
-        return parts.join([_as_text(part, call) or part for part in body.parts])
+        return multipart.join([_as_text(part, call) or part for part in body.parts])
     return _as_text(body, call) or (body if body.is_fleeting else source.open(uri, call))
 
 
 def _as_text(body: Body, call: Call) -> Body | None:
     """None, with the body closed, for compressed data that is not text."""
     try:
-        kind = recognition.kind_of(body)
+        kind = detect.kind_of(body)
     except BaseException:
         body.close()
         raise
     if kind is None:
         return body
-    from readroom.formats.derived import texts
+    from readroom.formats.conversion import convert as texts
 
     return texts.text_of(body, kind, call)

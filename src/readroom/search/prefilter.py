@@ -12,7 +12,7 @@ from typing import Self
 
 from readroom.core.files import FILE_FLAGS
 from readroom.formats import mime
-from readroom.formats.derived.recognition import may_differ_from
+from readroom.formats.detect import may_differ_from
 from readroom.search import matchers, parallel
 from readroom.search.matchers import Matcher, Regex
 

@@ -12,8 +12,8 @@ from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry, MemoryBody
-from readroom.formats.derived.recognition import MARKDOWN
-from readroom.formats.derived.texts import META_CONVERTED
+from readroom.formats.conversion.convert import META_CONVERTED
+from readroom.formats.detect import MARKDOWN
 from readroom.sources.database import markdown, rows
 from readroom.sources.database.model import Session, Table
 from readroom.sources.database.rows import After

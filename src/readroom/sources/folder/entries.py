@@ -11,8 +11,7 @@ from readroom.core.call import Call
 from readroom.core.errors import Unreadable
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry
-from readroom.formats import encodings, mime
-from readroom.formats.derived import recognition
+from readroom.formats import detect, encodings, mime
 from readroom.sources.folder.tree import File
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ class FileEntry(FolderEntry):
     def _sniff(self, row: Json) -> None:
         try:
             with self._mount.body(self._file) as body:
-                if derived := recognition.listed_type(body):
+                if derived := detect.listed_type(body):
                     del row["size"]  # It is not known before the file is converted.
                 row["mimeType"] = derived or mime.kind_of(body).mime
         except (OSError, Unreadable):

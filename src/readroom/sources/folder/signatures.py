@@ -5,7 +5,7 @@ import os
 from readroom.core.files import read_at
 from readroom.core.lru import LruCache
 from readroom.core.source import Body
-from readroom.formats.derived.recognition import COMPRESSIONS
+from readroom.formats.detect import COMPRESSIONS
 from readroom.sources.folder.directory import Directory
 
 DATABASE = b"SQLite format 3\0"
@@ -34,10 +34,10 @@ def is_compressed_database(body: Body, start: bytes) -> bool:
     if not start.startswith(_COMPRESSED):
         return False
     if (inner := _inner_heads.get(body.version)) is None:
-        from readroom.formats.derived import compressed
+        from readroom.formats.conversion import decompress
 
         kind = next(kind for mark, kind in COMPRESSIONS.items() if start.startswith(mark))
-        inner = compressed.head(body, kind, len(DATABASE))
+        inner = decompress.head(body, kind, len(DATABASE))
         _inner_heads.put(body.version, inner)
     return inner.startswith((DATABASE, *JOURNALS))
 

@@ -14,7 +14,7 @@ from readroom.core.errors import Interruption
 from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry, Listed, Source, Template
-from readroom.formats import mime, parts
+from readroom.formats import mime, multipart
 from readroom.sources.functions import content, failures
 from readroom.sources.functions.loop import Loop
 
@@ -55,7 +55,7 @@ class Registered(Source):
             items = self._loop.result(self._server.read_resource(uri, context), call)
             if isinstance(items, InputRequiredResult):
                 raise Interruption(items)
-            return parts.join([_body(item, uri) for item in items])
+            return multipart.join([_body(item, uri) for item in items])
 
 
 def as_json(model: BaseModel) -> Json:

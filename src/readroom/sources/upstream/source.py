@@ -17,7 +17,7 @@ from readroom.core.filter import Filter
 from readroom.core.json import Json, as_object
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Entry, Listed, Source, Template
-from readroom.formats import parts
+from readroom.formats import multipart
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.listing import Listing, fresh_until
 from readroom.wire import revisions
@@ -134,7 +134,7 @@ class Upstream(Source):
         bodies = [body for item in sent if (body := repairs.body(as_object(item)))]
         if not bodies:
             raise Unreadable("the server sent neither text nor valid base64. Run `readroom check`.")
-        body, until = parts.join(bodies), fresh_until(result)
+        body, until = multipart.join(bodies), fresh_until(result)
         if until > time.monotonic():
             self._bodies.put(uris.canonical(uri), (body, until), body.size + limits.KIB)
         return body

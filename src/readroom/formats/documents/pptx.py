@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from readroom.core import limits
-from readroom.formats.converters import drawings, markdown, refusals
-from readroom.formats.converters.package import Element, Package, attribute, find, tag
+from readroom.formats.documents import drawingml, errors, markdown
+from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
 
 _SHAPES = {"sp", "grpSp", "graphicFrame", "pic"}
 _TITLES = {"title", "ctrTitle"}
@@ -21,7 +21,7 @@ def write(data: bytes, out: markdown.Writer) -> None:
         raise ValueError("not a presentation")
     entries = deck.findall("{*}sldIdLst/{*}sldId")
     if len(entries) > limits.PAGES:
-        raise refusals.over(f"{limits.PAGES:,} slides")
+        raise errors.over(f"{limits.PAGES:,} slides")
     for number, entry in enumerate(entries, 1):
         part = links[attribute(entry, "id")][1]
         slide = package.xml(part)
@@ -29,7 +29,7 @@ def write(data: bytes, out: markdown.Writer) -> None:
         out.extend(_Slide(package, part).blocks(find(slide, "cSld/spTree")))
         for name in package.linked(part, "notesSlide"):
             shapes = package.xml(name).iter("{*}sp")
-            texts = (drawings.text(shape) for shape in shapes if _role(shape) not in _FURNITURE)
+            texts = (drawingml.text(shape) for shape in shapes if _role(shape) not in _FURNITURE)
             if notes := "\n".join(filter(None, texts)):
                 out.add(f"Speaker notes: {notes}")
 
@@ -75,7 +75,7 @@ class _Slide:
             if tag(shape) == "grpSp":
                 yield from self.blocks(shape)
             elif _role(shape) in _TITLES:
-                yield markdown.heading(1, drawings.text(shape))
+                yield markdown.heading(1, drawingml.text(shape))
             elif tag(shape) == "pic":
                 names = find(shape, "nvPicPr/cNvPr")
                 if names is not None and names.get("descr"):
@@ -83,7 +83,7 @@ class _Slide:
             elif tag(shape) == "graphicFrame":
                 yield from (markdown.table(_rows(table)) for table in shape.iter("{*}tbl"))
                 for element in shape.iter("{*}chart", "{*}relIds"):
-                    yield from drawings.embedded(self._package, self._links, element)
+                    yield from drawingml.embedded(self._package, self._links, element)
             elif _role(shape) not in _FURNITURE:
                 yield from _paragraphs(shape)
 
@@ -103,7 +103,7 @@ class _Slide:
 def _paragraphs(shape: Element) -> Iterator[str]:
     counts: Counter[int] = Counter()
     for paragraph in shape.iter("{*}p"):
-        if not (text := drawings.paragraph(paragraph)):
+        if not (text := drawingml.paragraph(paragraph)):
             continue
         settings = find(paragraph, "pPr")
         depth = 0 if settings is None else int(settings.get("lvl", "0"))
@@ -125,7 +125,8 @@ def _rows(table: Element) -> Iterator[list[str]]:
         cells = [
             markdown.repeated(above.get(column, ""))
             if cell.get("vMerge") in ("1", "true")
-            else drawings.text(cell) or markdown.MERGED_LEFT * (cell.get("hMerge") in ("1", "true"))
+            else drawingml.text(cell)
+            or markdown.MERGED_LEFT * (cell.get("hMerge") in ("1", "true"))
             for column, cell in enumerate(row.iterfind("{*}tc"))
         ]
         yield cells

@@ -10,7 +10,7 @@ from lxml import etree
 
 from readroom.core import limits
 from readroom.core.humanize import size
-from readroom.formats.converters import refusals
+from readroom.formats.documents import errors
 
 Element = etree._Element
 _NO_MEMORY = 2  # libxml2 reports it as a syntax error with this code.
@@ -32,10 +32,10 @@ class Package:
     def read(self, name: str) -> bytes:
         part = self._parts[name.lower()]
         if part.flag_bits & 1:
-            raise refusals.encrypted()
+            raise errors.encrypted()
         self._unpacked += part.file_size
         if self._unpacked > limits.UNPACKED_BYTES:
-            raise refusals.over(f"{size(limits.UNPACKED_BYTES)} when unpacked")
+            raise errors.over(f"{size(limits.UNPACKED_BYTES)} when unpacked")
         with self._zip.open(part) as file:
             return file.read(part.file_size)  # The size may be a lie.
 
@@ -70,7 +70,7 @@ class Package:
 def refuse_encrypted(data: bytes) -> None:
     """Office wraps a protected zip in an OLE file."""
     if data.startswith(OLE) and "EncryptedPackage".encode("utf-16-le") in data:
-        raise refusals.encrypted()
+        raise errors.encrypted()
 
 
 # Namespaces are ignored, as the strict and transitional formats differ only in those.

@@ -12,7 +12,7 @@ from readroom.core import limits
 from readroom.core.errors import Passing, Unreadable
 from readroom.core.json import Json
 from readroom.core.source import Body
-from readroom.formats.derived import worker
+from readroom.formats.conversion import worker
 
 _PROCESSES = 2
 _IDLE_SECONDS = 20

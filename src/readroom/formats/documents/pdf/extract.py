@@ -15,9 +15,10 @@ import pypdfium2.raw as raw
 from readroom.core import limits
 from readroom.core.errors import Unreadable
 from readroom.core.humanize import counted
-from readroom.formats.converters import looks, prose, refusals, symbols
-from readroom.formats.converters.markdown import Writer, check_length
-from readroom.formats.converters.strikes import Strokes
+from readroom.formats.documents import errors, symbol_fonts, text_style
+from readroom.formats.documents.markdown import Writer, check_length
+from readroom.formats.documents.pdf import layout
+from readroom.formats.documents.pdf.strikethrough import Strokes
 
 _NUMBER = r"\d+[-\u2212]?\d+"
 _FEWEST_RULES = 3
@@ -27,7 +28,7 @@ _SHARPEST_SCALE = 2.0  # 144 dots per inch
 def write(data: bytes, out: Writer) -> None:
     with closing(_open(data)) as document:
         if len(document) > limits.PAGES:
-            raise refusals.over(f"{limits.PAGES:,} pages")
+            raise errors.over(f"{limits.PAGES:,} pages")
         pages, characters = [], 0
         for index in range(len(document)):
             lines, is_ruled = _page_lines(document, index)
@@ -35,14 +36,14 @@ def write(data: bytes, out: Writer) -> None:
             check_length(characters)
             pages.append((lines, is_ruled))
         outline = _outline(document)
-    sizes = prose.heading_sizes([line for lines, _ in pages for line in lines or ()])
+    sizes = layout.heading_sizes([line for lines, _ in pages for line in lines or ()])
     for index, (lines, is_ruled) in enumerate(pages):
         out.section(f"page {index + 1}")
         if lines is None:
             out.add("[This page is damaged.]")
         elif lines:
-            out.extend(blocks := list(prose.blocks(lines, outline.get(index, {}), sizes)))
-            if is_ruled and prose.has_empty_cells(blocks):
+            out.extend(blocks := list(layout.blocks(lines, outline.get(index, {}), sizes)))
+            if is_ruled and layout.has_empty_cells(blocks):
                 out.add(f"[Empty table cells are not shown. ?page={index + 1} has its layout.]")
         else:
             out.add(
@@ -72,7 +73,7 @@ def _open(data: bytes) -> pdfium.PdfDocument:
         return pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            raise refusals.encrypted() from None
+            raise errors.encrypted() from None
         raise
 
 
@@ -85,11 +86,11 @@ def _outline(document: pdfium.PdfDocument) -> dict[int, dict[str, int]]:
         except UnicodeError:
             continue
         if place and (index := place.get_index()) is not None:
-            titles[index].setdefault(prose.title_key(title), bookmark.level + 1)
+            titles[index].setdefault(layout.title_key(title), bookmark.level + 1)
     return titles
 
 
-def _page_lines(document: pdfium.PdfDocument, index: int) -> tuple[list[prose.Line] | None, bool]:
+def _page_lines(document: pdfium.PdfDocument, index: int) -> tuple[list[layout.Line] | None, bool]:
     """And whether it has the rules of a table."""
     try:
         with closing(document[index]) as page, closing(_upright_text(page)) as layer:
@@ -118,10 +119,10 @@ def _upright_text(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
 def _drawn(layer: object, private: re.Match[str]) -> str:
     name = ctypes.create_string_buffer(100)
     raw.FPDFText_GetFontInfo(layer, private.start(), name, len(name), None)
-    return symbols.drawn(private[0], name.value.decode("latin-1"))
+    return symbol_fonts.drawn(private[0], name.value.decode("latin-1"))
 
 
-def _lines(layer: object, strokes: Strokes) -> list[prose.Line]:
+def _lines(layer: object, strokes: Strokes) -> list[layout.Line]:
     """Lines are measured at a few points, as a call for each character would be slow."""
     count = raw.FPDFText_CountChars(layer)
     buffer = (ctypes.c_ushort * (2 * count + 2))()
@@ -168,7 +169,7 @@ def _lines(layer: object, strokes: Strokes) -> list[prose.Line]:
                 return with_exponent(found[0], start + found.start())
             raw.FPDFText_GetLooseCharBox(layer, start + found.start() - 1, first)
             raw.FPDFText_GetLooseCharBox(layer, start + found.end(), last)
-            return prose.GAP if last.left - first.right > points * 0.95 else " "
+            return layout.GAP if last.left - first.right > points * 0.95 else " "
 
         return re.sub(f" +|{_NUMBER}" if has_gaps else _NUMBER, spelt, shown)
 
@@ -181,17 +182,17 @@ def _lines(layer: object, strokes: Strokes) -> list[prose.Line]:
             raw.FPDFText_GetLooseCharBox(layer, end, last)
             points = sorted(map(size, (start, (start + end) // 2, end)))[1]
             heights = (first.top + first.bottom) / 2, (last.top + last.bottom) / 2
-            line = prose.Line(shown, first.left, last.right, *heights, points)
+            line = layout.Line(shown, first.left, last.right, *heights, points)
             has_gaps = " " in shown and (line.is_spread or has_gap(start, len(shown), points))
             crossed = strokes.crossed(layer, line, start)
             turns = (at for at in range(1, len(crossed)) if crossed[at] != crossed[at - 1])
             meant = "".join(
-                looks.marked(
+                text_style.marked(
                     as_meant(shown[at:until], start + at, points, has_gaps),
-                    looks.Look(struck=any(crossed[at:until])),
+                    text_style.Look(struck=any(crossed[at:until])),
                 )
                 for at, until in itertools.pairwise([0, *turns, len(shown)])
             )
-            lines.append(line._replace(text=prose.mend(meant)))
+            lines.append(line._replace(text=layout.mend(meant)))
         offset += len(piece) + 1
     return lines

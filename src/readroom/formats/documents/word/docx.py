@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from readroom.formats.converters import drawings, looks, markdown, runs
-from readroom.formats.converters.numbering import Numbering, value
-from readroom.formats.converters.package import Element, Package, attribute, find, tag
+from readroom.formats.documents import drawingml, markdown, text_style
+from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
+from readroom.formats.documents.word import runs
+from readroom.formats.documents.word.numbering import Numbering, value
 
 # Deleted text, ruby readings, the second copy of a shape, and formatting.
 _UNREAD = {"del", "moveFrom", "rt", "Fallback", "pPr", "rPr", "sdtPr"}
@@ -74,7 +75,7 @@ class _Reader:
         pieces = [self._piece(child, floating) for child in parent]
         if tag(parent) == "r" or not self._styles.may_differ(parent):
             return "".join(pieces)
-        return looks.joined(map(self._styles.shown, parent, pieces))
+        return text_style.joined(map(self._styles.shown, parent, pieces))
 
     def _piece(self, child: Element, floating: list[str]) -> str:
         name = tag(child)
@@ -86,11 +87,13 @@ class _Reader:
             return runs.SPECIAL[name](child)
         if name in _OPERATORS:
             text = self._inline(child, floating)
-            return text and _OPERATORS[name] + (f"({text})" if name == "d" else looks.grouped(text))
+            return text and _OPERATORS[name] + (
+                f"({text})" if name == "d" else text_style.grouped(text)
+            )
         if name == "txbxContent":
             floating.extend(self.blocks(child))
         elif name in ("chart", "relIds"):
-            floating.extend(drawings.embedded(self._package, self.links, child))
+            floating.extend(drawingml.embedded(self._package, self.links, child))
         elif name == "docPr" and child.get("descr"):
             floating.append(f"[Picture: {markdown.flat(child.get('descr', ''))}]")
         elif (kind := name.removesuffix("Reference")) in _NOTES:

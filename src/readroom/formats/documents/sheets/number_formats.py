@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from readroom.formats.converters import masks
+from readroom.formats.documents.sheets import masks
 
 type Formatter = Callable[[float], str]
 

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from readroom.formats.converters.markdown import Writer
+from readroom.formats.documents.markdown import Writer
 from readroom.formats.encodings import decode
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")

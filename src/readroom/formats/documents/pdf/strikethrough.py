@@ -5,7 +5,7 @@ import ctypes
 
 import pypdfium2.raw as raw
 
-from readroom.formats.converters.prose import Line
+from readroom.formats.documents.pdf.layout import Line
 
 _THICKEST = 3  # Points.
 

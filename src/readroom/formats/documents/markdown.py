@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from readroom.core import limits
-from readroom.formats.converters import refusals
+from readroom.formats.documents import errors
 
 LONGEST_LABEL = 40
 MERGED_LEFT = "←"  # In a cell that the one on its left covers.
@@ -49,7 +49,7 @@ class Writer:
 
 def check_length(characters: int) -> None:
     if characters > limits.OUTPUT_CHARACTERS:
-        raise refusals.over(f"{limits.OUTPUT_CHARACTERS:,} characters of text")
+        raise errors.over(f"{limits.OUTPUT_CHARACTERS:,} characters of text")
 
 
 def flat(text: str) -> str:

@@ -2,13 +2,14 @@
 
 import contextlib
 
-from readroom.formats.converters import looks, markdown, numbers, symbols
-from readroom.formats.converters.package import Element, Package, attribute, find, tag
+from readroom.formats.documents import markdown, symbol_fonts, text_style
+from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
+from readroom.formats.documents.sheets import number_formats
 
 
 def paragraph(element: Element) -> str:
     pieces = element.iter("{*}t", "{*}br")
-    return looks.joined((_text(piece), _look(piece)) for piece in pieces).strip()
+    return text_style.joined((_text(piece), _look(piece)) for piece in pieces).strip()
 
 
 def _text(piece: Element) -> str:
@@ -16,14 +17,14 @@ def _text(piece: Element) -> str:
     # The symbol font draws only private-use characters.
     kind = "sym" if "\uf000" < max(text, default="") < "\uf100" else "latin"
     font = find(piece.getparent(), f"rPr/{kind}")
-    return text if font is None else symbols.drawn(text, font.get("typeface", ""))
+    return text if font is None else symbol_fonts.drawn(text, font.get("typeface", ""))
 
 
-def _look(piece: Element) -> looks.Look:
+def _look(piece: Element) -> text_style.Look:
     if (settings := find(piece.getparent(), "rPr")) is None:
-        return looks.PLAIN
-    shift = looks.shift_by(settings.get("baseline", "0"))
-    return looks.Look(settings.get("strike", "noStrike") != "noStrike", shift)
+        return text_style.PLAIN
+    shift = text_style.shift_by(settings.get("baseline", "0"))
+    return text_style.Look(settings.get("strike", "noStrike") != "noStrike", shift)
 
 
 def text(body: Element) -> str:
@@ -60,7 +61,7 @@ def embedded(package: Package, links: dict[str, tuple[str, str]], element: Eleme
 def _points(series: Element, name: str) -> dict[int, str]:
     points: dict[int, str] = {}
     code = series.findtext(f"{{*}}{name}//{{*}}formatCode")
-    show = numbers.formatter(code or "", from_1904=False)
+    show = number_formats.formatter(code or "", from_1904=False)
     for point in series.iterfind(f"{{*}}{name}//{{*}}pt"):
         value = point.findtext("{*}v") or ""
         with contextlib.suppress(ValueError):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from readroom.formats.converters import looks, symbols
-from readroom.formats.converters.numbering import value
-from readroom.formats.converters.package import Element, attribute, find, tag
+from readroom.formats.documents import symbol_fonts, text_style
+from readroom.formats.documents.ooxml import Element, attribute, find, tag
+from readroom.formats.documents.word.numbering import value
 
 _MARKS = ("{*}strike", "{*}dstrike", "{*}vertAlign", "{*}vanish")
 _RUBY = re.compile(r"\s*EQ\b.*\\o\\a\w\(\\s\\up *\d+\(.*\)[,;](.*)\)\s*")
@@ -29,7 +29,7 @@ class Styles:
         """A quick look at all the runs in it."""
         for setting in parent.iter(*_MARKS, "{*}rStyle", "{*}pStyle", "{*}rFonts"):
             if tag(setting) == "rFonts":
-                if not symbols.FONT_NAMES.isdisjoint(setting.values()):
+                if not symbol_fonts.FONT_NAMES.isdisjoint(setting.values()):
                     return True
             elif not tag(setting).endswith("Style") or any(
                 next(style.iter(*_MARKS), None) is not None
@@ -38,17 +38,19 @@ class Styles:
                 return True
         return False
 
-    def shown(self, run: Element, text: str) -> tuple[str, looks.Look]:
+    def shown(self, run: Element, text: str) -> tuple[str, text_style.Look]:
         if tag(run) != "r" or find(run, "t") is None:
-            return text, looks.PLAIN
+            return text, text_style.PLAIN
         names = value(run, "rPr/rStyle"), value(run.getparent(), "pPr/pStyle")
         owners = [run, *self.lineage(names[0]), *self.lineage(names[1])]
         settings = {tag(one): one for owner in owners[::-1] for one in owner.iterfind("{*}rPr/*")}
         if _is_on(settings.get("vanish")):
-            return "", looks.PLAIN
-        return symbols.drawn(text, attribute(settings.get("rFonts"), "ascii")), looks.Look(
+            return "", text_style.PLAIN
+        return symbol_fonts.drawn(
+            text, attribute(settings.get("rFonts"), "ascii")
+        ), text_style.Look(
             _is_on(settings.get("strike")) or _is_on(settings.get("dstrike")),
-            looks.SHIFTS.get(attribute(settings.get("vertAlign"), "val"), ""),
+            text_style.SHIFTS.get(attribute(settings.get("vertAlign"), "val"), ""),
         )
 
 
@@ -57,7 +59,9 @@ def _is_on(setting: Element | None) -> bool:
 
 
 def _symbol(symbol: Element) -> str:
-    return symbols.drawn(chr(int(attribute(symbol, "char", "20"), 16)), attribute(symbol, "font"))
+    return symbol_fonts.drawn(
+        chr(int(attribute(symbol, "char", "20"), 16)), attribute(symbol, "font")
+    )
 
 
 def _check_box(box: Element) -> str:

@@ -22,7 +22,8 @@ from readroom.core.json import Json
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, MemoryBody
 from readroom.core.threads import try_start
-from readroom.formats.derived import cache, recognition
+from readroom.formats import detect
+from readroom.formats.conversion import cache
 
 META_CONVERTED = "readroom/converted"
 
@@ -43,9 +44,9 @@ class Derived(Body):
         self.modified, self.is_fleeting = original.modified, original.is_fleeting
         self.ttl_ms, self.meta = original.ttl_ms, {**(original.meta or {}), META_CONVERTED: kind}
         self.version = original.version and (kind, original.version)
-        self.name, self.encoding = recognition.inner_name(original.name), original.encoding
-        self.is_utf8 = kind not in recognition.COMPRESSIONS.values()
-        self.mime = recognition.MARKDOWN if self.is_utf8 else None
+        self.name, self.encoding = detect.inner_name(original.name), original.encoding
+        self.is_utf8 = kind not in detect.COMPRESSIONS.values()
+        self.mime = detect.MARKDOWN if self.is_utf8 else None
 
     def read(self, offset: int, length: int) -> bytes:
         return self._stored.read(offset, min(length, self.size - offset))
@@ -58,7 +59,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
     """Takes over the body. None if it holds no text after all."""
     made = None
     try:
-        is_log = kind in recognition.COMPRESSIONS.values()
+        is_log = kind in detect.COMPRESSIONS.values()
         if not is_log:
             _check_size(body)
         key = kind, body.encoding, body.version or _identity(body)
@@ -83,10 +84,10 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
 
 
 def page_of(body: Body, number: int) -> Body:
-    from readroom.formats.derived import pool
+    from readroom.formats.conversion import pool
 
     with body:
-        if recognition.kind_of(body) != "pdf":
+        if detect.kind_of(body) != "pdf":
             raise BadRequest("?page= is for a PDF. For other text, use ?line=N&lines=M.")
         _check_size(body)
         picture = MemoryBody(pool.run({"page": number}, body)[1], "image/png")
@@ -150,14 +151,14 @@ class _Job:
             self._done.set()
 
     def _make(self) -> Opener:
-        body, is_log = self.body, self._kind in recognition.COMPRESSIONS.values()
+        body, is_log = self.body, self._kind in detect.COMPRESSIONS.values()
         if is_log:
-            from readroom.formats.derived import compressed
+            from readroom.formats.conversion import decompress
 
             most = limits.REPLY_BYTES if body.is_fleeting else limits.EXPANDED_BYTES
-            write: cache.Writer = functools.partial(compressed.expand, body, self._kind, most)
+            write: cache.Writer = functools.partial(decompress.expand, body, self._kind, most)
         else:
-            from readroom.formats.derived import pool
+            from readroom.formats.conversion import pool
 
             write = functools.partial(_copy, *pool.run({"kind": self._kind}, body))
         if body.version and cache.store(self._key, write):

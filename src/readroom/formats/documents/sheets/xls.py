@@ -5,9 +5,10 @@ import itertools
 
 import xlrd
 
-from readroom.formats.converters import grid, looks, numbers, refusals, xlsx
-from readroom.formats.converters.markdown import Writer, flat
-from readroom.formats.converters.package import refuse_encrypted
+from readroom.formats.documents import errors, text_style
+from readroom.formats.documents.markdown import Writer, flat
+from readroom.formats.documents.ooxml import refuse_encrypted
+from readroom.formats.documents.sheets import layout, number_formats, xlsx
 
 
 def write(data: bytes, out: Writer) -> None:
@@ -25,24 +26,30 @@ def write(data: bytes, out: Writer) -> None:
         )
     except xlrd.XLRDError as error:
         if "encrypted" in str(error):
-            raise refusals.encrypted() from None
+            raise errors.encrypted() from None
         raise
-    codes = {key: code.format_str or "" for key, code in book.format_map.items()} | numbers.BUILT_IN
+    codes = {
+        key: code.format_str or "" for key, code in book.format_map.items()
+    } | number_formats.BUILT_IN
     formats = [
-        numbers.formatter(codes.get(style.format_key, ""), bool(book.datemode))
+        number_formats.formatter(codes.get(style.format_key, ""), bool(book.datemode))
         for style in book.xf_list
     ]
     shifts = {1: "^", 2: "_"}
-    fonts = [looks.Look(bool(f.struck_out), shifts.get(f.escapement, "")) for f in book.font_list]
+    fonts = [
+        text_style.Look(bool(f.struck_out), shifts.get(f.escapement, "")) for f in book.font_list
+    ]
     for index in range(book.nsheets):
-        grid.write(_sheet(book.sheet_by_index(index), formats, dict(enumerate(fonts))), out)
+        layout.write(_sheet(book.sheet_by_index(index), formats, dict(enumerate(fonts))), out)
         book.unload_sheet(index)
 
 
 def _sheet(
-    source: xlrd.sheet.Sheet, formats: list[numbers.Formatter], fonts: dict[int, looks.Look]
-) -> grid.Sheet:
-    sheet = grid.Sheet(source.name, bool(source.visibility))
+    source: xlrd.sheet.Sheet,
+    formats: list[number_formats.Formatter],
+    fonts: dict[int, text_style.Look],
+) -> layout.Sheet:
+    sheet = layout.Sheet(source.name, bool(source.visibility))
     count = 0
     for number in range(source.nrows):
         row = {}
@@ -61,7 +68,7 @@ def _sheet(
                 row[column] = _marked(text, [(0, own), *changes], fonts).strip()
         sheet.rows[number] = row
         count += len(row)
-        grid.check_cells(count)
+        layout.check_cells(count)
     sheet.merges = [(a, b - 1, left, right - 1) for a, b, left, right in source.merged_cells]
     sheet.hidden_rows = {at for at, facts in source.rowinfo_map.items() if facts.hidden}
     sheet.hidden_columns = [range(at, at + 1) for at, c in source.colinfo_map.items() if c.hidden]
@@ -72,12 +79,15 @@ def _sheet(
     return sheet
 
 
-def _marked(text: str, runs: list[tuple[int, int]], fonts: dict[int, looks.Look]) -> str:
+def _marked(text: str, runs: list[tuple[int, int]], fonts: dict[int, text_style.Look]) -> str:
     """Each run is where it starts, and its font."""
     if len(runs) == 1:
-        return looks.marked(text, fonts.get(runs[0][1], looks.PLAIN))
+        return text_style.marked(text, fonts.get(runs[0][1], text_style.PLAIN))
     units = text.encode("utf-16-le", "replace")  # Starts count these.
-    return looks.joined(
-        (units[2 * start : 2 * end].decode("utf-16-le", "replace"), fonts.get(font, looks.PLAIN))
+    return text_style.joined(
+        (
+            units[2 * start : 2 * end].decode("utf-16-le", "replace"),
+            fonts.get(font, text_style.PLAIN),
+        )
         for (start, font), (end, _) in itertools.pairwise([*runs, (len(units), 0)])
     )

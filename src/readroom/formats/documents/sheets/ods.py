@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from readroom.formats.converters import grid, looks, masks, numbers, refusals
-from readroom.formats.converters.looks import PLAIN, Look
-from readroom.formats.converters.markdown import Writer, flat
-from readroom.formats.converters.package import Element, Package, attribute, find, tag
+from readroom.formats.documents import errors, text_style
+from readroom.formats.documents.markdown import Writer, flat
+from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
+from readroom.formats.documents.sheets import layout, masks, number_formats
+from readroom.formats.documents.text_style import PLAIN, Look
 
 _MANIFEST = "META-INF/manifest.xml"
 _MOST_SPACES = 100
@@ -20,7 +21,7 @@ type Styles = dict[str, dict[str, Any]]  # By name, the fields of a `Look` that 
 def write(data: bytes, out: Writer) -> None:
     package = Package(data)
     if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
-        raise refusals.encrypted()
+        raise errors.encrypted()
     content = package.xml("content.xml")
     book = find(content, "body/spreadsheet")
     if book is None:
@@ -35,14 +36,14 @@ def write(data: bytes, out: Writer) -> None:
         for style in content.iterfind("{*}automatic-styles/{*}style")
     }
     for table in book.iterfind("{*}table"):
-        sheet = grid.Sheet(attribute(table, "name"), attribute(table, "style-name") in hidden)
+        sheet = layout.Sheet(attribute(table, "name"), attribute(table, "style-name") in hidden)
         _fill(sheet, table, styles)
         for shape in table.iter("{*}annotation", "{*}custom-shape", "{*}text-box"):
             if text := flat(_paragraphs(shape, styles, PLAIN)):
                 sheet.notes.append(
                     f"{'Comment' if tag(shape) == 'annotation' else 'Shape'}: {text}"
                 )
-        grid.write(sheet, out)
+        layout.write(sheet, out)
 
 
 def _settings(properties: Element | None) -> dict[str, Any]:
@@ -51,15 +52,15 @@ def _settings(properties: Element | None) -> dict[str, Any]:
     if any(lines):
         found["struck"] = "none" not in lines
     if position := attribute(properties, "text-position"):
-        found["shift"] = looks.shift_by(position)
+        found["shift"] = text_style.shift_by(position)
     return found
 
 
 def _columns(table: Element) -> list[Element]:
     columns: list[Element] = []
     for column in table.iter("{*}table-column"):
-        width = min(int(attribute(column, "number-columns-repeated", "1")), grid.MOST_COLUMNS)
-        if len(columns) < grid.MOST_COLUMNS:
+        width = min(int(attribute(column, "number-columns-repeated", "1")), layout.MOST_COLUMNS)
+        if len(columns) < layout.MOST_COLUMNS:
             columns += [column] * width
     return columns
 
@@ -68,7 +69,7 @@ def _is_hidden(line: Element) -> bool:
     return attribute(line, "visibility", "visible") != "visible"
 
 
-def _fill(sheet: grid.Sheet, table: Element, styles: Styles) -> None:
+def _fill(sheet: layout.Sheet, table: Element, styles: Styles) -> None:
     columns = _columns(table)
     styled = {one: attribute(one, "default-cell-style-name") for one in set(columns)}
     hidden = set(filter(_is_hidden, styled))
@@ -76,13 +77,13 @@ def _fill(sheet: grid.Sheet, table: Element, styles: Styles) -> None:
     sheet.hidden_columns = [range(at, at + 1) for at, one in enumerate(columns) if one in hidden]
     number = count = 0
     for source in table.iter("{*}table-row"):
-        row: grid.Row = {}
+        row: layout.Row = {}
         column = 0
         for cell in source:
             width = int(attribute(cell, "number-columns-repeated", "1"))
             style = attribute(cell, "style-name", defaults.get(column, "")) if len(cell) else ""
             if len(cell) and (text := _shown(cell, styles, Look(**styles.get(style, {})))):
-                grid.check_cells(count + len(row) + width)
+                layout.check_cells(count + len(row) + width)
                 row |= dict.fromkeys(range(column, column + width), text)
                 down, across = (
                     int(attribute(cell, f"number-{way}-spanned", "1")) - 1
@@ -94,7 +95,7 @@ def _fill(sheet: grid.Sheet, table: Element, styles: Styles) -> None:
         height = max(int(attribute(source, "number-rows-repeated", "1")), 1)
         if row:
             count += len(row) * height
-            grid.check_cells(count)
+            layout.check_cells(count)
             sheet.rows |= {number + offset: dict(row) for offset in range(height)}
             sheet.hidden_rows.update(range(number, number + height * _is_hidden(source)))
         number += height
@@ -104,15 +105,15 @@ def _shown(cell: Element, styles: Styles, look: Look) -> str:
     kind = attribute(cell, "value-type")
     if kind in ("", "string"):
         return _paragraphs(cell, styles, look)
-    return looks.marked(_value(cell, kind, _paragraphs(cell, {}, PLAIN)), look)
+    return text_style.marked(_value(cell, kind, _paragraphs(cell, {}, PLAIN)), look)
 
 
 def _value(cell: Element, kind: str, text: str) -> str:
     if kind == "date":
         date = attribute(cell, "date-value").replace("T", " ").removesuffix(" 00:00:00")
-        return f"{date} ({text})" if text.startswith(numbers.ERA_NAMES) else date
+        return f"{date} ({text})" if text.startswith(number_formats.ERA_NAMES) else date
     if kind == "percentage":
-        return numbers.percentage(float(attribute(cell, "value")))
+        return number_formats.percentage(float(attribute(cell, "value")))
     return _number(float(attribute(cell, "value")), text) if kind in ("float", "currency") else text
 
 
@@ -135,7 +136,7 @@ def _number(value: float, shown: str) -> str:
 
 
 def _paragraphs(parent: Element, styles: Styles, look: Look) -> str:
-    lines = (looks.joined(_runs(one, styles, look)) for one in parent.iterfind("{*}p"))
+    lines = (text_style.joined(_runs(one, styles, look)) for one in parent.iterfind("{*}p"))
     return "\n".join(lines).strip()
 
 

@@ -10,10 +10,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from readroom.formats.converters import drawings, grid, looks, masks, numbers
-from readroom.formats.converters.looks import PLAIN, Look
-from readroom.formats.converters.markdown import Writer, flat
-from readroom.formats.converters.package import Element, Package, attribute, find, tag
+from readroom.formats.documents import drawingml, text_style
+from readroom.formats.documents.markdown import Writer, flat
+from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
+from readroom.formats.documents.sheets import layout, masks, number_formats
+from readroom.formats.documents.text_style import PLAIN, Look
 
 _ROOT_PREFIX = re.compile(r"<(\w+:)(?:worksheet|sst)\b")
 # A row's attributes, or a cell's column, other attributes, and simple value or other content.
@@ -36,7 +37,7 @@ _MERGE = re.compile(r"""<mergeCell\s+ref=["']([A-Z]+)(\d+):([A-Z]+)(\d+)""")
 
 
 class Style(NamedTuple):
-    show: numbers.Formatter = masks.plain
+    show: number_formats.Formatter = masks.plain
     look: Look = PLAIN
 
 
@@ -54,7 +55,7 @@ class Strings:
 
     def shown(self, index: int, look: Look) -> str:
         rich = self._rich.get(index)
-        return _text(rich, look) if rich else looks.marked(self.plain[index], look)
+        return _text(rich, look) if rich else text_style.marked(self.plain[index], look)
 
 
 def write(data: bytes, out: Writer) -> None:
@@ -68,7 +69,7 @@ def write(data: bytes, out: Writer) -> None:
         raise ValueError("no sheets")
     for entry in entries:
         part = links.get(attribute(entry, "id"), ("", ""))[1]
-        sheet = grid.Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
+        sheet = layout.Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
         if part:
             source = _source(package, part)
             _fill(sheet, source, strings, formats)
@@ -80,7 +81,7 @@ def write(data: bytes, out: Writer) -> None:
                 named = dict(_ATTRIBUTE.findall(hidden))
                 sheet.hidden_columns.append(range(int(named["min"]), int(named["max"]) + 1))
             sheet.notes = list(_notes(package, part, _ticks(package, part, source)))
-        grid.write(sheet, out)
+        layout.write(sheet, out)
 
 
 def _source(package: Package, part: str) -> str:
@@ -100,7 +101,7 @@ def _formats(package: Package, main: str, book: Element) -> dict[str, Style]:
     formats = {}
     for part in package.linked(main, "styles"):
         styles = package.xml(part)
-        codes = numbers.BUILT_IN | {
+        codes = number_formats.BUILT_IN | {
             int(code.get("numFmtId", "0")): code.get("formatCode", "")
             for code in styles.iterfind("{*}numFmts/{*}numFmt")
         }
@@ -108,22 +109,22 @@ def _formats(package: Package, main: str, book: Element) -> dict[str, Style]:
         for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
             code = codes.get(int(style.get("numFmtId", "0")), "")
             look = fonts.get(int(style.get("fontId", "0")), PLAIN)
-            formats[str(index)] = Style(numbers.formatter(code, from_1904), look)
+            formats[str(index)] = Style(number_formats.formatter(code, from_1904), look)
     return formats
 
 
 def _font_look(font: Element) -> Look:
     settings = {tag(setting): setting.get("val", "1") for setting in font}
-    shift = looks.SHIFTS.get(settings.get("vertAlign", ""), "")
+    shift = text_style.SHIFTS.get(settings.get("vertAlign", ""), "")
     return Look(settings.get("strike") in ("1", "true"), shift)
 
 
 def _run_look(run: str) -> Look:
-    shift = looks.SHIFTS.get("".join(_SHIFT.findall(run)), "")
+    shift = text_style.SHIFTS.get("".join(_SHIFT.findall(run)), "")
     return Look(bool(_STRUCK.search(run)), shift)
 
 
-def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, Style]) -> None:
+def _fill(sheet: layout.Sheet, source: str, strings: Strings, formats: dict[str, Style]) -> None:
     @functools.lru_cache(maxsize=4096)
     def reader(attributes: str) -> tuple[Callable[[str], str], str, Look]:
         named = dict(_ATTRIBUTE.findall(attributes))
@@ -137,11 +138,15 @@ def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, S
 
         def read_marked(value: str) -> str:
             is_shared = named.get("t") == "s"
-            return strings.shown(int(value), look) if is_shared else looks.marked(read(value), look)
+            return (
+                strings.shown(int(value), look)
+                if is_shared
+                else text_style.marked(read(value), look)
+            )
 
         return read if look == PLAIN else read_marked, named.get("r", "").rstrip("0123456789"), look
 
-    row: grid.Row = {}
+    row: layout.Row = {}
     number = column = count = 0
     for found in _ROW_OR_CELL.finditer(source):
         letters, attributes, value, inline, content, row_start = found.groups()
@@ -151,7 +156,7 @@ def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, S
             if "hidden" in row_start and _HIDDEN.search(row_start):
                 sheet.hidden_rows.add(number)
             count += len(row)
-            grid.check_cells(count)
+            layout.check_cells(count)
             row = {}
             continue
         read, late_letters, look = reader(attributes)
@@ -169,7 +174,7 @@ def _fill(sheet: grid.Sheet, source: str, strings: Strings, formats: dict[str, S
             if not row:
                 row = sheet.rows.setdefault(number, row)
             row[column] = text
-    grid.check_cells(count + len(row))
+    layout.check_cells(count + len(row))
 
 
 def _ticks(package: Package, part: str, source: str) -> dict[str, str]:
@@ -194,7 +199,7 @@ def _notes(package: Package, part: str, ticks: dict[str, str]) -> Iterator[str]:
         )
         for anchor in sorted(anchors, key=lambda a: int(a.findtext("{*}from/{*}row") or 0)):
             for body in anchor.iter("{*}txBody"):
-                if text := flat(drawings.text(body)):
+                if text := flat(drawingml.text(body)):
                     names = find(body.getparent(), "nvSpPr/cNvPr")
                     tick = "" if names is None else ticks.get(names.get("id", ""), "")
                     yield f"Shape: {tick}{text}"
@@ -217,7 +222,7 @@ def _raw_text(content: str) -> str:
 def _text(content: str, cell: Look) -> str:
     """A run with no settings of its own looks like its cell."""
     runs = ((run, _run_look(run) if "<rPr" in run else cell) for run in _RUN.split(content))
-    return looks.joined((_decoded(_raw_text(run)), look) for run, look in runs).strip()
+    return text_style.joined((_decoded(_raw_text(run)), look) for run, look in runs).strip()
 
 
 def _unescaped(text: str) -> str:

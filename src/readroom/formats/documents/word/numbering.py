@@ -2,7 +2,7 @@
 
 import re
 
-from readroom.formats.converters.package import Element, attribute, find
+from readroom.formats.documents.ooxml import Element, attribute, find
 
 _ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx") for ones in
           ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")][1:]  # fmt: skip

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from readroom.core import limits
-from readroom.formats.converters import markdown, refusals
+from readroom.formats.documents import errors, markdown
 
 type Row = dict[int, str]
 type Spans = list[tuple[int, int]]
@@ -32,7 +32,7 @@ class Sheet:
 
 def check_cells(count: int) -> None:
     if count > limits.CELLS:
-        raise refusals.over(f"{limits.CELLS:,} cells in a sheet")
+        raise errors.over(f"{limits.CELLS:,} cells in a sheet")
 
 
 def write(sheet: Sheet, out: markdown.Writer) -> None:

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from readroom.core.errors import Unreadable
-from readroom.formats.converters import refusals
-from readroom.formats.converters.markdown import Writer
+from readroom.formats.documents import errors
+from readroom.formats.documents.markdown import Writer
 
 KINDS = ("pdf", "docx", "xlsx", "xls", "ods", "pptx", "ipynb")
 
@@ -34,10 +34,10 @@ def convert(kind: str, data: bytes) -> Converted:
 
 def render_page(data: bytes, number: int) -> bytes:
     """A page of a PDF, counted from 1, as a PNG."""
-    from readroom.formats.converters import pdf
+    from readroom.formats.documents.pdf import extract
 
     with _explained("pdf"):
-        return pdf.picture(data, number)
+        return extract.picture(data, number)
 
 
 @contextmanager
@@ -47,4 +47,4 @@ def _explained(kind: str) -> Iterator[None]:
     except (Unreadable, MemoryError):
         raise
     except Exception as error:  # Parsers report damage with every type of exception.
-        raise refusals.damaged(kind) from error
+        raise errors.damaged(kind) from error

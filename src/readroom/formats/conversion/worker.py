@@ -50,12 +50,12 @@ def _alarm(seconds: int) -> None:
 
 
 def _answer(job: Json, data: bytes) -> tuple[Json, bytes]:
-    from readroom.formats import converters
+    from readroom.formats import documents
 
     try:
         if "page" in job:
-            return {}, converters.render_page(data, job["page"])
-        markdown, sections = converters.convert(job["kind"], data)
+            return {}, documents.render_page(data, job["page"])
+        markdown, sections = documents.convert(job["kind"], data)
     except Unreadable as error:
         return {"error": str(error)}, b""
     return {"sections": sections}, markdown.encode("utf-8", "replace")

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from readroom.formats.converters.markdown import heading
+from readroom.formats.documents.markdown import heading
 
 GAP = "  "
 """Between the cells of a row. A bar would change the meaning of an aligned code listing."""

@@ -1,0 +1,1 @@
+"""Convert PDF files to Markdown, and render their pages."""

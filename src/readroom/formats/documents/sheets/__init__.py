@@ -1,0 +1,1 @@
+"""Convert workbooks to Markdown tables."""

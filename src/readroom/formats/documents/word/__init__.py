@@ -1,0 +1,1 @@
+"""Convert Word documents to Markdown."""
