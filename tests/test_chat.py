@@ -12,10 +12,10 @@ import pytest
 from harness import PATIENCE, READROOM, ROOT, make, run
 from scripted_model import Failure, Model, call, event, last_text, read_tag, tool_tag
 
+from readroom.chat import mentions
+from readroom.chat.server_state import Shelf
 from readroom.client.address import Command
-from readroom.host import mentions
-from readroom.host.servers import connect_all
-from readroom.host.shelf import Shelf
+from readroom.connections import connect_all
 
 NOVEL = [sys.executable, ROOT / "examples" / "novel" / "server.py"]
 NOTE = {"resources": [{"uri": "x://note", "name": "note"}]}

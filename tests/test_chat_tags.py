@@ -4,7 +4,7 @@ import random
 import pytest
 from scripted_model import read_tag, tool_tag
 
-from readroom.host.tags import Malformed, Parser, Tag
+from readroom.chat.cline_tags import Malformed, Parser, Tag
 
 READ = read_tag("s", "a://b?c=1&amp;d=2")
 FOUND = Tag("s", "read_resource", {"uri": "a://b?c=1&d=2"})

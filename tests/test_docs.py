@@ -282,11 +282,11 @@ lists up to {UPSTREAM_ENTRIES} resources and reads up to {check.sampling.MOST_RE
 stops reading after {check.collect._KEPT_BYTES:MiB}
 no less than {check.collect._LEAST_START_SECONDS} s
 three timeouts or {check.collect._LEAST_SECONDS} s
-up to {host.prompt._CATALOGUE} characters of templates
-The last {host.shelf._MOST_FOLLOWED} resources
-At most {host.toolbox._MOST_TOOLS} of
-results are cut at {host.materials._MOST_CHARACTERS} characters
-may make {host.loop._MOST_REQUESTS} requests
+up to {chat.prompt._CATALOGUE} characters of templates
+The last {chat.server_state._MOST_FOLLOWED} resources
+At most {chat.tools._MOST_TOOLS} of
+results are cut at {chat.tool_results._MOST_CHARACTERS} characters
+may make {chat.loop._MOST_REQUESTS} requests
 The first {web.preview._TABLE_ROWS} rows and {web.preview._TABLE_COLUMNS} columns
 are cut at {web.lines._WIDEST} characters. The browser
 {web.api._HITS} matches or {web.api._SEARCH_SECONDS} seconds

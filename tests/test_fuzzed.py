@@ -9,9 +9,9 @@ import pytest
 from harness import ROOT, Refused, make
 from scripted_model import tool_tag
 
+from readroom.chat.cline_tags import Malformed, Parser
 from readroom.core import cursors, uri_templates
 from readroom.formats.shifts import states_of
-from readroom.host.tags import Malformed, Parser
 from readroom.search.scan import Spot
 from readroom.wire import messages
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from devtools.fuzz.mutation import mutated, text
-from readroom.host.tags import FORMS, USE, Parser, Tag, within
+from readroom.chat.cline_tags import FORMS, USE, Parser, Tag, within
 from readroom.wire import messages
 
 _WORDS = (

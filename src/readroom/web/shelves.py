@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Watcher
 from readroom.client.address import Address
+from readroom.connections import ServerConnection
 from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Source
-from readroom.host.servers import Connected
 from readroom.tools import registry, resource_read
 from readroom.web.lines import Lines
 
@@ -46,7 +46,7 @@ class Shelf:
 
 
 class ServerShelf(Shelf):
-    def __init__(self, server: Connected) -> None:
+    def __init__(self, server: ServerConnection) -> None:
         super().__init__(server.address, server.catalog, server.watcher)
         self._server = server
 

@@ -54,10 +54,10 @@ def command(
         raise SetupError('chat needs the extra of that name. Run: pip install ".[chat]"')
     if prompt is not None and not prompt.strip():
         raise SetupError("--prompt is empty. Give a question, or leave it out.")
+    from readroom.chat.model import Endpoint
+    from readroom.chat.server_state import Shelf
     from readroom.cli.terminal.chat import Conversation
-    from readroom.host.endpoint import Endpoint
-    from readroom.host.servers import connect_all
-    from readroom.host.shelf import Shelf
+    from readroom.connections import connect_all
 
     target = Target(**given)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -31,7 +31,7 @@ def command(port: int, no_open: bool, **given: Any) -> None:
     import logging
     import webbrowser
 
-    from readroom.host.servers import connect_all
+    from readroom.connections import connect_all
     from readroom.server.http import listening
     from readroom.web.api import Api
     from readroom.web.app import App

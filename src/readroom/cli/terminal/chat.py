@@ -11,18 +11,18 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Thre
 from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 
+from readroom.chat import history, mentions
+from readroom.chat.approvals import Approvals, Verdict
+from readroom.chat.loop import Chat, OutOfRounds
+from readroom.chat.model import Endpoint, EndpointError, Overfull
+from readroom.chat.server_state import Shelf
+from readroom.chat.tools import Toolbox
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.json import Json
 from readroom.formats import encodings
-from readroom.host import history, mentions
-from readroom.host.approvals import Approvals, Verdict
-from readroom.host.endpoint import Endpoint, EndpointError, Overfull
-from readroom.host.loop import Chat, OutOfRounds
-from readroom.host.shelf import Shelf
-from readroom.host.toolbox import Toolbox
 
 _COMMANDS = {
     "/retry": "go on after an error",

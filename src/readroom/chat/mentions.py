@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from readroom.chat.history import Material
+from readroom.chat.server_state import Shelf
+from readroom.chat.tools import Toolbox
 from readroom.core import limits, uri_templates, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound
-from readroom.host.history import Material
-from readroom.host.shelf import Shelf
-from readroom.host.toolbox import Toolbox
 
 _AT = r"(?<![A-Za-z0-9_.`@/-])@"
 _PUNCTUATION = ".,;:!?)]}>\"'。、！？）」』"

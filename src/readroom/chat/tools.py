@@ -6,15 +6,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from readroom.chat import tool_results
+from readroom.chat.approvals import Approvals
+from readroom.chat.history import Material
+from readroom.chat.server_state import READS, Shelf
 from readroom.client.transport import Unreachable
 from readroom.core import humanize, log
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Interruption, ReadroomError
 from readroom.core.json import Json
-from readroom.host import materials
-from readroom.host.approvals import Approvals
-from readroom.host.history import Material
-from readroom.host.shelf import READS, Shelf
 from readroom.tools import result as results
 from readroom.wire.messages import RpcError
 
@@ -137,12 +137,12 @@ def _read(shelf: Shelf, name: str, given: Json, call: Call) -> Material:
     if theirs := shelf.lists.relayed.get(name):
         return _call(shelf, theirs, given, call)
     result = READS[name].run(shelf.server.catalog, call, given)
-    return Material(result.text, list(map(materials.data_url, result.images)))
+    return Material(result.text, list(map(tool_results.data_url, result.images)))
 
 
 def _call(shelf: Shelf, name: str, arguments: Json, call: Call) -> Material:
     params = {"name": name, "arguments": arguments}
-    return materials.of_result(shelf.server.client.request("tools/call", params, call))
+    return tool_results.of_result(shelf.server.client.request("tools/call", params, call))
 
 
 def _guarded(shelf: Shelf, action: Callable[[Call], Material]) -> Material:

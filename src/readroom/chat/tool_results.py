@@ -2,12 +2,12 @@
 
 import json
 
+from readroom.chat.history import Material
 from readroom.core import humanize
 from readroom.core.errors import Unreadable
 from readroom.core.json import Json, as_object, to_base64
 from readroom.core.source import MemoryBody
 from readroom.formats import pictures
-from readroom.host.history import Material
 from readroom.sources.upstream import repairs
 from readroom.tools.result import Image
 

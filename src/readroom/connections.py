@@ -14,7 +14,7 @@ from readroom.core.json import Json
 from readroom.sources.upstream.source import Upstream
 
 
-class Connected:
+class ServerConnection:
     def __init__(self, address: Address, timeout: float | None) -> None:
         self.name, self.address = address.name, address
         self.client = Client(address, timeout)
@@ -43,16 +43,20 @@ class Connected:
 
 
 @contextlib.contextmanager
-def connect_all(addresses: Sequence[Address], timeout: float | None) -> Iterator[list[Connected]]:
-    servers = [Connected(address, timeout) for address in addresses]
+def connect_all(
+    addresses: Sequence[Address], timeout: float | None
+) -> Iterator[list[ServerConnection]]:
+    servers = [ServerConnection(address, timeout) for address in addresses]
     try:
-        _side_by_side(Connected.start, servers)
+        _side_by_side(ServerConnection.start, servers)
         yield servers
     finally:
-        _side_by_side(Connected.close, servers)
+        _side_by_side(ServerConnection.close, servers)
 
 
-def _side_by_side(action: Callable[[Connected], None], servers: list[Connected]) -> None:
+def _side_by_side(
+    action: Callable[[ServerConnection], None], servers: list[ServerConnection]
+) -> None:
     threads = [threading.Thread(target=action, args=[server], daemon=True) for server in servers]
     for thread in threads:
         thread.start()

@@ -6,13 +6,13 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from readroom.catalog.catalog import Catalog
+from readroom.connections import ServerConnection
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.filter import Filter
 from readroom.core.json import Json, as_object
 from readroom.core.source import Entry, Template
-from readroom.host.servers import Connected
 from readroom.tools import registry
 
 # Listing, reading and searching: the only tools that need no approval.
@@ -29,7 +29,7 @@ class Lists(NamedTuple):
 
 
 class Shelf:
-    def __init__(self, server: Connected) -> None:
+    def __init__(self, server: ServerConnection) -> None:
         self.server, self.name = server, server.name
         self.lists = Lists([], [], [], {}, "")
         self._is_stale = True
