@@ -277,7 +277,7 @@ A query | {sources.database.model.QUERY_SECONDS} s
 write-ahead log, {sources.database.sqlite._LOCKING_SECONDS} s
 Connecting | {sources.database.server._CONNECT_SECONDS} s
 the next try waits {sources.database.server._REST_SECONDS} s
-The last {install.storing._BACKUPS_KEPT} versions
+The last {install.backup._BACKUPS_KEPT} versions
 lists up to {UPSTREAM_ENTRIES} resources and reads up to {check.sampling.MOST_READS},
 stops reading after {check.collect._KEPT_BYTES:MiB}
 no less than {check.collect._LEAST_START_SECONDS} s

@@ -9,7 +9,7 @@ import pytest
 from readroom.client.config import files
 from readroom.core.errors import SetupError
 from readroom.install import clients, entries, wrapping
-from readroom.install.document import Document
+from readroom.install.config_file import Document
 from readroom.install.launch import Launch
 
 APPS = clients.known()

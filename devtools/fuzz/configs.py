@@ -9,7 +9,7 @@ from unittest import mock
 from devtools.fuzz.mutation import mutated, retyped, text
 from readroom.client.config import files, jsonc
 from readroom.core.errors import SetupError
-from readroom.install.document import Document
+from readroom.install.config_file import Document
 
 _SERVERS = {
     "a": {"command": "x", "args": ["-y", "${userHome}"], "env": {"K": "v"}, "cwd": "~/w"},
@@ -53,7 +53,7 @@ def configs(folder: Path):
 
     # Backups would pile up, and syncing would take most of the time.
     with mock.patch(
-        "readroom.install.storing.store", lambda path, _, new, __: path.write_bytes(new)
+        "readroom.install.backup.store", lambda path, _, new, __: path.write_bytes(new)
     ):
         yield attempt
 

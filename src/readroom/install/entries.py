@@ -7,7 +7,7 @@ from readroom.core.errors import SetupError
 from readroom.core.humanize import one_line
 from readroom.install import launch
 from readroom.install.clients import App
-from readroom.install.document import Document
+from readroom.install.config_file import Document
 from readroom.install.editing.base import Route
 
 _STARTING_KEYS = ("command", "args", "env", "environment", "env_vars")

@@ -18,7 +18,7 @@ from readroom.client.config.files import URL_KEYS
 from readroom.core.errors import SetupError
 from readroom.install import entries, launch
 from readroom.install.clients import App
-from readroom.install.document import Document
+from readroom.install.config_file import Document
 from readroom.install.editing.base import Route
 
 _MARK = "readroom.wrapped="

@@ -17,9 +17,9 @@ from readroom.client.address import Command
 from readroom.core.errors import SetupError
 from readroom.core.humanize import one_line
 from readroom.core.uris import readable
-from readroom.install import clients, entries, launch, proof, wrapping
+from readroom.install import clients, entries, launch, trial_run, wrapping
 from readroom.install.clients import App
-from readroom.install.document import Document
+from readroom.install.config_file import Document
 from readroom.install.launch import Launch
 
 project_option = click.option(
@@ -91,8 +91,8 @@ def command(
         entries.add(app, document, plan.name, fields, force)
         needed = [*plan.variables, *(v for one in plan.headers for v in launch.references(one))]
         if not dry_run and not examples:
-            address = proof.address_of(plan.name, fields, document.path)
-            examples.append(proof.prove(address, target.timeout, needed))
+            address = trial_run.address_of(plan.name, fields, document.path)
+            examples.append(trial_run.prove(address, target.timeout, needed))
         finish(app, document, f"Added {plan.name!r} to", dry_run, has_secrets)
         if dry_run:
             return
@@ -123,7 +123,9 @@ def _plan(target: Target, options: list[str], values: dict[str, str], passed: li
             variables=[found[1] for found in named if found],
         )
     address, bridge = target.address(), launch.readroom("bridge", *options)
-    is_readroom = proof.is_readroom(proof.with_only(passed, address, values), target.timeout)
+    is_readroom = trial_run.is_readroom(
+        trial_run.with_only(passed, address, values), target.timeout
+    )
     if target.argv and isinstance(address, Command):
         if is_readroom and any(option.startswith("--tool-prefix") for option in options):
             raise SetupError("That server is readroom already. Give the tool prefix to it instead.")
@@ -172,15 +174,15 @@ def _wrap(
     if document.is_changed and not dry_run:
         try:
             old, new = (
-                proof.address_of(name, f, document.path) for f in (before, document.get(route))
+                trial_run.address_of(name, f, document.path) for f in (before, document.get(route))
             )
         except SetupError:
             if not re.search(r"\$\{|\{env:|bearer_token_env_var", str(before)):
                 raise
             output.tell(f"{name!r} was not tried, since it needs a value that only the client has.")
         else:
-            proof.is_readroom(old, timeout)  # A bridge starts even when its server does not.
-            example = proof.prove(new, timeout, None)
+            trial_run.is_readroom(old, timeout)  # A bridge starts even when its server does not.
+            example = trial_run.prove(new, timeout, None)
     finish(app, document, f"Wrapped {name!r} in", dry_run)
     if not dry_run:
         _suggest(app, name, example)

@@ -5,7 +5,7 @@ import click
 from readroom.cli.commands import install
 from readroom.core.errors import SetupError
 from readroom.install import clients, entries, wrapping
-from readroom.install.document import Document
+from readroom.install.config_file import Document
 
 
 @click.command("uninstall")

@@ -14,7 +14,7 @@ from readroom.check.secrets import Secrets
 from readroom.client.config import files
 from readroom.core.errors import SetupError
 from readroom.formats import encodings
-from readroom.install import storing
+from readroom.install import backup
 from readroom.install.editing.base import Editor, Route
 from readroom.install.editing.json_text import JsonEditor
 from readroom.install.editing.toml_text import TomlEditor
@@ -88,7 +88,7 @@ class Document:
             data = (self._mark + self._editor.text).encode(self._codec)
         except UnicodeError:
             raise SetupError("A path or an argument is not valid Unicode. Rename it.") from None
-        return storing.store(self.path, self._stored, data, is_private)
+        return backup.store(self.path, self._stored, data, is_private)
 
     def _parsed(self, text: str) -> Any:
         data = files.parse(str(self.path), text)
