@@ -11,7 +11,7 @@ from devtools.fuzz.folder import catalog_in
 from devtools.fuzz.mutation import mutated, retyped
 from readroom.client.address import Command
 from readroom.client.client import Client
-from readroom.server.bridge import Bridge
+from readroom.server.bridge.handlers import Bridge
 from readroom.server.handlers import Handlers
 from readroom.server.session import Session
 from readroom.wire import messages, revisions

@@ -21,8 +21,8 @@ from readroom.catalog.catalog import Catalog
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError, SetupError
 from readroom.core.source import Source
-from readroom.server import sdk, sdk_stdio
 from readroom.server.handlers import Handlers
+from readroom.server.sdk import adapter, stdio
 from readroom.sources.functions.declared import Declared, Values
 from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.registered import Registered, as_contents, as_json
@@ -59,7 +59,7 @@ class Room[State = Any](MCPServer[State]):
         self._functions.left_alone.update(one.uri for one in options.get("resources") or ())
         self._handlers = Handlers(self._catalog, tuple(_LISTS.values()))
         super().__init__(*arguments, **options)
-        self._door = sdk.Door(sdk.low_level(self), self._handlers, self._prepare)
+        self._door = adapter.SdkAdapter(adapter.low_level(self), self._handlers, self._prepare)
         self._bus.subscribe(self._pass_on)
 
     def resource[Function: Callable[..., Any]](
@@ -230,12 +230,12 @@ class Room[State = Any](MCPServer[State]):
 
     async def run_stdio_async(self) -> None:
         self._loop.running = asyncio.get_running_loop()
-        await sdk_stdio.serve(sdk.low_level(self))
+        await stdio.serve(adapter.low_level(self))
 
     def _call(self, context: Context[State, Any] | None) -> Call:
         self._loop.running = asyncio.get_running_loop()
         try:
-            call = sdk.call_for(context.request_context if context else None)
+            call = adapter.call_for(context.request_context if context else None)
             if context:
                 call.on_progress = lambda steps, doing: self._loop.result(
                     context.report_progress(steps, None, doing), call
@@ -245,7 +245,7 @@ class Room[State = Any](MCPServer[State]):
         call.context = lambda: context or Context(mcp_server=self, subscriptions=self._bus)
         return call
 
-    def _prepare(self, ctx: sdk.Context, params: Any, call: Call) -> None:
+    def _prepare(self, ctx: adapter.Context, params: Any, call: Call) -> None:
         self._loop.running = asyncio.get_running_loop()
         given = params if isinstance(params, mcp_types.InputResponseRequestParams) else None
         call.context = lambda: Context(

@@ -36,9 +36,9 @@ def take_http(given: dict[str, Any]) -> "Callable[[Tenancy], None] | None":
     settings = settle(address, **options)
 
     def serve(tenancy: "Tenancy") -> None:
-        from readroom.server.http import listening, run
+        from readroom.server.http import run, uvicorn_server
 
-        with listening.bind(settings.host, settings.port) as listener:
+        with uvicorn_server.bind(settings.host, settings.port) as listener:
             if settings.is_token_new:
                 tell(f"token for this run: {settings.token} (set READROOM_TOKEN to choose one)")
             tell(f"serving http://{settings.host_in_urls}:{listener.getsockname()[1]}/mcp")

@@ -16,7 +16,7 @@ from readroom.client.address import Command
 from readroom.client.client import Client
 from readroom.core.errors import SetupError
 from readroom.server import stdio
-from readroom.server.bridge import Bridge
+from readroom.server.bridge.handlers import Bridge
 from readroom.server.session import Session
 
 

@@ -32,7 +32,7 @@ def command(port: int, no_open: bool, **given: Any) -> None:
     import webbrowser
 
     from readroom.connections import connect_all
-    from readroom.server.http import listening
+    from readroom.server.http import uvicorn_server
     from readroom.web.api import Api
     from readroom.web.app import App
     from readroom.web.shelves import ServerShelf, Shelf
@@ -42,7 +42,7 @@ def command(port: int, no_open: bool, **given: Any) -> None:
     # The SDK's guard would quote the headers of each request that it refuses.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with listening.bind("127.0.0.1", port) as listener, contextlib.ExitStack() as ending:
+    with uvicorn_server.bind("127.0.0.1", port) as listener, contextlib.ExitStack() as ending:
         shelves: list[Shelf]
         if target.is_server:
             servers = ending.enter_context(connect_all(addresses, target.timeout))
@@ -57,4 +57,4 @@ def command(port: int, no_open: bool, **given: Any) -> None:
         if not no_open:
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[app.one_time_url()], daemon=True).start()
-        asyncio.run(listening.serve(app, listener, app.stop))
+        asyncio.run(uvicorn_server.serve(app, listener, app.stop))

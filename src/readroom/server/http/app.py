@@ -13,8 +13,8 @@ from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Filter, Message, Receive, Send
 
 from readroom.core import humanize
+from readroom.server.http.auth import Verifier
 from readroom.server.http.settings import Settings
-from readroom.server.http.tokens import Verifier
 
 _METADATA = "/.well-known/oauth-protected-resource"
 

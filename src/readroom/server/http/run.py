@@ -9,10 +9,10 @@ from typing import Any
 from mcp.server.lowlevel import Server
 from sse_starlette.sse import AppStatus
 
-from readroom.server.http import listening
+from readroom.server.http import uvicorn_server
 from readroom.server.http.app import App
-from readroom.server.http.exchange import Exchange
-from readroom.server.http.routing import Routing
+from readroom.server.http.dispatch import Exchange
+from readroom.server.http.sessions import Routing
 from readroom.server.http.settings import Settings
 from readroom.server.http.tenancy import Tenancy
 
@@ -36,6 +36,6 @@ async def _run(settings: Settings, listener: socket.socket, tenancy: Tenancy) ->
 
     try:
         async with routing.running():
-            await listening.serve(App(settings, routing), listener, stop)
+            await uvicorn_server.serve(App(settings, routing), listener, stop)
     finally:
         tenancy.close()

@@ -8,7 +8,7 @@ from typing import Protocol
 from readroom.core import limits
 from readroom.core.json import Json
 from readroom.core.threads import try_start
-from readroom.server.bridge import Bridge
+from readroom.server.bridge.handlers import Bridge
 from readroom.server.handlers import Handlers
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import INTERNAL_ERROR

@@ -14,8 +14,8 @@ from readroom.core import humanize, log, uris
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound
 from readroom.core.json import Json, as_object
+from readroom.server.bridge.relay import Downstream, Relay
 from readroom.server.handlers import UPDATED, Handlers, Request, field
-from readroom.server.relay import Downstream, Relay
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.source import Upstream
 from readroom.tools import registry

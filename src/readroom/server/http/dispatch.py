@@ -14,9 +14,9 @@ from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.core.threads import Workers
-from readroom.server import sdk
 from readroom.server.handlers import Handlers, Request, listener_for
 from readroom.server.http.tenancy import Tenancy
+from readroom.server.sdk import adapter
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 
@@ -25,7 +25,7 @@ _FIRST_THREADS = 4
 _STUCK_SECONDS = 0.04
 
 
-class _LastingThreads(sdk.Threads):
+class _LastingThreads(adapter.Threads):
     """A few threads, and more only while slow requests hold them all.
 
     A thread for each of many quick requests would only take time, and fragment the heap.
@@ -67,33 +67,33 @@ class Exchange:
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy = tenancy
         self._threads = _LastingThreads()
-        self._listening: set[sdk.Outbox] = set()
+        self._listening: set[adapter.Outbox] = set()
 
     def end_subscriptions(self) -> None:
         for outbox in self._listening:
             outbox.close()
 
-    async def __call__(self, ctx: sdk.Context, call_next: CallNext) -> HandlerResult:
+    async def __call__(self, ctx: adapter.Context, call_next: CallNext) -> HandlerResult:
         if ctx.method == "notifications/cancelled":  # The SDK has already acted on it.
             return None
-        call = sdk.call_for(ctx)
+        call = adapter.call_for(ctx)
         user = getattr(ctx.request, "scope", {}).get("user")
         if isinstance(user, AuthenticatedUser):
             call.principal = repr(authorization_context(user))
-        connection = sdk.connection_of(ctx)
+        connection = adapter.connection_of(ctx)
         try:
             if connection.session_id:
                 return await self._in_session(ctx, call)
             handlers = self._tenancy.acquire(call.principal, is_session=False)
         except RpcError as error:
-            raise sdk.to_sdk(error) from None
+            raise adapter.to_sdk(error) from None
         try:
             return await self._answer(ctx, handlers, call)
         finally:
             self._tenancy.release(call.principal)
 
-    async def _in_session(self, ctx: sdk.Context, call: Call) -> Json | None:
-        connection = sdk.connection_of(ctx)
+    async def _in_session(self, ctx: adapter.Context, call: Call) -> Json | None:
+        connection = adapter.connection_of(ctx)
         tenant = ("session", connection.session_id)
         if is_new := _HANDLERS not in connection.state:
             connection.state[_HANDLERS] = self._tenancy.acquire(tenant, is_session=True)
@@ -106,10 +106,10 @@ class Exchange:
                 self._tenancy.release(tenant)
             raise
 
-    async def _answer(self, ctx: sdk.Context, handlers: Handlers, call: Call) -> Json | None:
-        method, params, connection = ctx.method, dict(ctx.params or {}), sdk.connection_of(ctx)
+    async def _answer(self, ctx: adapter.Context, handlers: Handlers, call: Call) -> Json | None:
+        method, params, connection = ctx.method, dict(ctx.params or {}), adapter.connection_of(ctx)
         revision = revisions.REVISIONS[ctx.protocol_version]
-        lasting = sdk.lasting(ctx, handlers) if connection.session_id else None
+        lasting = adapter.lasting(ctx, handlers) if connection.session_id else None
         if ctx.request_id is None:
             if lasting and method == "notifications/initialized":
                 follow = functools.partial(
@@ -123,8 +123,8 @@ class Exchange:
                 revisions.INVALID_REQUEST,
                 "This session began on another replica. Subscriptions need sticky sessions.",
             )
-        channel: Any = sdk.channel_of(ctx)
-        outbox = sdk.Outbox(channel.notify)
+        channel: Any = adapter.channel_of(ctx)
+        outbox = adapter.Outbox(channel.notify)
         if method == "initialize" and lasting:
             # What the handlers keep from this request must outlive it.
             revision = revisions.negotiate(params.get("protocolVersion"))
@@ -138,7 +138,7 @@ class Exchange:
             return result
         return await self._listen(request, outbox)
 
-    async def _listen(self, request: Request, outbox: sdk.Outbox) -> Json:
+    async def _listen(self, request: Request, outbox: adapter.Outbox) -> Json:
         try:
             if len(self._listening) >= limits.HTTP_LISTENS:
                 outbox.close()

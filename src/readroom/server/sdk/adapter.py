@@ -48,7 +48,7 @@ def low_level(server: MCPServer[Any]) -> Server[Any]:
     return server._lowlevel_server
 
 
-class Door:
+class SdkAdapter:
     """Answers the resource methods of an SDK server from the handlers."""
 
     def __init__(

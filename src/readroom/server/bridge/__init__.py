@@ -1,0 +1,1 @@
+"""Serve another server's resources, and relay its other requests."""

@@ -1,0 +1,1 @@
+"""Answer requests that arrive through the official SDK."""
