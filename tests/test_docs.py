@@ -270,13 +270,13 @@ reply | {REPLY_BYTES:MiB}
 the first {COMPLETED_TEMPLATES} one-variable
 hint | {CACHE_BYTES:MiB}
 config file | {client.config.files._MOST_BYTES:MiB}
-{sources.database.rows.PAGE_ROWS} rows.
-after {sources.database.rows.PAGE_CHARACTERS} characters
+{sources.database.keyset.PAGE_ROWS} rows.
+after {sources.database.keyset.PAGE_CHARACTERS} characters
 Cut at {sources.database.model.CELL_CHARACTERS} characters
 A query | {sources.database.model.QUERY_SECONDS} s
-write-ahead log, {sources.database.sqlite._LOCKING_SECONDS} s
-Connecting | {sources.database.server._CONNECT_SECONDS} s
-the next try waits {sources.database.server._REST_SECONDS} s
+write-ahead log, {sources.database.sqlite_engine._LOCKING_SECONDS} s
+Connecting | {sources.database.sqlalchemy_engine._CONNECT_SECONDS} s
+the next try waits {sources.database.sqlalchemy_engine._REST_SECONDS} s
 The last {install.backup._BACKUPS_KEPT} versions
 lists up to {UPSTREAM_ENTRIES} resources and reads up to {check.sampling.MOST_READS},
 stops reading after {check.collect._KEPT_BYTES:MiB}

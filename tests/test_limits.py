@@ -9,7 +9,7 @@ from harness import NEW, Refused, make
 from readroom.core import limits
 from readroom.core.files import stamp
 from readroom.core.lru import LruCache
-from readroom.sources.folder import scans
+from readroom.sources.folder import listing_cache
 from readroom.sources.folder.directory import Directory
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
@@ -68,13 +68,13 @@ def test_requests_are_answered_when_no_thread_can_start(serve, docs):
 
 
 def test_a_folder_larger_than_the_cache_of_names_is_scanned_once(docs, monkeypatch):
-    monkeypatch.setattr(scans, "_MOST_NAMES", 100)
-    monkeypatch.setattr(scans, "_scans", LruCache(100))
-    monkeypatch.setattr(scans, "settled_stamp", stamp)
+    monkeypatch.setattr(listing_cache, "_MOST_NAMES", 100)
+    monkeypatch.setattr(listing_cache, "_scans", LruCache(100))
+    monkeypatch.setattr(listing_cache, "settled_stamp", stamp)
     make(docs, {f"flat/{n}.txt": "" for n in range(150)})
-    first = scans.of(Directory(str(docs / "flat")), resuming=True, keep=True)
-    scans.of(Directory(str(docs)), resuming=True, keep=True)
-    assert scans.of(Directory(str(docs / "flat")), resuming=True, keep=True) is first
+    first = listing_cache.of(Directory(str(docs / "flat")), resuming=True, keep=True)
+    listing_cache.of(Directory(str(docs)), resuming=True, keep=True)
+    assert listing_cache.of(Directory(str(docs / "flat")), resuming=True, keep=True) is first
 
 
 def test_subscriptions_are_counted_over_all_listens(serve, docs):

@@ -14,7 +14,7 @@ from mcp.server.mcpserver.exceptions import ResourceError
 
 import readroom
 from readroom import Room
-from readroom.sources.functions.content import JSON, Contradiction, to_body
+from readroom.sources.functions.return_values import JSON, Contradiction, to_body
 
 UPDATED = "notifications/resources/updated"
 INVENTORY = ROOT / "examples" / "inventory" / "server.py"

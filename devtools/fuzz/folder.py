@@ -7,7 +7,7 @@ from pathlib import Path
 
 from readroom.catalog.catalog import Catalog
 from readroom.sources.folder.policy import Policy
-from readroom.sources.places import source_for
+from readroom.sources.resolve import source_for
 
 SECRET = b"kept-back"
 _LINES = "".join(f"line {number} 日本語\n" for number in range(4000))

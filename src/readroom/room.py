@@ -25,7 +25,7 @@ from readroom.server.handlers import Handlers
 from readroom.server.sdk import adapter, stdio
 from readroom.sources.functions.declared import Declared, Values
 from readroom.sources.functions.loop import Loop
-from readroom.sources.functions.registered import Registered, as_contents, as_json
+from readroom.sources.functions.sdk_resources import Registered, as_contents, as_json
 from readroom.sources.functions.source import Functions
 from readroom.tools import registry, resource_read
 
@@ -144,14 +144,14 @@ class Room[State = Any](MCPServer[State]):
     ) -> None:
         """Serve a folder, a file or a database's URL as room://NAME/, as `readroom serve` would."""
         from readroom.sources.folder.policy import Policy
-        from readroom.sources.named import Named
-        from readroom.sources.places import source_for
+        from readroom.sources.mount import Mount
+        from readroom.sources.resolve import source_for
 
         include, exclude, rows = (
             [g] if isinstance(g, str) else g for g in (include, exclude, rows)
         )
         source = source_for(os.fspath(path), name, Policy(include, exclude), encoding, rows)
-        mounts = [other for other in self._own.served if isinstance(other, Named)]
+        mounts = [other for other in self._own.served if isinstance(other, Mount)]
         if any(other.name == source.name for other in mounts):
             raise SetupError(f"{source.name!r} is already mounted. Give this one another name=.")
         self._own.served.insert(len(mounts), source)

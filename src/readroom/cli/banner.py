@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from readroom.cli.terminal.output import tell
 from readroom.core.source import Source
-from readroom.sources.folder import advice
+from readroom.sources.folder import hidden_report
 from readroom.sources.folder.source import Folder
 
 
@@ -34,5 +34,5 @@ def introduce(
 def advise(sources: Sequence[Source]) -> None:
     for source in sources:
         with contextlib.suppress(OSError):  # A request that meets the same fault explains it.
-            if isinstance(source, Folder) and (words := advice.about_ignored(source)):
+            if isinstance(source, Folder) and (words := hidden_report.about_ignored(source)):
                 tell(words)

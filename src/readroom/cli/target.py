@@ -13,11 +13,11 @@ from readroom.catalog.catalog import Catalog
 from readroom.core.errors import SetupError
 from readroom.core.source import Source
 from readroom.sources.database import urls as database_urls
+from readroom.sources.folder.base import FileSource
 from readroom.sources.folder.directory import from_system
-from readroom.sources.folder.mounts import Mount
 from readroom.sources.folder.policy import Policy
-from readroom.sources.named import Named
-from readroom.sources.places import is_database_url, source_for
+from readroom.sources.mount import Mount
+from readroom.sources.resolve import is_database_url, source_for
 
 if TYPE_CHECKING:
     from readroom.client.address import Address
@@ -134,7 +134,7 @@ class Target(NamedTuple):
         """
         hidden = {url: f"env:{variable}" for variable, url in self.serve_environment().items()}
         places = (
-            f"{one.name}={one.path if isinstance(one, Mount) else hidden.get(place, place)}"
+            f"{one.name}={one.path if isinstance(one, FileSource) else hidden.get(place, place)}"
             for place, one in self._named()
         )
         return [*places, *self._source_flags()]
@@ -181,10 +181,10 @@ class Target(NamedTuple):
             client.greeting()
             yield Catalog([Upstream(client)])
 
-    def _named(self) -> list[tuple[str, Named]]:
+    def _named(self) -> list[tuple[str, Mount]]:
         """Each source, after its place without the `NAME=`."""
         policy = Policy(self.include, self.exclude)
-        found: dict[str, tuple[str, Named]] = {}
+        found: dict[str, tuple[str, Mount]] = {}
         for given in self.places:
             named = None if os.path.exists(given) else _NAMED.fullmatch(given)
             name, place = named.groups() if named else (None, given)

@@ -10,7 +10,7 @@ from readroom.core.json import Json
 from readroom.core.source import Source
 from readroom.sources.folder.entries import FolderEntry
 from readroom.sources.folder.source import Folder
-from readroom.sources.named import TABLE_MARK
+from readroom.sources.mount import TABLE_MARK
 from readroom.web.shelves import Shelf
 
 _FIRST_BATCH, _BATCH = 200, 10_000

@@ -18,7 +18,7 @@ from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.sources.folder.source import Folder
-from readroom.sources.folder.tree import Hidden
+from readroom.sources.folder.walk import Hidden
 
 _ROWS_A_WRITE = 200
 

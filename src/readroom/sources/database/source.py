@@ -11,9 +11,9 @@ from readroom.core.errors import NotFound, ReadroomError, SetupError, Unreadable
 from readroom.core.filter import Filter
 from readroom.core.source import Body, Entry, IsFolder
 from readroom.core.threads import try_start
-from readroom.sources.database.database import Database, Described
+from readroom.sources.database.resources import Database, Described
 from readroom.sources.database.urls import Url
-from readroom.sources.named import Named
+from readroom.sources.mount import Mount
 
 _SCHEMA, _TABLES = "schema", "tables"
 _POLL_SECONDS = 2
@@ -39,7 +39,7 @@ class _Poll:
         self._due = time.monotonic() + max(_POLL_SECONDS, (time.monotonic() - began) * 5)
 
 
-class DatabaseServer(Named):
+class DatabaseServer(Mount):
     def __init__(self, url: Url, name: str | None, rows: Sequence[str]) -> None:
         super().__init__(name or url.database or "database")
         for module in ("sqlalchemy", url.driver.partition("+")[2]):
@@ -55,7 +55,7 @@ class DatabaseServer(Named):
 
     @functools.cached_property
     def _database(self) -> Database:
-        from readroom.sources.database.server import Server
+        from readroom.sources.database.sqlalchemy_engine import Server
 
         return Database(Server(self._url), self.name, f"{self.root_uri}{_TABLES}/", self._rows)
 

@@ -12,16 +12,16 @@ from readroom.core.errors import Unreadable
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry
 from readroom.formats import detect, encodings, mime
-from readroom.sources.folder.tree import File
+from readroom.sources.folder.walk import File
 
 if TYPE_CHECKING:
-    from readroom.sources.folder.mounts import Mount
+    from readroom.sources.folder.base import FileSource
 
 
 class FolderEntry(Entry):
     __slots__ = ("_mount", "key")
 
-    def __init__(self, owner: "Mount", shown: str) -> None:
+    def __init__(self, owner: "FileSource", shown: str) -> None:
         self._mount, self.key = owner, shown
 
     @property
@@ -43,7 +43,7 @@ class FolderEntry(Entry):
 class FileEntry(FolderEntry):
     __slots__ = ("_file", "named_type")
 
-    def __init__(self, owner: "Mount", file: File) -> None:
+    def __init__(self, owner: "FileSource", file: File) -> None:
         self._mount, self.key, self._file = owner, file.shown, file
         self.named_type = mime.by_name(file.shown)
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from readroom.core import uris
 from readroom.core.errors import SetupError
 from readroom.core.globs import Globs
-from readroom.sources.folder import ignores
+from readroom.sources.folder import gitignore
 from readroom.sources.folder.directory import Directory
-from readroom.sources.folder.ignores import Ignores
+from readroom.sources.folder.gitignore import Ignores
 
 IGNORED = "ignore rule "
 
@@ -72,7 +72,7 @@ class Policy:
         self.exclude = _user_globs(exclude) if exclude else None
 
     def at_root(self, directory: Directory) -> "Rules":
-        return Rules(self, "", ignores.within(directory) + ignores.above(directory.path))
+        return Rules(self, "", gitignore.within(directory) + gitignore.above(directory.path))
 
     def excludes(self, path: str, is_folder: bool) -> bool:
         return self.exclude is not None and self.exclude.covers(uris.nfc(path), is_folder)
@@ -114,7 +114,7 @@ class Rules(NamedTuple):
         return found
 
     def enter(self, name: str, directory: Directory) -> "Rules":
-        return _entered(self, uris.nfc(name), ignores.within(directory))
+        return _entered(self, uris.nfc(name), gitignore.within(directory))
 
     def judge(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
         """A reason to hide the name, and the includes that may lift it."""

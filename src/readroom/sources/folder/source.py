@@ -11,13 +11,13 @@ from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
 from readroom.core.source import Entry, Template
 from readroom.formats import encodings, mime
-from readroom.sources.folder import changes
+from readroom.sources.folder import poll
+from readroom.sources.folder.base import FileSource, spellings
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.entries import FileEntry, FolderEntry, display
-from readroom.sources.folder.mounts import Mount, spellings
 from readroom.sources.folder.policy import Policy
-from readroom.sources.folder.tree import ABSENT, File, Hidden, Narrowing, Place, Tree
-from readroom.sources.named import TABLE_MARK
+from readroom.sources.folder.walk import ABSENT, File, FolderNode, Hidden, Tree, WalkOptions
+from readroom.sources.mount import TABLE_MARK
 
 
 def mount(
@@ -26,7 +26,7 @@ def mount(
     policy: Policy | None = None,
     encoding: str | None = None,
     rows: Sequence[str] = (),
-) -> Mount:
+) -> FileSource:
     """The source for a path that the user named."""
     full = os.path.abspath(os.path.expanduser(path))
     try:
@@ -47,7 +47,7 @@ def mount(
     return SingleFile(full, name or os.path.splitext(own)[0], encoding)
 
 
-class Folder(Mount):
+class Folder(FileSource):
     finds_files = True
 
     def __init__(
@@ -63,10 +63,10 @@ class Folder(Mount):
             "ignored, and the user can serve them with --include."
         )
 
-    def find(self, names: list[str]) -> Place | File | None:
+    def find(self, names: list[str]) -> FolderNode | File | None:
         return self._tree.find(names)
 
-    def is_shown(self, place: Place, call: Call) -> bool:
+    def is_shown(self, place: FolderNode, call: Call) -> bool:
         return self._tree.is_shown(place, call)
 
     def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
@@ -75,7 +75,7 @@ class Folder(Mount):
             return
         for spelling in spellings(path):
             *parents, start = spelling.split("/")
-            if isinstance(place := self.find(parents), Place):
+            if isinstance(place := self.find(parents), FolderNode):
                 break
             if database := self._database(place):
                 yield from (
@@ -87,7 +87,7 @@ class Folder(Mount):
         resumed = after if after.startswith(place.shown) else ""
         after = resumed.partition(TABLE_MARK)[0]
         # With a chosen encoding, bytes that look like UTF-8 may not be.
-        only = Narrowing(uris.nfc(start), scope.word, None if self.encoding else scope.sieve)
+        only = WalkOptions(uris.nfc(start), scope.word, None if self.encoding else scope.sieve)
         if scope.hint and not scope.word and scope.hint not in uris.fold(self.name):
             only = only._replace(word=scope.hint, enters_files=True)
         if not scope.shallow:
@@ -114,7 +114,7 @@ class Folder(Mount):
     def survey(self, call: Call) -> Iterator[File | Hidden]:
         """Everything, hidden or not. For the user's eyes, never a client's."""
         try:
-            return self._tree.walk(self._tree.root(), call, "", Narrowing(keeps_scans=False))
+            return self._tree.walk(self._tree.root(), call, "", WalkOptions(keeps_scans=False))
         except ABSENT:
             return iter(())
 
@@ -137,10 +137,10 @@ class Folder(Mount):
                 yield uris.readable(uris.escape(entry.key)) if tricky else entry.key
 
     def list_changes(self) -> Iterator[bool]:
-        return (self._tables_changed() or files for files in changes.list_changes(self._tree))
+        return (self._tables_changed() or files for files in poll.list_changes(self._tree))
 
 
-class SingleFile(Mount):
+class SingleFile(FileSource):
     """No rule hides a file that the user named, or the rows in it."""
 
     def __init__(self, path: str, name: str, encoding: str | None) -> None:

@@ -16,7 +16,7 @@ from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound, ReadroomError
 from readroom.core.json import Json
 from readroom.core.source import Body
-from readroom.sources.functions import content
+from readroom.sources.functions import return_values
 from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.parameters import Parameters, hints_of, to_text
 
@@ -44,10 +44,10 @@ class Declared:
         self.listed: set[str] | None = None  # The instances that a client last saw.
         self._mime: str | None = self.description.get("mimeType")
         self._check_instances()
-        forms = content.forms_of(hints_of(self.function).get("return"))
+        forms = return_values.forms_of(hints_of(self.function).get("return"))
         try:
-            labels = {content.label(form, self._mime, self.stamp, self.uri) for form in forms}
-        except content.Contradiction as error:
+            labels = {return_values.label(form, self._mime, self.stamp, self.uri) for form in forms}
+        except return_values.Contradiction as error:
             raise TypeError(f"{self.uri}: {error}") from None
         if len(labels) == 1 and None not in labels:
             self.description["mimeType"] = labels.pop()
@@ -63,7 +63,7 @@ class Declared:
             raise Interruption(value)
         if isinstance(value, Resource):
             value = self.loop.result(value.read(), call)
-        body = content.to_body(value, self._mime, self.stamp, self.uri)
+        body = return_values.to_body(value, self._mime, self.stamp, self.uri)
         body.ttl_ms, body.meta = self.ttl_ms, self.description.get("_meta")
         return body
 

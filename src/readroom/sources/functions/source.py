@@ -10,7 +10,7 @@ from readroom.core.errors import NotFound
 from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry, Listed, Source, Template
-from readroom.sources.functions import failures
+from readroom.sources.functions import errors
 from readroom.sources.functions.declared import Declared, Texts
 
 _VIEW_NAMES = {"line", "lines", "raw", "page"}
@@ -64,7 +64,7 @@ class Functions(Source):
         if found is None:
             raise NotFound
         declared, texts = found
-        with failures.explained(uri):
+        with errors.explained(uri):
             return declared.open(
                 declared.target_of(texts, call) if isinstance(texts, str) else texts, call
             )

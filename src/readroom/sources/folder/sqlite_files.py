@@ -6,9 +6,9 @@ from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Entry
-from readroom.sources.database.database import Database, Described
-from readroom.sources.database.sqlite import SQLite
-from readroom.sources.folder.tree import File
+from readroom.sources.database.resources import Database, Described
+from readroom.sources.database.sqlite_engine import SQLite
+from readroom.sources.folder.walk import File
 
 _names: LruCache[list[str]] = LruCache(200_000)
 _digests: LruCache[int] = LruCache(4096)

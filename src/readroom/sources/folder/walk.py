@@ -14,7 +14,7 @@ from typing import NamedTuple
 from readroom.core import limits, uris
 from readroom.core.call import Call
 from readroom.core.filter import Sift
-from readroom.sources.folder import scans, signatures
+from readroom.sources.folder import listing_cache, sqlite_magic
 from readroom.sources.folder.directory import (
     FILE,
     FOLDER,
@@ -28,7 +28,7 @@ from readroom.sources.folder.directory import (
 from readroom.sources.folder.policy import Policy, Rules
 
 _BATCH = 128
-_COMPANIONS = signatures.COMPANION_ENDINGS
+_COMPANIONS = sqlite_magic.COMPANION_ENDINGS
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
 ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
@@ -36,7 +36,7 @@ ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
 _hides_folder = functools.lru_cache(maxsize=4096)(Rules.hides)
 
 
-class Place(NamedTuple):
+class FolderNode(NamedTuple):
     """A folder that is served."""
 
     directory: Directory
@@ -58,7 +58,7 @@ class Hidden(NamedTuple):
     within: str = ""  # The hidden folder that it is in, if an include led the walk into one.
 
 
-class Narrowing(NamedTuple):
+class WalkOptions(NamedTuple):
     """What a walk may skip."""
 
     start: str = ""  # Names at the top that do not begin with this.
@@ -68,8 +68,8 @@ class Narrowing(NamedTuple):
     enters_files: bool = False  # The word may also be in the name of a database's table.
 
 
-_ALL = Narrowing()
-type Node = Place | File | Hidden
+_ALL = WalkOptions()
+type Node = FolderNode | File | Hidden
 
 
 class Tree:
@@ -77,15 +77,15 @@ class Tree:
         self.path = path
         self._policy = policy
 
-    def root(self) -> Place:
+    def root(self) -> FolderNode:
         directory = Directory(real_path(self.path))
-        return Place(directory, self._policy.at_root(directory))
+        return FolderNode(directory, self._policy.at_root(directory))
 
-    def find(self, names: Sequence[str], *, links: bool = True) -> Place | File | None:
+    def find(self, names: Sequence[str], *, links: bool = True) -> FolderNode | File | None:
         try:
             node: Node | None = self.root()
             for name in names:
-                if not isinstance(node, Place):
+                if not isinstance(node, FolderNode):
                     return None
                 stored = node.directory.stored_name(name)
                 if stored is None or ((kind := node.directory.kind(stored)) is LINK and not links):
@@ -99,7 +99,7 @@ class Tree:
             return None
         return None if isinstance(node, Hidden) else node
 
-    def step(self, place: Place, name: str, kind: Kind) -> Node:
+    def step(self, place: FolderNode, name: str, kind: Kind) -> Node:
         shown = place.shown + name
         is_folder = kind is FOLDER
         if kind is LINK:
@@ -107,7 +107,7 @@ class Tree:
         if reason := self._hides(place, name, is_folder):
             return Hidden(shown + "/" * is_folder, reason, place.within)
         if kind is FILE:
-            if signatures.is_companion(place.directory, name):
+            if sqlite_magic.is_companion(place.directory, name):
                 return Hidden(shown, "part of a SQLite database")
             return File(place.directory, name, shown)
         if kind is SPECIAL:
@@ -120,13 +120,15 @@ class Tree:
             return Hidden(shown + "/", f"cannot be opened: {getattr(error, 'strerror', '')}")
         rules = place.rules.enter(name, directory)
         within = place.within or (shown if rules.reason else "")
-        return Place(directory, rules, shown + "/", place.linked, within)
+        return FolderNode(directory, rules, shown + "/", place.linked, within)
 
-    def children(self, place: Place, after: str = "", only: Narrowing = _ALL) -> Iterator[Node]:
+    def children(
+        self, place: FolderNode, after: str = "", only: WalkOptions = _ALL
+    ) -> Iterator[Node]:
         """What is directly in a folder, in the order of its path, from the one holding `after`."""
         directory, shown = place.directory, place.shown
         try:
-            scan = scans.of(directory, resuming=bool(after), keep=only.keeps_scans)
+            scan = listing_cache.of(directory, resuming=bool(after), keep=only.keeps_scans)
         except ABSENT:
             return
         kinds: dict[str, Kind] = {}
@@ -162,13 +164,13 @@ class Tree:
                     yield File(directory, name, shown + name)
 
     def walk(
-        self, place: Place, call: Call, after: str = "", only: Narrowing = _ALL
+        self, place: FolderNode, call: Call, after: str = "", only: WalkOptions = _ALL
     ) -> Iterator[File | Hidden]:
         """Everything below a folder whose path comes after `after`."""
         stack, below = [self.children(place, after, only)], only._replace(start="")
         while stack:
             for node in stack[-1]:
-                if isinstance(node, Place):
+                if isinstance(node, FolderNode):
                     call.check()
                     stack.append(
                         self.children(node, after if after.startswith(node.shown) else "", below)
@@ -179,18 +181,18 @@ class Tree:
             else:
                 stack.pop()
 
-    def is_shown(self, place: Place, call: Call) -> bool:
+    def is_shown(self, place: FolderNode, call: Call) -> bool:
         """A folder that only an include opens stays unknown until it has something to serve."""
         return not place.rules.reason or any(isinstance(n, File) for n in self.walk(place, call))
 
-    def _hides(self, place: Place, name: str, is_folder: bool) -> str | None:
+    def _hides(self, place: FolderNode, name: str, is_folder: bool) -> str | None:
         if place.linked and self._policy.excludes(place.shown + name, is_folder):
             return "--exclude"
         return (
             _hides_folder(place.rules, name, True) if is_folder else place.rules.hides(name, False)
         )
 
-    def _follow(self, place: Place, name: str) -> Node:
+    def _follow(self, place: FolderNode, name: str) -> Node:
         shown = place.shown + name
         real = os.path.realpath(place.directory.path_of(name))
         if reason := self._hides(place, name, os.path.isdir(real)):
@@ -212,7 +214,7 @@ class Tree:
         return target._replace(shown=shown + "/", linked=True)
 
 
-def _narrowed(scan: scans.Scan, folder: str, only: Narrowing) -> list[str]:
+def _narrowed(scan: listing_cache.Scan, folder: str, only: WalkOptions) -> list[str]:
     """A quick first cut of a folder's names, made before the costlier rules."""
     if only.start:
         return [name for name in scan.names if uris.nfc(name).startswith(only.start)]
@@ -223,7 +225,7 @@ def _narrowed(scan: scans.Scan, folder: str, only: Narrowing) -> list[str]:
     return sorted({*holding, *others}) if holding and others else holding or others
 
 
-def _is_barren(place: Place, name: str, only: Narrowing) -> bool:
+def _is_barren(place: FolderNode, name: str, only: WalkOptions) -> bool:
     """Whether a walk for a word would find nothing in this folder, known without entering it."""
-    scan = scans.remembered(place.directory, name[:-1]) if only.word else None
+    scan = listing_cache.remembered(place.directory, name[:-1]) if only.word else None
     return scan is not None and not scan.odd and not _narrowed(scan, place.shown + name, only)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from readroom.core.errors import BadRequest
-from readroom.sources.database import markdown
+from readroom.sources.database import render
 from readroom.sources.database.model import Session, Table
 
 PAGE_ROWS = 200
@@ -64,7 +64,7 @@ def page(session: Session, table: Table, after: After) -> tuple[list[str], After
     for found in session.select(sql, values):
         if len(lines) == PAGE_ROWS or size > PAGE_CHARACTERS:
             return lines, After(after.position + len(lines), last)
-        lines.append(markdown.row(map(markdown.cell, found[len(ordered) :])))
+        lines.append(render.row(map(render.cell, found[len(ordered) :])))
         size, last = size + len(lines[-1]), found[: len(ordered)]
     return lines, None
 

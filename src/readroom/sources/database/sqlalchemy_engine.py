@@ -14,7 +14,6 @@ from sqlalchemy.engine import ObjectKind
 from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, Unreadable
-from readroom.sources.database.database import Engine
 from readroom.sources.database.model import (
     CELL_CHARACTERS,
     QUERY_SECONDS,
@@ -25,6 +24,7 @@ from readroom.sources.database.model import (
     Session,
     Table,
 )
+from readroom.sources.database.resources import Engine
 from readroom.sources.database.urls import Url
 
 _CONNECT_SECONDS = 3

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from readroom.sources.database import urls
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.source import mount
-from readroom.sources.named import Named
+from readroom.sources.mount import Mount
 
 
 def is_database_url(place: str) -> bool:
@@ -16,7 +16,7 @@ def is_database_url(place: str) -> bool:
 
 def source_for(
     place: str, name: str | None, policy: Policy, encoding: str | None, rows: Sequence[str]
-) -> Named:
+) -> Mount:
     if is_database_url(place):
         url = urls.parse(place)
         if url.driver != "sqlite":

@@ -12,18 +12,18 @@ from readroom.core.errors import NotFound, Unreadable
 from readroom.core.files import FileBody, stamp, unreadable
 from readroom.core.filter import Filter
 from readroom.core.source import Body, Entry, IsFolder
-from readroom.sources.folder import signatures
+from readroom.sources.folder import sqlite_magic
 from readroom.sources.folder.directory import to_system
 from readroom.sources.folder.entries import display
 from readroom.sources.folder.glances import Glances
-from readroom.sources.folder.tree import File, Place
-from readroom.sources.named import Named
+from readroom.sources.folder.walk import File, FolderNode
+from readroom.sources.mount import Mount
 
 if TYPE_CHECKING:
-    from readroom.sources.folder.databases import DatabaseFile
+    from readroom.sources.folder.sqlite_files import DatabaseFile
 
 
-class Mount(Named):
+class FileSource(Mount):
     """What a folder and a single file have in common."""
 
     finds_files = False  # The user did not name each one.
@@ -35,9 +35,9 @@ class Mount(Named):
         self._glances = Glances()
 
     @abstractmethod
-    def find(self, names: list[str]) -> Place | File | None: ...
+    def find(self, names: list[str]) -> FolderNode | File | None: ...
 
-    def is_shown(self, place: Place, call: Call) -> bool:
+    def is_shown(self, place: FolderNode, call: Call) -> bool:
         return True
 
     def open(self, uri: str, call: Call) -> Body:
@@ -88,25 +88,27 @@ class Mount(Named):
     def content(self, file: File, call: Call) -> Body:
         body = self.body(file)
         try:  # The descriptor that is judged is the one that is served.
-            head = body.read(0, len(signatures.DATABASE))
-            if self.finds_files and signatures.is_compressed_database(body, head):
+            head = body.read(0, len(sqlite_magic.DATABASE))
+            if self.finds_files and sqlite_magic.is_compressed_database(body, head):
                 raise Unreadable("it is a compressed SQLite file. Unpack it to serve its schema.")
         except BaseException:
             body.close()
             raise
-        if not head.startswith((signatures.DATABASE, *signatures.JOURNALS)):
+        if not head.startswith((sqlite_magic.DATABASE, *sqlite_magic.JOURNALS)):
             return body
         body.close()
         if database := self._database(file):
             return database.open("", call)
         raise Unreadable("it is a SQLite journal, which is never served. Read its database.")
 
-    def _database(self, file: Place | File | None) -> "DatabaseFile | None":
+    def _database(self, file: FolderNode | File | None) -> "DatabaseFile | None":
         if not isinstance(file, File):
             return None
-        if not (head := signatures.head(file.directory, file.name)).startswith(signatures.DATABASE):
+        if not (head := sqlite_magic.head(file.directory, file.name)).startswith(
+            sqlite_magic.DATABASE
+        ):
             return None
-        from readroom.sources.folder.databases import DatabaseFile
+        from readroom.sources.folder.sqlite_files import DatabaseFile
 
         uri, name = self.uri_of(file.shown), display(file.shown)
         try:
@@ -133,7 +135,7 @@ class Mount(Named):
                 return now != before
         return False
 
-    def _locate(self, uri: str) -> Place | File | None:
+    def _locate(self, uri: str) -> FolderNode | File | None:
         path = (self._below(uri) or "").removesuffix("/")
         for spelling in spellings(path):
             if node := self.find(spelling.split("/") if spelling else []):

@@ -8,7 +8,7 @@ from mcp.server.mcpserver import exceptions
 
 from readroom.core import log
 from readroom.core.errors import Cancelled, Interruption, NotFound, ReadroomError, Unreadable
-from readroom.sources.functions.content import Contradiction
+from readroom.sources.functions.return_values import Contradiction
 
 
 @contextlib.contextmanager

@@ -10,8 +10,8 @@ from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
 from readroom.core.files import settled_stamp
-from readroom.sources.folder import ignores
-from readroom.sources.folder.tree import Hidden, Narrowing, Place, Tree
+from readroom.sources.folder import gitignore
+from readroom.sources.folder.walk import FolderNode, Hidden, Tree, WalkOptions
 
 _STEP_SECONDS = 0.003
 _QUICK_FOLDER = 1000
@@ -75,23 +75,23 @@ def list_changes(tree: Tree) -> Iterator[bool]:
 
 def _look(tree: Tree, shown: str, pace: _Pace) -> Generator[bool, None, _Seen | None]:
     place = tree.find(shown.split("/")[:-1])
-    if not isinstance(place, Place):
+    if not isinstance(place, FolderNode):
         return None
     directory = place.directory
     if shown:
-        paths = (directory.path, *map(directory.path_of, filter(directory.has, ignores.NAMES)))
+        paths = (directory.path, *map(directory.path_of, filter(directory.has, gitignore.NAMES)))
     else:  # The mount may be a link that moves, and rules may appear above it.
-        ruling = [directory.path, *(path for path, _ in ignores.parents(directory.path))]
-        paths = (tree.path, *(os.path.join(f, name) for f in ruling for name in ignores.NAMES))
+        ruling = [directory.path, *(path for path, _ in gitignore.parents(directory.path))]
+        paths = (tree.path, *(os.path.join(f, name) for f in ruling for name in gitignore.NAMES))
     # The first step is on the way to a client's first answer.
     if not pace.rests and directory.holds_over(_QUICK_FOLDER):
         yield from pace.rest(False)
     stamps = tuple(map(_stamp, paths))
     names, folders = 0, []
-    for node in tree.children(place, "", Narrowing(keeps_scans=False)):
+    for node in tree.children(place, "", WalkOptions(keeps_scans=False)):
         if pace.is_due():
             yield from pace.rest(False)
-        if isinstance(node, Place):
+        if isinstance(node, FolderNode):
             folders.append(node.shown)
         elif not isinstance(node, Hidden):
             names ^= hash(node.shown)

@@ -7,7 +7,7 @@ from readroom.core.source import Source
 TABLE_MARK = "//"
 
 
-class Named(Source):
+class Mount(Source):
     def __init__(self, name: str) -> None:
         self.name = uris.nfc(name).lower()
         self.root_uri = f"room://{uris.escape(self.name).replace('/', '%2F')}/"
@@ -21,7 +21,7 @@ class Named(Source):
     def uri_of(self, key: str) -> str:
         if TABLE_MARK not in key:
             return self.root_uri + uris.escape(key)
-        from readroom.sources.database.database import segment
+        from readroom.sources.database.resources import segment
 
         path, _, table = key.partition(TABLE_MARK)
         return f"{self.root_uri}{uris.escape(path)}/{segment(table)}"

@@ -6,7 +6,7 @@ from collections import Counter
 from readroom.core.call import Call
 from readroom.sources.folder.policy import IGNORED
 from readroom.sources.folder.source import Folder
-from readroom.sources.folder.tree import File
+from readroom.sources.folder.walk import File
 
 _SAMPLE = 1000
 

@@ -13,8 +13,7 @@ from typing import Any
 from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
-from readroom.sources.database import provenance
-from readroom.sources.database.database import Engine
+from readroom.sources.database import verify_open
 from readroom.sources.database.model import (
     CELL_CHARACTERS,
     QUERY_SECONDS,
@@ -25,7 +24,8 @@ from readroom.sources.database.model import (
     Session,
     Table,
 )
-from readroom.sources.database.provenance import Replaced, StatusOf
+from readroom.sources.database.resources import Engine
+from readroom.sources.database.verify_open import Replaced, StatusOf
 
 _BUSY_SECONDS = 2
 _LOCKING_SECONDS = 2  # Without a write-ahead log, a reader holds writers up.
@@ -97,8 +97,8 @@ class SQLite(Engine):
     def _connect(self, uri: str) -> sqlite3.Connection:
         """SQLite opens by path, and the rules judged the file that was there before."""
         name = os.path.basename(self._path)
-        with provenance.alone(name, 2 * _BUSY_SECONDS), contextlib.ExitStack() as on_failure:
-            with provenance.proving(name, self._status_of):
+        with verify_open.alone(name, 2 * _BUSY_SECONDS), contextlib.ExitStack() as on_failure:
+            with verify_open.proving(name, self._status_of):
                 connection = sqlite3.connect(uri, _BUSY_SECONDS, uri=True)
                 on_failure.callback(connection.close)
                 connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
@@ -218,5 +218,5 @@ def _explained(code: int, error: Exception) -> Unreadable:
     if code == sqlite3.SQLITE_INTERRUPT:
         return Unreadable("the query passed its deadline. Read the tables behind it instead.")
     if code == sqlite3.SQLITE_BUSY:
-        return provenance.locked()
+        return verify_open.locked()
     return Unreadable(f"SQLite says: {humanize.one_line(str(error))}. Check the file with sqlite3.")

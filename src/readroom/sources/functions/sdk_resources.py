@@ -15,7 +15,7 @@ from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry, Listed, Source, Template
 from readroom.formats import mime, multipart
-from readroom.sources.functions import content, failures
+from readroom.sources.functions import errors, return_values
 from readroom.sources.functions.loop import Loop
 
 
@@ -50,7 +50,7 @@ class Registered(Source):
         return [Template(as_json(t), dict) for t in listed]
 
     def open(self, uri: str, call: Call) -> Body:
-        with failures.explained(uri):
+        with errors.explained(uri):
             context = call.context() if call.context else None
             items = self._loop.result(self._server.read_resource(uri, context), call)
             if isinstance(items, InputRequiredResult):
@@ -77,6 +77,6 @@ def as_contents(result: Json) -> list[ReadResourceContents]:
 def _body(item: Any, uri: str) -> Body:
     # The SDK's default label is text/plain, whatever the content.
     is_default = isinstance(item.content, bytes) and item.mime_type == mime.PLAIN
-    body = content.to_body(item.content, None if is_default else item.mime_type, False, uri)
+    body = return_values.to_body(item.content, None if is_default else item.mime_type, False, uri)
     body.meta = item.meta
     return body

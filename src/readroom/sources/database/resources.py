@@ -14,10 +14,10 @@ from readroom.core.json import Json
 from readroom.core.source import Body, Entry, MemoryBody
 from readroom.formats.conversion.convert import META_CONVERTED
 from readroom.formats.detect import MARKDOWN
-from readroom.sources.database import markdown, rows
+from readroom.sources.database import keyset, render
+from readroom.sources.database.keyset import After
 from readroom.sources.database.model import Session, Table
-from readroom.sources.database.rows import After
-from readroom.sources.named import TABLE_MARK
+from readroom.sources.mount import TABLE_MARK
 
 _AFTER = "?after="
 _MOST_AHEAD = 128
@@ -119,14 +119,14 @@ class Database(NamedTuple):
         )
         views = sum(table.is_view for table in tables)
         text = [
-            f"# Database {markdown.inline(self.name)}",
+            f"# Database {render.inline(self.name)}",
             f"{engine}, {humanize.counted(len(tables) - views, 'table')}, "
             f"{humanize.counted(views, 'view')}.",
         ]
         for table in tables:
             holds = "Rows" if self.serves_rows(table.name) else "Definition only"
             link = f"{holds}: {uris.readable(self.prefix + segment(table.name))}"
-            text += [f"## {markdown.title(table)}", link, *markdown.definition(table)]
+            text += [f"## {render.title(table)}", link, *render.definition(table)]
         return self._body(text)
 
     def table(self, spelled: str, call: Call) -> Body:
@@ -158,8 +158,8 @@ class Database(NamedTuple):
 
     def _table(self, session: Session, table: Table, token: str | None) -> Body:
         text = [
-            f"# {markdown.title(table)}",
-            *(markdown.definition(table) if token is None else ()),
+            f"# {render.title(table)}",
+            *(render.definition(table) if token is None else ()),
         ]
         if not self.serves_rows(table.name):
             text.append("Rows are not served. The user can allow them with --rows TABLE_GLOB.")
@@ -170,16 +170,16 @@ class Database(NamedTuple):
         return self._body(text)
 
     def _page(self, session: Session, table: Table, after: After, text: list[str]) -> Body:
-        lines, onward = rows.page(session, table, after)
+        lines, onward = keyset.page(session, table, after)
         if not lines:
             return self._body([*text, "No more rows." if after.position else "No rows."])
-        order = f"By {markdown.inline(', '.join(part.name for part in table.key))}."
+        order = f"By {render.inline(', '.join(part.name for part in table.key))}."
         if not table.key:
             order = "By position, as there is no key: writes between pages can repeat or skip rows."
         text += [
             f"## Rows {after.position + 1:,}-{after.position + len(lines):,}",
             order,
-            "\n".join([*markdown.head([column.name for column in table.columns]), *lines]),
+            "\n".join([*render.head([column.name for column in table.columns]), *lines]),
         ]
         if onward is None:
             return self._body(text)
