@@ -287,9 +287,9 @@ The last {chat.server_state._MOST_FOLLOWED} resources
 At most {chat.tools._MOST_TOOLS} of
 results are cut at {chat.tool_results._MOST_CHARACTERS} characters
 may make {chat.loop._MOST_REQUESTS} requests
-The first {web.preview._TABLE_ROWS} rows and {web.preview._TABLE_COLUMNS} columns
-are cut at {web.lines._WIDEST} characters. The browser
-{web.api._HITS} matches or {web.api._SEARCH_SECONDS} seconds
+The first {ui.preview._TABLE_ROWS} rows and {ui.preview._TABLE_COLUMNS} columns
+are cut at {ui.line_windows._WIDEST} characters. The browser
+{ui.api._HITS} matches or {ui.api._SEARCH_SECONDS} seconds
 """
 UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "minutes": 60, "million": 10**6, "": 1}
 

@@ -33,9 +33,9 @@ def command(port: int, no_open: bool, **given: Any) -> None:
 
     from readroom.connections import connect_all
     from readroom.server.http import uvicorn_server
-    from readroom.web.api import Api
-    from readroom.web.app import App
-    from readroom.web.shelves import ServerShelf, Shelf
+    from readroom.ui.api import Api
+    from readroom.ui.app import App
+    from readroom.ui.targets import ServerShelf, Shelf
 
     target = Target(**given)
     addresses = target.addresses()

@@ -13,8 +13,8 @@ from readroom.core.source import Body
 from readroom.formats import mime, pictures
 from readroom.formats.text import Text
 from readroom.tools import resource_read
-from readroom.web import markdown
-from readroom.web.shelves import Shelf
+from readroom.ui import markdown
+from readroom.ui.targets import Shelf
 
 _WHOLE_BYTES = limits.MIB  # A longer text is shown only as windows of lines.
 _TABLE_ROWS, _TABLE_COLUMNS = 1000, 100

@@ -14,8 +14,8 @@ from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.search.scan import Hit, Pause, Search, Spot
-from readroom.web import preview, seen, tree
-from readroom.web.shelves import Shelf
+from readroom.ui import client_view, preview, tree
+from readroom.ui.targets import Shelf
 
 _SEARCH_SECONDS = 10
 _HITS = 200
@@ -32,7 +32,7 @@ class Api:
             "rows": tree.rows,
             "preview": preview.preview,
             "lines": preview.lines,
-            "seen": seen.seen_by,
+            "seen": client_view.seen_by,
             "search": _search,
             "templates": _templates,
             "complete": _complete,

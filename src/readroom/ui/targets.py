@@ -12,7 +12,7 @@ from readroom.core.json import Json
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Source
 from readroom.tools import registry, resource_read
-from readroom.web.lines import Lines
+from readroom.ui.line_windows import Lines
 
 
 class Shelf:

@@ -20,7 +20,7 @@ from readroom.core import humanize, limits, log
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, ReadroomError
 from readroom.core.json import Json
-from readroom.web.api import Api
+from readroom.ui.api import Api
 from readroom.wire.messages import RpcError
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -50,7 +50,7 @@ class App:
         )
         self._files = {
             f"/{file.name}".removesuffix("index.html"): (file.read_bytes(), kind)
-            for file in (resources.files("readroom.web") / "static").iterdir()
+            for file in (resources.files("readroom.ui") / "static").iterdir()
             if (kind := _TYPES.get(file.name.rpartition(".")[2]))
         }
 

@@ -11,7 +11,7 @@ from readroom.core.source import Source
 from readroom.sources.folder.entries import FolderEntry
 from readroom.sources.folder.source import Folder
 from readroom.sources.mount import TABLE_MARK
-from readroom.web.shelves import Shelf
+from readroom.ui.targets import Shelf
 
 _FIRST_BATCH, _BATCH = 200, 10_000
 _STEP = re.compile(r"[^/?#]*/++(?=.)", re.DOTALL)

@@ -10,7 +10,7 @@ from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.json import Json, as_object, to_base64
 from readroom.tools import read
 from readroom.tools.resource_read import META_OVERVIEW
-from readroom.web.shelves import Shelf
+from readroom.ui.targets import Shelf
 from readroom.wire.messages import RpcError
 
 _SHOWN_CHARACTERS = 200_000
