@@ -15,7 +15,7 @@ from readroom.core.json import Json, as_object
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 from readroom.wire.peer import Peer, RequestId
-from readroom.wire.questions import Question
+from readroom.wire.pending import PendingRequest
 from readroom.wire.revisions import Revision
 
 # How long `server/discover` goes unanswered before `initialize` is tried beside it.
@@ -88,7 +88,7 @@ class Channel:
         if not self.identity.revision.stateless:
             order.reverse()
         untried = order if may_probe else ["initialize"]
-        asked: dict[str, Question] = {}
+        asked: dict[str, PendingRequest] = {}
         refusals: list[str] = []
         stirred = threading.Event()
         deadline, probe_until = self.began + seconds, self.began + _PROBE_SECONDS
@@ -120,7 +120,7 @@ class Channel:
 
     def start(
         self, method: str, params: Json, on_answer: Callable[[], object] | None = None
-    ) -> Question:
+    ) -> PendingRequest:
         return self.questions.start(method, self._enveloped(params), on_answer)
 
     def ask(self, method: str, params: Json, call: Call, seconds: float | None) -> Json:

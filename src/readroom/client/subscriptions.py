@@ -14,7 +14,7 @@ from readroom.core.call import Call
 from readroom.core.json import Json, as_object
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
-from readroom.wire.questions import Question
+from readroom.wire.pending import PendingRequest
 
 _POLL_SECONDS = 2
 _FIRST_READ_SECONDS = 2
@@ -27,7 +27,7 @@ class _Followed:
         self.changes = 0
         self.is_polled = False
         self.digest: bytes | None = None
-        self.listen: tuple[Channel, Question] | None = None
+        self.listen: tuple[Channel, PendingRequest] | None = None
         self.begun = threading.Event()
 
 
@@ -101,7 +101,7 @@ class Subscriptions:
                 self._is_polling = True
                 threading.Thread(target=self._poll_all, name="readroom-poll", daemon=True).start()
 
-    def _listen(self, channel: Channel, wanted: Json) -> tuple[Question, Json]:
+    def _listen(self, channel: Channel, wanted: Json) -> tuple[PendingRequest, Json]:
         question = channel.start("subscriptions/listen", {"notifications": wanted}, self._stir)
         with self._news:
             self._news.wait_for(

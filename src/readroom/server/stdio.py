@@ -9,7 +9,7 @@ from typing import Any
 from readroom.server.session import Session
 from readroom.wire import messages
 from readroom.wire.messages import RpcError
-from readroom.wire.standard_streams import StandardStreams
+from readroom.wire.stdio import StandardStreams
 
 # With Python's 5 ms, a small read waits that long after each system call while a search runs.
 _SWITCH_SECONDS = 0.0002

@@ -22,7 +22,7 @@ from readroom.wire.messages import (
     out_of_memory,
     too_busy,
 )
-from readroom.wire.questions import Questions
+from readroom.wire.pending import PendingRequests
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 
 type RequestId = int | str
@@ -46,7 +46,7 @@ class Peer:
     def __init__(self, send: Callable[[Any], None], handler: Handler) -> None:
         self._send, self._handler = send, handler
         self.workers = Workers(limits.REQUESTS_RUNNING)
-        self.questions = Questions(send)
+        self.questions = PendingRequests(send)
         self._calls: dict[RequestId, Call] = {}
         self._turns = threading.Semaphore(limits.LARGE_READS_RUNNING)
 

@@ -20,7 +20,7 @@ from mcp.shared.message import SessionMessage
 from readroom.core import limits
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
-from readroom.wire.standard_streams import StandardStreams
+from readroom.wire.stdio import StandardStreams
 
 _OUR_HANDSHAKE = "readroom/initialize"
 _END = object()

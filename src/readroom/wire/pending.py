@@ -12,7 +12,7 @@ from readroom.wire.messages import RpcError
 from readroom.wire.revisions import INTERNAL_ERROR
 
 
-class Question:
+class PendingRequest:
     def __init__(self, request_id: int, on_answer: Callable[[], object] | None) -> None:
         self.id = request_id
         self._on_answer = on_answer
@@ -38,17 +38,17 @@ class Question:
         raise self._outcome or Cancelled
 
 
-class Questions:
+class PendingRequests:
     def __init__(self, send: Callable[[Any], None]) -> None:
         self._send = send
         self._numbers = itertools.count(1)
-        self._open: dict[object, Question] = {}
+        self._open: dict[object, PendingRequest] = {}
         self._ended: Exception | None = None
 
     def start(
         self, method: str, params: Json, on_answer: Callable[[], object] | None = None
-    ) -> Question:
-        question = Question(next(self._numbers), on_answer)
+    ) -> PendingRequest:
+        question = PendingRequest(next(self._numbers), on_answer)
         self._open[question.id] = question
         if self._ended:
             self.fail(question.id, self._ended)
