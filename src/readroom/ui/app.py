@@ -14,7 +14,7 @@ from importlib import resources
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
-from starlette.types import Filter, Receive, Send
+from starlette.types import Receive, Scope, Send
 
 from readroom.core import humanize, limits, log
 from readroom.core.call import Call
@@ -67,7 +67,7 @@ class App:
         for call in list(self._calls):
             call.cancel()
 
-    async def __call__(self, scope: Filter, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         with contextlib.suppress(ClientDisconnect):
             response = await self._guard.validate_request(request) or await self._route(request)

@@ -10,11 +10,11 @@ import click
 from readroom.cli.commands.serve import tool_prefix_option
 from readroom.cli.http_options import http_options, take_http
 from readroom.cli.target import Target, TargetCommand, places_argument, server_options
-from readroom.cli.terminal import output
 from readroom.client import stdio as child
 from readroom.client.address import Command
 from readroom.client.client import Client
 from readroom.core.errors import SetupError
+from readroom.core.humanize import escape_controls
 from readroom.server import stdio
 from readroom.server.bridge.handlers import Bridge
 from readroom.server.session import Session
@@ -52,7 +52,9 @@ def command(tool_prefix: str, max_servers: int, idle: float, **given: Any) -> No
 
     def make(is_shared: bool) -> Bridge:
         client = Client(address, target.timeout)
-        client.echo_stderr = lambda text: sys.stderr.write(output.inert(text.replace("\r\n", "\n")))
+        client.echo_stderr = lambda text: sys.stderr.write(
+            escape_controls(text.replace("\r\n", "\n"))
+        )
         return Bridge(client, tool_prefix, is_shared=is_shared)
 
     if serve_http:

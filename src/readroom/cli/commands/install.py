@@ -15,7 +15,7 @@ from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.client.address import Command
 from readroom.core.errors import SetupError
-from readroom.core.humanize import one_line
+from readroom.core.humanize import escape_controls, one_line
 from readroom.core.uris import readable
 from readroom.install import clients, entries, launch, trial_run, wrapping
 from readroom.install.clients import App
@@ -209,7 +209,7 @@ def finish(app: App, document: Document, did: str, dry_run: bool, is_private: bo
     if not document.is_changed:
         output.tell(f"{document.path} is already up to date.")
     elif dry_run:
-        output.write(output.inert(document.diff()))
+        output.write(escape_controls(document.diff()))
     else:
         backup = document.save(is_private)
         kept = f"\nThe file as it was: {backup}" if backup else ""

@@ -15,6 +15,7 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter, parse_filter
+from readroom.core.humanize import escape_controls
 from readroom.core.json import Json
 from readroom.search.scan import ALL_WORDS, Hit, Pause, Remark, Search, Spot
 
@@ -39,7 +40,7 @@ def command(
         raise SetupError("QUERY is empty. Give the text to find, or use `readroom ls`.")
     with visit(Target(**given), "Searching") as (catalog, progress):
         call = Call()
-        call.on_progress = lambda _, doing: setattr(progress, "label", output.inert(doing))
+        call.on_progress = lambda _, doing: setattr(progress, "label", escape_controls(doing))
         hits = itertools.islice(_hits(catalog, query, regex, parse_filter(filter), call), limit)
         count = output.write_json_array(map(_described, hits)) if as_json else _write(hits)
         tell_of_gaps(catalog)
@@ -81,9 +82,9 @@ def _write(hits: Iterator[Hit]) -> int:
         line = output.paint(_place(hit.uri), fg="magenta")
         if hit.line:
             (start, end), text = hit.span, hit.text
-            match = output.paint(output.inert(text[start:end]), fg="red", bold=True)
-            line += f":{output.paint(str(hit.line), fg='green')}{output.inert(hit.where)}: "
-            line += output.inert(text[:start]) + match + output.inert(text[end:])
+            match = output.paint(escape_controls(text[start:end]), fg="red", bold=True)
+            line += f":{output.paint(str(hit.line), fg='green')}{escape_controls(hit.where)}: "
+            line += escape_controls(text[:start]) + match + escape_controls(text[end:])
         output.write(line + "\n")
     return count
 

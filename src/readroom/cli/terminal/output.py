@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from readroom.core.humanize import escape_controls as inert
+from readroom.core.humanize import escape_controls
 
 # Entered around each write to a terminal, and told whether that ends its line. A spinner sets it.
 making_room: Callable[[bool], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
@@ -25,7 +25,11 @@ def at_terminal() -> bool:
 
 def inert_line(text: str) -> str:
     """The same, for text that must not pass for several rows or columns."""
-    return text if text.isprintable() else inert(text).replace("\n", r"\n").replace("\t", r"\t")
+    return (
+        text
+        if text.isprintable()
+        else escape_controls(text).replace("\n", r"\n").replace("\t", r"\t")
+    )
 
 
 def paint(text: str, **style: Any) -> str:
@@ -35,7 +39,7 @@ def paint(text: str, **style: Any) -> str:
 
 def tell(message: str) -> None:
     with making_room(True):
-        click.echo(f"readroom: {inert(message)}", err=True)
+        click.echo(f"readroom: {escape_controls(message)}", err=True)
 
 
 def tell_warnings() -> None:
@@ -60,8 +64,8 @@ def write(text: str) -> None:
 
 
 def write_content(text: str) -> None:
-    """A resource's text: exact for a pipe, and inert for a terminal."""
-    write(inert(text.replace("\r\n", "\n")) if at_terminal() else text)
+    """A resource's text: exact for a pipe, and escape_controls for a terminal."""
+    write(escape_controls(text.replace("\r\n", "\n")) if at_terminal() else text)
 
 
 _READABLE, _ASCII = json.JSONEncoder(ensure_ascii=False), json.JSONEncoder()

@@ -168,16 +168,16 @@ class RemoteLink:
         """Tell the server's own errors from those that the transport made up."""
         name, method, said = self._address.name, request["method"], reply["error"]["message"]
         trouble = getattr(metadata, "cause", None)
-        if not isinstance(trouble, httpx_client.Trouble):
+        if not isinstance(trouble, httpx_client.RequestFailed):
             if _OVERSIZED in said:
-                trouble = httpx_client.Trouble(httpx_client.too_large(name))
+                trouble = httpx_client.RequestFailed(httpx_client.too_large(name))
             elif said.startswith(_NOT_A_MESSAGE):
-                trouble = httpx_client.Trouble(httpx_client.not_mcp(name))
+                trouble = httpx_client.RequestFailed(httpx_client.not_mcp(name))
             elif metadata is None:
                 self._events.received(reply)
                 return
             elif method == "server/discover":
-                trouble = httpx_client.Trouble(httpx_client.dropped(name))
+                trouble = httpx_client.RequestFailed(httpx_client.dropped(name))
             else:
                 self._end(httpx_client.dropped(name))
                 return
@@ -201,7 +201,7 @@ class RemoteLink:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         name = self._address.name
-        if isinstance(error, httpx_client.Trouble):
+        if isinstance(error, httpx_client.RequestFailed):
             return str(error)
         if isinstance(error, httpx2.SSEError) and _OVERSIZED in str(error):
             self._events.failed(None, httpx_client.too_large(name))

@@ -13,7 +13,15 @@ from readroom.core.errors import Unreadable
 from readroom.formats.documents import errors
 from readroom.formats.documents.markdown import Writer
 
-KINDS = ("pdf", "docx", "xlsx", "xls", "ods", "pptx", "ipynb")
+KINDS = {
+    "pdf": "pdf.extract",
+    "docx": "word.docx",
+    "xlsx": "sheets.xlsx",
+    "xls": "sheets.xls",
+    "ods": "sheets.ods",
+    "pptx": "pptx",
+    "ipynb": "notebook",
+}
 
 
 class Converted(NamedTuple):
@@ -25,7 +33,7 @@ class Converted(NamedTuple):
 def convert(kind: str, data: bytes) -> Converted:
     if kind not in KINDS:
         raise ValueError(f"no converter for {kind!r}")
-    converter = importlib.import_module(f"{__name__}.{kind}")
+    converter = importlib.import_module(f"{__name__}.{KINDS[kind]}")
     out = Writer()
     with _explained(kind):
         converter.write(data, out)

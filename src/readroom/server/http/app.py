@@ -10,7 +10,7 @@ from pydantic import AnyHttpUrl
 from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse
-from starlette.types import ASGIApp, Filter, Message, Receive, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from readroom.core import humanize
 from readroom.server.http.auth import Verifier
@@ -43,7 +43,7 @@ class App:
             mcp = AuthenticationMiddleware(required, BearerAuthBackend(Verifier(settings)))
         self._routes["/mcp"] = mcp
 
-    async def __call__(self, scope: Filter, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, began = scope["path"].rstrip("/"), time.monotonic()
 
         async def logged(message: Message) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.types import Filter, Message, Receive, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from readroom.core import limits
 from readroom.core.lru import LruCache
@@ -38,7 +38,7 @@ class Routing:
         async with self._own.run(), self._foreign.run():
             yield
 
-    async def __call__(self, scope: Filter, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         session = next((value for name, value in scope["headers"] if name == _SESSION), None)
 
         async def note_session(message: Message) -> None:
