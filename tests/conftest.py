@@ -6,8 +6,9 @@ import sys
 import pytest
 from harness import NEW, OLD, READROOM, SERVERS, Client
 
-# Servers should buffer here as they do under a client.
+# Servers should buffer their output and cache their bytecode here, as they do under a client.
 os.environ.pop("PYTHONUNBUFFERED", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,9 @@ from readroom.core.errors import Unreadable
 from readroom.core.filter import Filter
 from readroom.formats.conversion import cache as disk
 from readroom.formats.conversion.decompress import zstd
-from readroom.search.scan import Hit, Pause, Search, Spot
+from readroom.search import Hit, Pause
+from readroom.search.cursor import SearchCursor
+from readroom.search.scan import Search
 from readroom.sources.folder.source import mount
 
 SPEC = documents.pdf(["表紙", "在庫が発注点を下回ると発注します。"])
@@ -121,15 +123,15 @@ def test_a_converter_that_hangs_then_dies_takes_nothing_else_with_it(serve, docs
 def test_a_search_that_runs_out_of_time_goes_on_where_it_was(docs):
     make(docs, {f"{n}.pdf": documents.pdf([f"needle {n}"]) for n in range(4)})
     catalog, found, pauses = Catalog([mount(str(docs))]), [], 0
-    cursor = Spot().cursor()
+    cursor = SearchCursor().pack()
     while cursor:
         events, cursor = (
-            Search(catalog, "needle", False, Filter(), Call(), 0).run(Spot.parse(cursor)),
+            Search(catalog, "needle", False, Filter(), Call(), 0).run(SearchCursor.unpack(cursor)),
             None,
         )
         for event in events:
             if isinstance(event, Pause):
-                cursor, pauses = event.spot.cursor(), pauses + 1
+                cursor, pauses = event.cursor.pack(), pauses + 1
             elif isinstance(event, Hit):
                 found.append(event.text)
     assert found == [f"needle {n}" for n in range(4)]

@@ -246,7 +246,7 @@ filter | {URI_CHARACTERS} characters
 A query | {QUERY_CHARACTERS} characters
 One search call | {SEARCH_SECONDS} s
 by one search | {SEARCH_CALLS},
-line over {formats.text.CHUNK:KiB} | {search.matchers._OVERLAP:KiB}
+line over {formats.text.CHUNK:KiB} | {search.lines._OVERLAP:KiB}
 body | {HTTP_BODY_BYTES:MiB}
 {HTTP_CONNECTIONS}, {HTTP_SESSIONS} and {HTTP_LISTENS}
 Dropped after {STALL_SECONDS} to

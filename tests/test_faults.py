@@ -165,9 +165,8 @@ def test_an_upstream_that_is_killed_again_and_again_leaks_nothing(connect, docs)
     assert "Traceback" not in client.stderr
 
 
-def test_every_source_with_a_warning_is_named(docs):
+def test_every_source_with_a_warning_is_named(docs, monkeypatch):
     sources = [mount(str(docs), name) for name in "abcdef"]
-    for source in sources:
-        source.warning = lambda name=source.name: f"{name} is down"
+    monkeypatch.setattr(type(sources[0]), "warning", property(lambda one: f"{one.name} is down"))
     assert Catalog(sources[:2]).warnings() == ["a is down", "b is down"]
     assert Catalog(sources).warnings()[2:] == ["c is down", "3 more warnings: see readroom://index"]

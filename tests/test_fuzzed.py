@@ -12,7 +12,7 @@ from scripted_model import tool_tag
 from readroom.chat.cline_tags import Malformed, Parser
 from readroom.core import cursors, uri_templates
 from readroom.formats.shifts import states_of
-from readroom.search.scan import Spot
+from readroom.search.cursor import SearchCursor
 from readroom.wire import messages
 
 
@@ -39,7 +39,7 @@ def test_a_cursor_with_a_made_up_decoder_state_does_not_crash_the_server(serve, 
     client = serve(docs)
     given = client.tool("search_resources", query="line").more[1]
     for state in (1, 255, 2**32):
-        cursor = Spot.parse(given["cursor"])._replace(state=state).cursor()
+        cursor = SearchCursor.unpack(given["cursor"])._replace(state=state).pack()
         assert (
             "cursor is not one"
             in client.tool("search_resources", **given | {"cursor": cursor}).text

@@ -4,10 +4,11 @@ import random
 import pytest
 from harness import make
 
-from readroom.catalog import paging
+from readroom.catalog import paging, ranges
 from readroom.core import profiles
 from readroom.core.budget import Budget
 from readroom.core.call import Call
+from readroom.core.selectors import Selector
 from readroom.core.source import MemoryBody
 from readroom.formats import text as text_module
 from readroom.formats.text import Text
@@ -50,9 +51,11 @@ def test_pages_windows_and_tails_always_match_the_original(codec, mark, monkeypa
         lines = [line + "\n" for line in ended] + [last] * bool(last)
         text, everything = Text(body, Call()), Budget(10**6, 10**6, 10**6)
         first, count = rng.randint(1, len(lines)), rng.randint(1, len(lines) + 2)
-        window = paging.cut(text, paging.start_of(text, first, count)[0], everything, count)
+        window = paging.cut(
+            text, ranges.resolve(text, Selector(first, count)).start, everything, count
+        )
         assert window.content == "".join(lines[first - 1 : first - 1 + count])
-        start, found = paging.start_of(text, -count, None)
+        start, _, found = ranges.resolve(text, Selector(-count))
         assert paging.cut(text, start, everything).content == "".join(lines[-count:])
         assert found == len(lines[-count:])
 

@@ -9,7 +9,7 @@ from harness import make, run
 from readroom.client.windows import batch_line
 
 BY_PATH = """from readroom.sources.folder import directory
-directory._BY_DESCRIPTOR = False
+directory.OPENS_BY_DESCRIPTOR = False
 from readroom.cli import main
 main()
 """

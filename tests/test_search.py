@@ -4,6 +4,7 @@ import re
 import select
 import signal
 import unicodedata
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -14,8 +15,16 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest
 from readroom.core.filter import Filter
 from readroom.formats import encodings
-from readroom.search import encoded_needles, matchers, parallel, prefilter, regex_literals, scout
-from readroom.search.scan import Hit, Pause, Search, Spot
+from readroom.search import (
+    Hit,
+    Pause,
+    encoded_needles,
+    matchers,
+    parallel,
+    regex_literals,
+)
+from readroom.search.cursor import SearchCursor
+from readroom.search.scan import Search
 from readroom.sources.folder.source import mount
 
 
@@ -111,7 +120,7 @@ def test_an_unreadable_file_is_named_and_the_rest_searched(serve, docs):
 def test_stopping_anywhere_finds_the_lines_that_python_finds(
     docs, monkeypatch, codec, query, regex
 ):
-    monkeypatch.setattr(matchers, "CHUNK", 256)
+    monkeypatch.setattr(search_lines, "CHUNK", 256)
     rng = random.Random(codec + query)
     pieces = [
         "key",
@@ -133,11 +142,12 @@ def test_stopping_anywhere_finds_the_lines_that_python_finds(
         expected = {n for n, line in enumerate(lines, 1) if re.search(query, line, re.I)}
 
         # With no time at all, every step is a new search from the last one's cursor.
-        found, cursor = [], Spot().cursor()
+        found, cursor = [], SearchCursor().pack()
         while event := next(
-            Search(catalog, query, regex, Filter(), Call(), 0).run(Spot.parse(cursor)), None
+            Search(catalog, query, regex, Filter(), Call(), 0).run(SearchCursor.unpack(cursor)),
+            None,
         ):
-            cursor = (event.spot if isinstance(event, Pause) else event.after).cursor()
+            cursor = (event.cursor if isinstance(event, Pause) else event.after).pack()
             if isinstance(event, Hit):
                 found.append(event.line)
                 assert re.fullmatch(query, event.text[slice(*event.span)], re.I)
@@ -174,7 +184,9 @@ def test_the_plain_parts_of_a_regex_lose_no_match():
             ).encode()
             if regex.find(line, 0, len(line)):
                 judged += 1
-                assert not regex.skips(line, None) and not regex.rules_out(line), (query, line)
+                assert not regex.cannot_match_block(line, None) and not regex.cannot_match_file(
+                    line
+                ), (query, line)
     assert judged > 1000
 
 
@@ -182,8 +194,8 @@ def test_the_shortcuts_for_ascii_lose_no_letter_that_folds_to_it():
     letters = (chr(code) for code in range(0x80, 0x20000) if not 0xD800 <= code < 0xE000)
     for letter in (one for one in letters if one.casefold().isascii()):
         query = matchers.Literal(f"a{letter.casefold()}z")
-        assert not query.rules_out(f"A{letter}Z".encode())
-        assert not query.skips(f"A{letter}Z".encode(), None)
+        assert not query.cannot_match_file(f"A{letter}Z".encode())
+        assert not query.cannot_match_block(f"A{letter}Z".encode(), None)
 
 
 @pytest.mark.parametrize("label", ["Shift_JIS", "EUC-JP", "GBK", "Big5", "EUC-KR", "ISO-8859-2"])
@@ -227,9 +239,32 @@ def test_a_search_finds_just_what_a_read_shows(serve, docs, codec):
         assert set(re.findall(r"room://docs/(z+)", found)) == wanted, query
 
 
-@pytest.mark.skipif(not parallel.is_possible(), reason="needs POSIX and two cores")
+@pytest.fixture
+def second_process(monkeypatch):
+    """Waits for the second process at each step, and records its results and its process."""
+    seen = SimpleNamespace(results=[], processes=set(), signal=None)
+    collect = parallel.Worker.collect
+
+    def collect_when_ready(self):
+        seen.processes.add(self.process)
+        if seen.signal and len(seen.results) >= 2:
+            self.process.send_signal(seen.signal)
+        elif self._in_flight:
+            select.select([self.process.stdout], [], [], PATIENCE)
+        replies = list(collect(self))
+        seen.results += [result for _, result in replies]
+        return replies
+
+    monkeypatch.setattr(parallel, "has_second_core", lambda: True)
+    monkeypatch.setattr(parallel.Worker, "collect", collect_when_ready)
+    return seen
+
+
+@pytest.mark.skipif(os.name == "nt", reason="waits on a pipe with select")
 @pytest.mark.parametrize(("codec", "word"), [("utf-8", "needle"), ("cp932", "鯖缶")])
-def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
+def test_a_second_process_changes_no_result_in_a_huge_file(
+    docs, monkeypatch, second_process, codec, word
+):
     rng = random.Random(codec)
     lines = [f"{n} 処理を開始します " + "x" * rng.choice([9, 90, 900]) for n in range(60_000)]
     lines[40_000] = "y" * 700_000 + word + "y" * 700_000
@@ -238,25 +273,20 @@ def test_a_scout_changes_no_result(docs, monkeypatch, codec, word):
         lines[number - 1] += word
     catalog = Catalog([mount(str(make(docs, {"a.log": "\n".join(lines).encode(codec)})))])
 
-    leaps, leap = [], scout.Scout.leap
-
-    def after_it_has_finished(self, at):
-        self._process.wait()
-        onward = leap(self, at)
-        leaps.append(onward[0].offset - at.offset)
-        return onward
-
-    monkeypatch.setattr(scout, "WORTH_BYTES", 0)
-    monkeypatch.setattr(scout.Scout, "leap", after_it_has_finished)
-    found = Search(catalog, word, False, Filter(), Call(), 60).run(Spot())
+    monkeypatch.setattr(search_lines, "_HUGE_FILE_BYTES", 0)
+    monkeypatch.setattr(search_lines, "_STRETCH_BYTES", 1_000_000)
+    found = Search(catalog, word, False, Filter(), Call(), 60).run(SearchCursor())
     assert [hit.line for hit in found] == wanted
-    assert sum(leaps) > 5_000_000
+    spans = [span for result in second_process.results for span in result]
+    assert sum(span.end - span.start for span in spans) > 5_000_000
 
 
-@pytest.mark.skipif(not parallel.is_possible(), reason="needs POSIX and two cores")
+@pytest.mark.skipif(os.name == "nt", reason="waits on a pipe with select")
 @pytest.mark.parametrize("fate", ["lives", "SIGKILL", "SIGSTOP"])
 @pytest.mark.parametrize(("query", "regex"), [("鯖缶", False), ("鯖.", True)])
-def test_a_partner_changes_no_result_whatever_becomes_of_it(docs, monkeypatch, fate, query, regex):
+def test_a_second_process_changes_no_result_whatever_becomes_of_it(
+    docs, monkeypatch, second_process, fate, query, regex
+):
     rng = random.Random(fate)
     names = [f"{n % 7}/{rng.choice(['a', '資料', 'x y', 'é' * 120])}{n}.txt" for n in range(700)]
     wanted = set(rng.sample(names, 60))
@@ -267,30 +297,10 @@ def test_a_partner_changes_no_result_whatever_becomes_of_it(docs, monkeypatch, f
         for codec in rng.choices(["utf-8", "cp932", "utf-16"], [8, 1, 1])
     }
     source = mount(str(make(docs, {**files, "0/.env": "鯖缶"})))
-    answers, partners, take, verdicts = (
-        [],
-        set(),
-        prefilter.Partner.take,
-        prefilter.Partner.verdicts,
-    )
-
-    def once_it_is_ready(self, folder, names):
-        if self not in partners:
-            partners.add(self)
-            select.select([self._line], [], [], PATIENCE)
-        if len(answers) == 2 and fate != "lives":
-            self._process.send_signal(getattr(signal, fate))
-        return take(self, folder, names)
-
-    def noted(self, count):
-        answers.append(verdicts(self, count))
-        return answers[-1]
-
-    monkeypatch.setattr(prefilter, "WORTH_FILES", 0)
-    monkeypatch.setattr(prefilter, "_PATIENCE_SECONDS", 1 if fate == "SIGSTOP" else PATIENCE)
-    monkeypatch.setattr(prefilter.Partner, "take", once_it_is_ready)
-    monkeypatch.setattr(prefilter.Partner, "verdicts", noted)
-    found = Search(Catalog([source]), query, regex, Filter(), Call(), 60).run(Spot())
+    second_process.signal = getattr(signal, fate, None)
+    monkeypatch.setattr(scan, "_TASKS_BEFORE_SHARING", 0)
+    monkeypatch.setattr(scan, "_FILES_A_TASK", 1)
+    found = Search(Catalog([source]), query, regex, Filter(), Call(), 60).run(SearchCursor())
     assert [hit.uri for hit in found] == [source.uri_of(name) for name in sorted(wanted)]
-    assert fate != "lives" or sum(map(sum, answers)) > 150
-    assert [partner._process.poll() is None for partner in partners] == [False]
+    assert len(second_process.results) >= (4 if fate == "lives" else 2)
+    assert [process.poll() is None for process in second_process.processes] == [False]

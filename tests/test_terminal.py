@@ -201,37 +201,37 @@ def test_a_log_cut_anywhere_is_followed_in_whole_lines(docs, encoding):
     chance, whole = random.Random(encoding), "".join(f"{n} 在庫\r\n" for n in range(200))
     data, shown = whole.encode(encoding), []
     following = follower(make(docs, {"app.log": data[:4]}))
-    assert list(following.look()) == []
+    assert list(following.poll()) == []
     data = data[4:]
     while data:
         cut = chance.randrange(1, 30)
         append(docs / "app.log", data[:cut])
         data = data[cut:]
-        shown += following.look()
+        shown += following.poll()
     assert all(change.kind == "lines" and change.text.endswith("\n") for change in shown)
     assert "".join(change.text for change in shown) == whole
 
 
 def test_a_follower_tells_of_rewrites_and_absence(docs):
     following = follower(make(docs, {"app.log": "1\n2\n3\nhal"}), tail=2)
-    assert list(following.look()) == [Change("lines", "2\n3\n")]
-    assert list(following.look()) == []
+    assert list(following.poll()) == [Change("lines", "2\n3\n")]
+    assert list(following.poll()) == []
     make(docs, {"app.log": "longer than before\nhal"})
-    assert list(following.look()) == [Change("rewritten"), Change("lines", "longer than before\n")]
+    assert list(following.poll()) == [Change("rewritten"), Change("lines", "longer than before\n")]
     (docs / "app.log").unlink()
-    assert [*following.look(), *following.look()] == [Change("gone")]
+    assert [*following.poll(), *following.poll()] == [Change("gone")]
     make(docs, {"app.log": "new\n"})
-    assert list(following.look()) == [Change("appeared"), Change("lines", "new\n")]
+    assert list(following.poll()) == [Change("appeared"), Change("lines", "new\n")]
     make(docs, {"app.log": BINARY})
-    assert [*following.look(), *following.look()] == [Change("binary", size=len(BINARY))]
+    assert [*following.poll(), *following.poll()] == [Change("binary", size=len(BINARY))]
 
 
 def test_a_document_is_shown_although_its_last_line_never_ends(docs):
     following = follower(make(docs, {"n.txt": "3"}), "room://docs/n.txt", tail=10)
-    assert list(following.look()) == [Change("lines", "3")]
+    assert list(following.poll()) == [Change("lines", "3")]
     for value in ("34", "{\n}"):
         make(docs, {"n.txt": value})
-        assert list(following.look()) == [Change("rewritten"), Change("lines", value)]
+        assert list(following.poll()) == [Change("rewritten"), Change("lines", value)]
 
 
 @posix

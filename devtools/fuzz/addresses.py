@@ -17,8 +17,9 @@ from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.filter import parse_filter
 from readroom.core.globs import Globs
 from readroom.core.source import IsFolder
-from readroom.search.scan import Spot
+from readroom.search.cursor import SearchCursor
 from readroom.tools import registry
+from readroom.tools.registry import ToolRegistry
 
 _URI_WORDS = ("../", "%2e%2e/", "./", "//", "?line=", "&lines=", "?raw=1", "?page=", "::$DATA")
 _GLOB_WORDS = ("**", "**/", "[a-z]", "[!", "[[:alpha:]]", "[[:no:]]", "!", "room://docs/", "*.txt")
@@ -66,7 +67,7 @@ def templates(folder: Path):
 
 def cursors(folder: Path):
     catalog = catalog_in(folder)
-    counts = {"r": 5, "l": 3, "s": len(Spot._fields) - 1, "p": 1}
+    counts = {"r": 5, "l": 3, "s": len(SearchCursor._fields) - 1, "p": 1}
     keys = ["", *(uri.removeprefix("room://docs/") for uri in URIS), "app.db//t", *HIDDEN]
     calls = [("read_resource", {"uri": uri}) for uri in URIS]
     calls += [("search_resources", {"query": "line", "filter": uri}) for uri in URIS]
@@ -101,7 +102,7 @@ def _as_on_disk(name: str) -> str:
 
 def _call(catalog: Catalog, name: str, **given: object) -> str:
     try:
-        result = registry.call_tool(catalog, registry.find(catalog, name, Call()), given, Call())
+        result = ToolRegistry(catalog.served).run(registry.BUILT_IN[name], given, Call())
     except Exception as error:
         error.add_note(f"in {name} {given!r:.300}")
         raise

@@ -14,6 +14,7 @@ from readroom.client.client import Client
 from readroom.server.bridge.handlers import Bridge
 from readroom.server.handlers import Handlers
 from readroom.server.session import Session
+from readroom.tools.registry import ToolRegistry
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
 
@@ -74,7 +75,7 @@ _RESULTS = {
 
 
 def framing(folder: Path):
-    handlers = Handlers(catalog_in(folder))
+    handlers = Handlers(ToolRegistry(catalog_in(folder).served))
 
     def attempt(chance: Random) -> None:
         lines = [json.dumps(retyped(chance, _request(chance, number))) for number in range(4)]

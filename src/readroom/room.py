@@ -27,7 +27,8 @@ from readroom.sources.functions.declared import Declared, Values
 from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.sdk_resources import Registered, as_contents, as_json
 from readroom.sources.functions.source import Functions
-from readroom.tools import registry, resource_read
+from readroom.tools import resource_read
+from readroom.tools.registry import ToolRegistry
 
 _LISTS = {
     events.ResourcesListChanged: "resources",
@@ -54,10 +55,10 @@ class Room[State = Any](MCPServer[State]):
             sources: list[Source] = [Registered(self, self._loop, None)]
         else:
             sources = [self._functions, Registered(self, self._loop, self._functions.declares)]
-        self._catalog = Catalog(sources, tool_prefix)
-        self._catalog.taken_names.update(tool.name for tool in options.get("tools") or ())
+        self._tools = ToolRegistry(sources, tool_prefix)
+        self._tools.taken_names.update(tool.name for tool in options.get("tools") or ())
         self._functions.left_alone.update(one.uri for one in options.get("resources") or ())
-        self._handlers = Handlers(self._catalog, tuple(_LISTS.values()))
+        self._handlers = Handlers(self._tools, tuple(_LISTS.values()))
         super().__init__(*arguments, **options)
         self._door = adapter.SdkAdapter(adapter.low_level(self), self._handlers, self._prepare)
         self._bus.subscribe(self._pass_on)
@@ -155,7 +156,7 @@ class Room[State = Any](MCPServer[State]):
         if any(other.name == source.name for other in mounts):
             raise SetupError(f"{source.name!r} is already mounted. Give this one another name=.")
         self._own.served.insert(len(mounts), source)
-        self._catalog.served.insert(len(mounts), source)
+        self._tools.catalog.served.insert(len(mounts), source)
         self._handlers.watcher.announce_list("resources")
 
     def changed(self, uri: str) -> None:
@@ -179,7 +180,7 @@ class Room[State = Any](MCPServer[State]):
         self, fn: Callable[..., Any], name: str | None = None, *more: Any, **options: Any
     ) -> None:
         super().add_tool(fn, name, *more, **options)
-        self._catalog.taken_names.add(name or fn.__name__)
+        self._tools.taken_names.add(name or fn.__name__)
 
     def add_resource(self, resource: Resource) -> None:
         super().add_resource(resource)
@@ -187,22 +188,22 @@ class Room[State = Any](MCPServer[State]):
 
     def remove_tool(self, name: str) -> None:
         super().remove_tool(name)
-        self._catalog.taken_names.discard(name)
+        self._tools.taken_names.discard(name)
 
     async def list_tools(self) -> list[mcp_types.Tool]:
         call = self._call(None)
-        ours = await self._door.threads.run(lambda: registry.definitions(self._catalog, call), call)
+        ours = await self._door.threads.run(lambda: self._tools.definitions(call), call)
         return [*await super().list_tools(), *map(mcp_types.Tool.model_validate, ours)]
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[State, Any] | None = None
     ) -> mcp_types.CallToolResult | mcp_types.InputRequiredResult:
         def call_ours() -> mcp_types.CallToolResult | None:
-            tool = registry.find(self._catalog, name, call)
-            result = tool and registry.call_tool(self._catalog, tool, arguments, call)
+            tool = self._tools.find(name, call)
+            result = tool and self._tools.run(tool, arguments, call)
             return mcp_types.CallToolResult.model_validate(result) if result else None
 
-        if registry.could_be_ours(self._catalog, name):
+        if self._tools.could_offer(name):
             call = self._call(context)
             if result := await self._door.threads.run(call_ours, call):
                 return result

@@ -1,151 +1,209 @@
-"""A set of sources seen as one: routes a URI to its source, and lists them in order."""
+"""A set of sources seen as one: it routes a URI to its source, opens it, and lists them all."""
 
+import enum
 import itertools
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from readroom.catalog.opening import Convert, open_in
-from readroom.catalog.overview import Index
-from readroom.catalog.snapshots import Snapshots
+from readroom.catalog.overview import Overview
+from readroom.catalog.paging import Snapshots
 from readroom.core import cursors, humanize, limits, uris
 from readroom.core.call import Call
-from readroom.core.errors import BadRequest, NotFound
+from readroom.core.errors import BadRequest, NotFound, ToolName
 from readroom.core.filter import Filter
 from readroom.core.json import Json
-from readroom.core.source import Body, Entry, Source, Template
-from readroom.core.uris import View
+from readroom.core.selectors import WHOLE, Selector
+from readroom.core.source import Body, Entry, Source, Template, Templated, Watchable
+from readroom.formats import detect
 
+MOST_WARNINGS, WARNING_CHARACTERS = 4, 160
 _SUGGESTION_POOL = 1000
-_WHOLE = View()
-_WARNINGS, _WARNING_CHARACTERS = 4, 160
 
 
-class Mark(NamedTuple):
-    """A place in the listing: just after the entry with this key, in this source."""
+class ListPosition(NamedTuple):
+    """A place in the listing: just after the entry with this key, in the source of this number."""
 
     source: int = 0
     key: str = ""
 
 
+class Route(NamedTuple):
+    """Where a URI leads. `source` is None if no source takes it."""
+
+    source: Source | None
+    uri: str  # Without the selector.
+    selector: Selector
+
+
+class Convert(enum.Enum):
+    """Which documents and compressed files are opened as their text."""
+
+    ALL = enum.auto()
+    FILES = enum.auto()  # Not a blob that a function or a server gave as such.
+    NOTHING = enum.auto()
+
+
 class Catalog:
-    def __init__(self, sources: Sequence[Source], tool_prefix: str = "") -> None:
-        self.tool_prefix = tool_prefix
-        self.taken_names: set[str] = set()  # Of the server's own tools, which keep them.
-        self.snapshots = Snapshots()
+    """The resources of several sources, after the overview at `readroom://index`."""
+
+    def __init__(self, sources: Sequence[Source], tool_name: Callable[[str], str] = str) -> None:
+        """`tool_name` gives the name under which one of readroom's tools is offered."""
         self.served = list(sources)
-        self._index = Index(self.served, self.tool_name)
+        self.tool_name = tool_name
+        self.snapshots = Snapshots()
+        self._overview = Overview(self.served, tool_name)
 
     @property
     def sources(self) -> list[Source]:
-        return [self._index, *self.served]
-
-    def tool_name(self, name: str) -> str:
-        name = self.tool_prefix + name
-        while name in self.taken_names:
-            name = "readroom_" + name
-        return name
+        return [self._overview, *self.served]
 
     def summary(self) -> str:
         return ", ".join(filter(None, (source.summary() for source in self.served)))
 
-    def entries(self, scope: Filter, after: Mark, call: Call) -> Iterator[tuple[int, Entry]]:
-        """Each entry in scope, with the number of its source."""
-        for number, source in itertools.islice(enumerate(self.sources), after.source, None):
-            for entry in source.entries(scope, after.key if number == after.source else "", call):
-                if scope.word and not entry.is_named(scope.word):
-                    continue
-                if scope.pattern is None or scope.pattern(entry.name, entry.uri):
+    def sources_from(self, position: ListPosition) -> Iterator[tuple[int, Source, str]]:
+        """Yield each source from a position on, with its number and the key to resume after."""
+        for number, source in itertools.islice(enumerate(self.sources), position.source, None):
+            yield number, source, position.key if number == position.source else ""
+
+    def entries(
+        self, filter: Filter, after: ListPosition, call: Call
+    ) -> Iterator[tuple[int, Entry]]:
+        """Yield each entry that passes the filter, with the number of its source."""
+        for number, source, key in self.sources_from(after):
+            for entry in source.entries(filter, key, call):
+                if filter.admits(entry.name, entry.uri):
                     yield number, entry
 
     def page(self, cursor: str, call: Call) -> tuple[list[Json], str | None]:
-        """One page of `resources/list`. The index rides on the first for free."""
-        after = Mark()
+        """Return one page of `resources/list`, and the cursor of the next if there is one."""
+        after = ListPosition()
         if cursor:
             (number,), key = cursors.unpack(cursor, "p", 1)
-            after = Mark(number, key)
+            after = ListPosition(number, key)
+        size = limits.LIST_PAGE + (not cursor)  # The overview does not count.
         rows: list[Json] = []
         for number, entry in self.entries(Filter(), after, call):
-            if len(rows) == limits.LIST_PAGE + (not cursor):
+            if len(rows) == size:
                 return rows, cursors.pack("p", after.source, key=after.key)
             if row := entry.describe():
                 rows.append(row)
-                after = Mark(number, entry.key)
+                after = ListPosition(number, entry.key)
         return rows, None
 
     def templates(self, call: Call) -> list[Template]:
-        return [template for source in self.served for template in source.templates(call)]
+        return [template for source in self._templated() for template in source.templates(call)]
 
     def complete(
         self, template: str, variable: str, typed: str, others: Mapping[str, str], call: Call
     ) -> Json:
+        """Return the protocol's `completion` for a variable of a template."""
         offered: Iterator[str] = iter(())
-        for source in self.served:
+        for source in self._templated():
             if any(own.uri_template == template for own in source.templates(call)):
                 offered = source.complete(template, variable, typed, others, call)
                 break
         values = list(itertools.islice(offered, limits.COMPLETIONS + 1))
         return {"values": values[: limits.COMPLETIONS], "hasMore": len(values) > limits.COMPLETIONS}
 
-    def route(self, uri: str) -> tuple[Source | None, str, View]:
-        """The source of a URI, the URI without its view, and that view."""
+    def route(self, uri: str) -> Route:
+        """Find the source that a URI belongs to, without opening anything."""
         if len(uri) > limits.URI_CHARACTERS:
             raise BadRequest(f"The URI is over {limits.URI_CHARACTERS:,} characters. Shorten it.")
         for source in self.sources:
-            has_view = "?" in uri and source.takes_views(uri)
-            base, view = uris.split_view(uri) if has_view else (uri, _WHOLE)
-            if source.owns(base):
-                return source, base, view
-        return None, uri, _WHOLE
+            if found := source.match(uri):
+                return Route(source, *found)
+        return Route(None, uri, WHOLE)
 
-    def open(self, uri: str, call: Call, convert: Convert = Convert.ALL) -> tuple[Body, str, View]:
-        source, base, view = self.route(uri)
+    def open(self, uri: str, call: Call, convert: Convert = Convert.ALL) -> tuple[Body, Route]:
+        """Open a resource in the form that its selector and `convert` ask for."""
+        route = source, base, selector = self.route(uri)
         try:
             if source is None:
                 raise NotFound
-            return open_in(source, base, view, convert, call), base, view
+            body = open_converted(lambda: source.open(base, call), call, selector, convert)
         except NotFound as error:
             raise self.not_found(base, call, str(error)) from None
+        return body, route
 
     def version(self, uri: str) -> Hashable:
         source, base, _ = self.route(uri)
-        return source.version(base) if source else None
+        return source.version(base) if isinstance(source, Watchable) else None
 
     def release(self, uri: str) -> None:
         source, base, _ = self.route(uri)
-        if source:
+        if isinstance(source, Watchable):
             source.release(base)
 
     def warnings(self) -> list[str]:
-        """Short enough for a header."""
-        found = (humanize.one_line(source.warning(), _WARNING_CHARACTERS) for source in self.served)
-        said = list(dict.fromkeys(filter(None, found)))
-        if len(said) > _WARNINGS:
-            said[_WARNINGS - 1 :] = [f"{len(said) - _WARNINGS + 1} more warnings: see {uris.INDEX}"]
-        return said
-
-    def room_for_warnings(self) -> str:
-        """As long as all but the first could be. Every header has room for one."""
-        return ("x" * _WARNING_CHARACTERS + "\n") * (min(len(self.served), _WARNINGS) - 1)
+        """Return the sources' warnings, shortened to fit in a result's header."""
+        found = (humanize.one_line(source.warning, WARNING_CHARACTERS) for source in self.served)
+        shown = list(dict.fromkeys(filter(None, found)))
+        if len(shown) > MOST_WARNINGS:
+            rest = len(shown) - MOST_WARNINGS + 1
+            shown[MOST_WARNINGS - 1 :] = [f"{rest} more warnings: see {uris.INDEX}"]
+        return shown
 
     def not_found(self, uri: str, call: Call, reason: str = "") -> NotFound:
+        """Make the error for a missing resource, naming the nearest URIs that exist."""
         # A database's URL, given where a URI belongs, holds a password.
         shown = humanize.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
-        said = f"{shown} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
+        message = f"{shown} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
         if nearest := self._nearest(uri, call):
-            return NotFound(f"{said} Nearest: {', '.join(nearest)}")
-        return NotFound(f"{said} Use {self.tool_name('list_resources')} to see what is served.")
+            return NotFound(f"{message} Nearest: {', '.join(nearest)}")
+        tool = ToolName("list_resources", self.tool_name("list_resources"))
+        return NotFound(f"{message} Use ", tool, " to see what is served.")
+
+    def _templated(self) -> list[Templated]:
+        return [source for source in self.served if isinstance(source, Templated)]
 
     def _nearest(self, uri: str, call: Call) -> list[str]:
         import difflib
 
         folder, slash, name = uris.canonical(uri).rstrip("/").rpartition("/")
-        scopes = [Filter(uri.rpartition("/")[0] + slash, shallow=True)] if folder else []
-        found = (self.entries(scope, Mark(1), call) for scope in [*scopes, Filter()])
+        filters = [Filter(uri.rpartition("/")[0] + slash, shallow=True)] if folder else []
+        found = (self.entries(one, ListPosition(1), call) for one in [*filters, Filter()])
         pool = {e.uri: None for some in found for _, e in itertools.islice(some, _SUGGESTION_POOL)}
-        # Last names first: URIs in one folder all look alike when compared whole.
+        # Only last names are compared: whole URIs in one folder all look alike.
         by_name: dict[str, list[str]] = {}
         for known in map(uris.readable, pool):
             by_name.setdefault(uris.fold(known.rstrip("/").rpartition("/")[2]), []).append(known)
         close = difflib.get_close_matches(uris.fold(name[:200]), by_name, cutoff=0.7)
         return [known for alike in close for known in by_name[alike]][:3]
+
+
+def open_converted(
+    open_stored: Callable[[], Body],
+    call: Call,
+    selector: Selector = WHOLE,
+    convert: Convert = Convert.ALL,
+) -> Body:
+    """Open a resource with `open_stored`, and swap a document or a compressed log for its text."""
+    body = open_stored()
+    if selector.raw or convert is Convert.NOTHING:
+        return body
+    if selector.page is not None:
+        from readroom.formats.conversion.convert import page_of
+
+        return page_of(body, selector.page)
+    if body.info.is_generated and convert is Convert.FILES and selector == WHOLE:
+        return body
+    if body.parts and any(map(detect.kind_of, body.parts)):
+        from readroom.formats import multipart
+
+        return multipart.join([_as_text(part, call) or part for part in body.parts])
+    return _as_text(body, call) or (body if body.info.is_generated else open_stored())
+
+
+def _as_text(body: Body, call: Call) -> Body | None:
+    """Convert a body if it needs it. Closes it and returns None for compressed binary data."""
+    try:
+        kind = detect.kind_of(body)
+    except BaseException:
+        body.close()
+        raise
+    if kind is None:
+        return body
+    from readroom.formats.conversion.convert import text_of
+
+    return text_of(body, kind, call)

@@ -4,14 +4,15 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from readroom.catalog import describe
-from readroom.core import uris
+from readroom.core import selectors, uris
 from readroom.core.call import Call
 from readroom.core.filter import Filter
-from readroom.core.source import Body, Entry, Listed, MemoryBody, Source
+from readroom.core.selectors import Selector
+from readroom.core.source import Body, Entry, MemoryBody, Source, Templated
 
 _MIME = "text/markdown"
 _ROWS = 40
-_ENTRY = Listed(
+_ENTRY = Entry.generated(
     {
         "uri": uris.INDEX,
         "name": "index",
@@ -21,7 +22,7 @@ _ENTRY = Listed(
 )
 
 
-class Index(Source):
+class Overview(Source):
     def __init__(self, sources: Sequence[Source], tool_name: Callable[[str], str]) -> None:
         self._sources = sources
         self._tool_name = tool_name
@@ -29,8 +30,9 @@ class Index(Source):
     def summary(self) -> str:
         return ""
 
-    def owns(self, uri: str) -> bool:
-        return uri.lower().rstrip("/") == uris.INDEX
+    def match(self, uri: str) -> tuple[str, Selector] | None:
+        is_own = selectors.strip(uri).lower().rstrip("/") == uris.INDEX
+        return selectors.split(uri) if is_own else None
 
     def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
         if not after and scope.admits_uri(uris.INDEX):
@@ -51,7 +53,9 @@ class Index(Source):
         return MemoryBody("\n".join(lines) + "\n", _MIME)
 
     def _section(self, source: Source, call: Call) -> list[str]:
-        templates = map(describe.template, source.templates(call))
+        templates = map(
+            describe.template, source.templates(call) if isinstance(source, Templated) else ()
+        )
         said: set[str] = set()
         top = source.entries(Filter(shallow=True), "", call)
         entries = filter(None, (describe.entry(entry, said) for entry in top))
@@ -59,8 +63,8 @@ class Index(Source):
         for found in (templates, entries):
             some = [f"- {row}" for row in itertools.islice(found, _ROWS + 1)]
             lines += some if len(some) <= _ROWS else [*some[:_ROWS], "- … and more"]
-        if (note := source.empty_note()) and not any(source.entries(Filter(), "", call)):
+        if (note := source.empty_note) and not any(source.entries(Filter(), "", call)):
             lines += ["", note]
-        if problem := source.warning():
+        if problem := source.warning:
             lines += ["", problem]
         return ["", f"## {source.summary()}", "", *lines] if lines else []

@@ -1,81 +1,108 @@
-"""Cut text into pages that fit a budget.
+"""Cut text into pages that fit a budget, and resume from a page's cursor.
 
 Pages never split a character, end at a line break when one is in reach, and join to the original.
 A cursor carries a fingerprint of what was read, so it outlives appends and restarts, and notices a
-rewrite or a rotation.
+rewrite or a rotation. Generated content is paged from a snapshot.
 """
 
+import os
 from typing import NamedTuple
 
 import stringzilla
 
-from readroom.core import cursors, humanize
+from readroom.core import cursors, limits, uris
 from readroom.core.budget import Budget
-from readroom.core.errors import BadRequest, Changed
-from readroom.core.limits import MIB
+from readroom.core.call import Call
+from readroom.core.errors import Changed
+from readroom.core.lru import LruCache
 from readroom.core.source import Body
 from readroom.formats.text import Position, Text
 
-_FINGERPRINT_REACH = 4 * MIB
-_EDGE = 256
+_FINGERPRINT_BYTES = 4 * limits.MIB
+_EDGE_BYTES = 256
+_SNAPSHOT_OVERHEAD_BYTES = 1024
 
 
 class Page(NamedTuple):
+    """As much of a text as one result holds."""
+
     content: str
     start: Position
     end: Position
-    data: bytes  # The body's bytes between the two.
     at_end: bool  # Nothing is left but, at most, half a character.
     whole_lines: int
-    lines: int  # One more, if the last has no line end.
+    lines: int  # One more than `whole_lines`, if the last line has no line end.
 
 
-def start_of(text: Text, line: int | None, lines: int | None) -> tuple[Position, int]:
-    """Where a window begins and, for a tail, how many lines that has."""
-    if line == 0:
-        raise BadRequest("`line` starts at 1. A negative one counts from the end.")
-    if lines is not None and lines < 1:
-        raise BadRequest("`lines` must be 1 or more. Leave it out to read on to the end.")
-    if line is None or line == 1:
-        return text.start, 0
-    found, tail = text.find_tail(-line) if line < 0 else (text.find_line(line), 0)
-    if text.body.next_uri and (line < 0 or found.offset >= text.body.size):
-        raise BadRequest(
-            "This is one page of a table, and `line` counts from its top only. "
-            "Follow the next page's URI, search for a value, or add ?after=N to skip N rows."
-        )
-    if line > 0 and found.offset >= text.body.size:
-        raise BadRequest(
-            f"`line` {line} is past the end: the text has {humanize.counted(found.line - 1, 'line')}. "
-            "Use a negative `line` to count from the end."
-        )
-    return found, tail
+class Fingerprint(NamedTuple):
+    """A checksum that tells a body that has only grown from one that was rewritten."""
+
+    offset: int
+    size: int
+    checksum: int
+
+    @classmethod
+    def of(cls, body: Body, offset: int, size: int | None = None) -> "Fingerprint":
+        """Checksum the bytes just before `offset`, and both ends of the first `size` bytes."""
+        size = body.size if size is None else size
+        begin, edge = max(0, offset - _FINGERPRINT_BYTES), min(_EDGE_BYTES, size)
+        covered = body.read(0, edge), body.read(size - edge, edge), body.read(begin, offset - begin)
+        return cls(offset, size, int(stringzilla.hash(b"".join(covered))) & 0xFFFFFFFF)
+
+    def holds_for(self, body: Body) -> bool:
+        """Whether the body is as it was, apart from what has been appended."""
+        return body.size >= self.size and self.of(body, self.offset, self.size) == self
+
+
+class Snapshots:
+    """Generated bodies that are kept for a while, so that their pages join.
+
+    A snapshot's number cannot be guessed, and opens it only for the principal who read it.
+    """
+
+    def __init__(self) -> None:
+        self._kept: LruCache[Body] = LruCache(limits.SNAPSHOT_BYTES)
+
+    def keep(self, body: Body, uri: str, call: Call) -> int:
+        """Store a body, and return its snapshot's number."""
+        number = int.from_bytes(os.urandom(7)) | 1  # A cursor holds numbers of 63 bits.
+        # A body that is larger than the store replaces all the others.
+        weight = min(body.size + _SNAPSHOT_OVERHEAD_BYTES, limits.SNAPSHOT_BYTES)
+        key = number, uris.canonical(uri), call.principal
+        self._kept.put(key, body, weight, ttl=limits.SNAPSHOT_SECONDS)
+        return number
+
+    def get(self, number: int, uri: str, call: Call) -> Body | None:
+        """Return the stored body, or None if there is none or it has expired."""
+        return self._kept.get((number, uris.canonical(uri), call.principal)) if number else None
 
 
 def cut(text: Text, start: Position, budget: Budget, lines: int | None = None) -> Page:
-    """As much as fits, and at least one character."""
+    """Return the page at `start`: as much as fits the budget, and at least one character."""
     data = text.body.read(start.offset, max(budget.bytes, 16) * text.unit)
     data = data[: text.after_lines(data, lines) if lines else None]
-    reached = start.offset + len(data) >= text.body.size
+    at_end = start.offset + len(data) >= text.body.size
     content, end = text.decode(data, start)
     while (
         len(data) > 16 and not budget.surely_holds(content) and (load := budget.load(content)) > 1
     ):
-        data, reached = data[: max(16, int(len(data) / load * 0.99))], False
+        data, at_end = data[: max(16, int(len(data) / load * 0.99))], False
         content, end = text.decode(data, start)
-    if not reached and 0 < (whole := text.whole_lines(data)) < len(data):
+    if not at_end and 0 < (whole := text.whole_lines(data)) < len(data):
         content, end = text.decode(data[:whole], start)
-    ended = content.count(text.line_end)
-    count = ended + (content[-1:] not in (text.line_end, ""))
-    return Page(content, start, end, data[: end.offset - start.offset], reached, ended, count)
+    whole_lines = content.count(text.line_end)
+    has_open_line = content[-1:] not in (text.line_end, "")
+    return Page(content, start, end, at_end, whole_lines, whole_lines + has_open_line)
 
 
 def cursor_after(page: Page, body: Body, snapshot: int = 0) -> str:
-    check = _fingerprint(body, page.end.offset, body.size, page.data)
-    return cursors.pack("r", *page.end, body.size, check, key=f"{snapshot:x}" if snapshot else "")
+    """Return the cursor of the page that follows this one."""
+    _, size, checksum = Fingerprint.of(body, page.end.offset)
+    return cursors.pack("r", *page.end, size, checksum, key=f"{snapshot:x}" if snapshot else "")
 
 
 def snapshot_in(cursor: str) -> int:
+    """Return the number of the snapshot that a cursor points into, or 0 if it has none."""
     key = cursors.unpack(cursor, "r", 5)[1]
     try:
         return int(key or "0", 16)
@@ -84,19 +111,11 @@ def snapshot_in(cursor: str) -> int:
 
 
 def resume(cursor: str, body: Body) -> Position:
-    (offset, line, state, size, check), _ = cursors.unpack(cursor, "r", 5)
-    if body.size < size or _fingerprint(body, offset, size) != check:
+    """Return where the cursor's page starts. Raises `Changed` if the body was rewritten."""
+    (offset, line, state, size, checksum), _ = cursors.unpack(cursor, "r", 5)
+    if not Fingerprint(offset, size, checksum).holds_for(body):
         raise Changed(
             f"it was {'truncated' if body.size < size else 'rewritten'} or rotated since the last "
             "page, so the next would not join it. Read it again without `cursor`."
         )
     return Position(offset, line, state)
-
-
-def _fingerprint(body: Body, offset: int, size: int, just_read: bytes = b"") -> int:
-    """Covers what came before `offset`, and the two ends that the body had."""
-    begin = max(0, offset - _FINGERPRINT_REACH)
-    before = body.read(begin, max(0, offset - len(just_read) - begin))
-    ends = body.read(0, min(_EDGE, size)) + body.read(max(0, size - _EDGE), min(_EDGE, size))
-    covered = b"".join((ends, before, just_read[-_FINGERPRINT_REACH:]))
-    return int(stringzilla.hash(covered)) & 0xFFFFFFFF

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from readroom.catalog.catalog import Catalog, Mark
-from readroom.catalog.opening import Convert
+from readroom.catalog.catalog import Catalog, Convert, ListPosition
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.filter import Filter
@@ -17,7 +16,7 @@ def open_or_list(catalog: Catalog, uri: str, call: Call, convert: Convert = Conv
     try:
         return catalog.open(uri, call, convert)[0]
     except IsFolder as folder:
-        found = catalog.entries(Filter(folder.prefix, shallow=True), Mark(), call)
+        found = catalog.entries(Filter(folder.prefix, shallow=True), ListPosition(), call)
         return MemoryBody("".join(f"{uris.readable(one.uri)}\n" for _, one in found), mime.PLAIN)
 
 

@@ -1,6 +1,6 @@
 """Turn "this URI changed" into what a reader wants: the new lines, or why there are none.
 
-Nothing here waits. Call `Follower.look` once, and again after each notice from a `Watcher`.
+Nothing here waits. Call `Follower.poll` once, and again after each notice from a `Watcher`.
 Half a line is held back until it is whole, except at the end of a document that is shown afresh:
 many documents never end their last line.
 """
@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from readroom.catalog import paging, streaming
+from readroom.catalog import streaming
 from readroom.catalog.catalog import Catalog
+from readroom.catalog.paging import Fingerprint
 from readroom.core.call import Call
-from readroom.core.errors import Changed, NotFound
+from readroom.core.errors import NotFound
 from readroom.core.source import Body
 from readroom.formats import mime
 from readroom.formats.text import Position, Text
@@ -30,7 +31,7 @@ class Change(NamedTuple):
 
 class _Seen(NamedTuple):
     size: int
-    fingerprint: str
+    fingerprint: Fingerprint
     offset: int  # Just after the last whole line.
     modified: float | None
 
@@ -43,7 +44,7 @@ class Follower:
         self._tail: int | None = tail
         self._seen: _Seen | None = None
 
-    def look(self) -> Iterator[Change]:
+    def poll(self) -> Iterator[Change]:
         """What happened since the last look. After a `ReadroomError`, it is safe to look again."""
         try:
             body = streaming.open_or_list(self._catalog, self._uri, self._call)
@@ -64,7 +65,7 @@ class Follower:
     def _text(self, body: Body) -> Iterator[Change]:
         text, before, tail = Text(body, self._call), self._seen, self._tail
         whole = _end_of_whole_lines(text)
-        has_grown = before is not None and _goes_on(before, body)
+        has_grown = before is not None and before.fingerprint.holds_for(body)
         # Taken before the lines are read, so that the next look notices a rewrite meanwhile.
         self._seen, self._tail = _seen(body, whole), None
         start, end = text.start, whole if self._is_log else body.size
@@ -94,14 +95,4 @@ def _end_of_whole_lines(text: Text) -> int:
 
 
 def _seen(body: Body, offset: int) -> _Seen:
-    end = Position(body.size, 0)
-    fingerprint = paging.cursor_after(paging.Page("", end, end, b"", True, 0, 0), body)
-    return _Seen(body.size, fingerprint, offset, body.modified)
-
-
-def _goes_on(before: _Seen, body: Body) -> bool:
-    try:
-        paging.resume(before.fingerprint, body)
-    except Changed:
-        return False
-    return True
+    return _Seen(body.size, Fingerprint.of(body, body.size), offset, body.info.modified)

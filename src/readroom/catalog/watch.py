@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Collection, Hashable, Iterator
 
 from readroom.catalog.catalog import Catalog
-from readroom.core import limits, log, uris
-from readroom.core.errors import BadRequest, Passing, ReadroomError
-from readroom.core.source import Source
+from readroom.core import limits, log, selectors, uris
+from readroom.core.errors import BadRequest, ReadroomError, TransientError
+from readroom.core.source import Source, Watchable
 from readroom.core.threads import try_start
 
 _TICK_SECONDS = 0.1
@@ -94,7 +94,7 @@ class Watcher:
     def _add(self, listener: Listener) -> None:
         self._running = self._running or try_start(self._run, "readroom-watch")
         if not self._running:
-            raise Passing("The server cannot start a thread to look for changes. Try again.")
+            raise TransientError("The server cannot start a thread to look for changes. Try again.")
         self._listeners.add(listener)
 
     def _run(self) -> None:
@@ -137,7 +137,7 @@ class Watcher:
             for uri, before in listener.versions.copy().items():
                 if uri not in versions:
                     versions[uri] = self._version(uri, before)
-                told = announced and uris.canonical(uris.without_view(uri)) in announced
+                told = announced and uris.canonical(selectors.strip(uri)) in announced
                 if (told or versions[uri] != before) and self._record(listener, uri, versions[uri]):
                     with listener.lock:
                         listener.on_update(uri)
@@ -164,6 +164,8 @@ class Watcher:
         if self._lists is None:
             return False
         for source in list(self._catalog.served):
+            if not isinstance(source, Watchable):
+                continue
             try:
                 if source not in self._lists:
                     self._lists[source] = source.list_changes()

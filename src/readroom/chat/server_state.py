@@ -5,9 +5,8 @@ import re
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from readroom.catalog.catalog import Catalog
 from readroom.connections import ServerConnection
-from readroom.core import uris
+from readroom.core import selectors, uris
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.filter import Filter
@@ -16,7 +15,7 @@ from readroom.core.source import Entry, Template
 from readroom.tools import registry
 
 # Listing, reading and searching: the only tools that need no approval.
-READS = registry.offered(Catalog([]), Call())
+READS = registry.BUILT_IN
 _MOST_FOLLOWED = 100
 
 
@@ -85,7 +84,7 @@ class Shelf:
         return said
 
     def _base(self, uri: str) -> str:
-        return uris.without_view(uri) if self.lists.relayed else uri
+        return selectors.strip(uri) if self.lists.relayed else uri
 
     def _announces_lists(self) -> bool:
         try:
@@ -106,7 +105,7 @@ class Shelf:
                 if tool["name"] not in relayed.values()
                 and not (_only_reads(tool) and str(tool.get("description")).startswith(typed))
             ]
-        return Lists(entries, templates, own, relayed, upstream.warning())
+        return Lists(entries, templates, own, relayed, upstream.warning)
 
     def _notified(self, method: str, params: Json) -> None:
         if method.endswith("/list_changed"):

@@ -110,7 +110,7 @@ class Toolbox:
         if onward:
             with contextlib.suppress(ValueError, RecursionError):
                 server = {"server": shelf.name} if len(self.shelves) > 1 else {}
-                return results.next_call(onward[2], server | json.loads(onward[3]), onward[1])
+                return str(results.NextCall(onward[2], server | json.loads(onward[3]), onward[1]))
         return line
 
     def _find(self, server: str | None, name: str) -> Own:

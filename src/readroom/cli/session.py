@@ -12,15 +12,8 @@ from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize
 from readroom.core.errors import Interruption, ReadroomError, Unreadable
 
-# The catalog words its advice for a model, which has tools and arguments instead of commands.
-_ADVICE = {
-    "Use list_resources to": "Use `readroom ls` to",
-    "`line`": "--line",
-    "`lines`": "--lines",
-    "`query`": "QUERY",
-    "`regex`": "--regex",
-    "`filter`": "--filter",
-}
+# What stands for a tool or its argument at the terminal. Other arguments are options of that name.
+_TERMINAL_NAMES = {"list_resources": "`readroom ls`", "query": "QUERY"}
 
 
 @contextlib.contextmanager
@@ -39,15 +32,12 @@ def explained(error: ReadroomError | Interruption) -> ReadroomError:
     if isinstance(error, Interruption):
         answer = humanize.one_line(str(error.answer), 500)
         return Unreadable(f"The server did not give the content, but answered: {answer}")
-    message = str(error)
-    for for_model, for_person in _ADVICE.items():
-        message = message.replace(for_model, for_person)
-    error.args = (message,)
+    error.args = (error.message(lambda term: _TERMINAL_NAMES.get(term.name, f"--{term.name}")),)
     return error
 
 
 def tell_of_gaps(catalog: Catalog) -> None:
     """Say so if a listing was incomplete."""
     for source in catalog.served:
-        if warning := source.warning():
+        if warning := source.warning:
             output.tell(warning)

@@ -89,7 +89,7 @@ class Client:
             return channel
 
     def request(self, method: str, params: Json, call: Call) -> Json:
-        """The result as it was sent. Raises `RpcError` for an error reply, and `Unreachable` for none."""
+        """Return the result as it was sent. Raises `RpcError`, or `Unreachable` with no reply."""
         seconds: float | None = None
         if method in LIST_FIELDS or method.endswith(("subscribe", "/complete", "/setLevel")):
             seconds = self.list_seconds

@@ -4,9 +4,48 @@ A message names the thing, the cause and the next step. It is shown to clients a
 never holds an absolute path or a secret.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+
+class Argument(NamedTuple):
+    """A tool's argument in a message. The terminal shows its own option instead."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"`{self.name}`"
+
+
+class ToolName(NamedTuple):
+    """One of readroom's tools in a message. The terminal shows its own command instead."""
+
+    name: str
+    offered_as: str  # With the server's tool prefix.
+
+    def __str__(self) -> str:
+        return self.offered_as
+
 
 class ReadroomError(Exception):
-    """A failure with a message that is safe to show."""
+    """A failure whose message is safe to show.
+
+    The arguments are the parts of the message: texts, `Argument`s and `ToolName`s.
+    """
+
+    def __str__(self) -> str:
+        return self.message(str)
+
+    def message(self, spell: Callable[[Argument | ToolName], str]) -> str:
+        """Return the message, with `spell` writing each argument's and tool's name."""
+        return "".join(
+            spell(part) if isinstance(part, Argument | ToolName) else str(part)
+            for part in self.args
+        )
+
+    def prefixed(self, text: str) -> Self:
+        """Return an error of the same type whose message starts with `text`."""
+        return type(self)(text, *self.args)
 
 
 class NotFound(ReadroomError):
@@ -25,8 +64,8 @@ class Changed(Unreadable):
     """The content was rewritten, so what follows would not match what came before."""
 
 
-class Passing(Unreadable):
-    """The system lacks something for now, so the failure must not be remembered."""
+class TransientError(Unreadable):
+    """The system lacks something for now, such as memory, so the failure must not be cached."""
 
 
 class SetupError(ReadroomError):
@@ -41,7 +80,7 @@ class Interruption(Exception):
 
 
 class NotReady(Exception):
-    """The caller's deadline came while its content was being prepared. That goes on."""
+    """The caller's deadline came during a conversion, which goes on in the background."""
 
 
 class Cancelled(Exception):

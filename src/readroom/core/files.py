@@ -10,13 +10,15 @@ import threading
 import time
 from collections.abc import Hashable
 
-from readroom.core.errors import Changed, Passing, Unreadable
-from readroom.core.source import Body
+from readroom.core.errors import Changed, TransientError, Unreadable
+from readroom.core.source import Body, BodyInfo
 
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
 READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 NO_LINKS = getattr(os, "O_NOFOLLOW", 0)
 FILE_FLAGS = READ_FLAGS | NO_LINKS  # For a name that was judged to be a plain file.
+FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)
+OPENS_BY_DESCRIPTOR = os.open in os.supports_dir_fd and os.scandir in os.supports_fd
 _SMALL_BYTES = 16 * 1024
 
 if sys.platform == "win32":
@@ -29,6 +31,11 @@ if sys.platform == "win32":
 
 else:
     read_at = os.pread
+
+
+def identity(status: os.stat_result) -> tuple[int, int]:
+    """Return the device and inode, which tell a file from another at the same path."""
+    return status.st_dev, status.st_ino
 
 
 def stamp(status: os.stat_result) -> Hashable:
@@ -45,21 +52,25 @@ def settled_stamp(status: os.stat_result) -> Hashable | None:
 
 def unreadable(error: OSError) -> Unreadable:
     """Only the system's reason: the error's own text holds the absolute path."""
-    return Passing(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
+    return TransientError(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
 
 
 class FileBody(Body):
     """Takes over the descriptor. Raises FileNotFoundError for anything but a regular file."""
 
-    def __init__(self, descriptor: int, name: str, encoding: str | None = None) -> None:
-        self.descriptor = descriptor
+    def __init__(
+        self, descriptor: int, name: str, encoding: str | None = None, path: str = ""
+    ) -> None:
+        """`path` lets another process open the same file."""
+        self.descriptor, self.path = descriptor, path
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             self.close()
             raise FileNotFoundError
-        self.name, self.encoding = name, encoding
-        self.size, self.modified = status.st_size, status.st_mtime
-        self.version = settled_stamp(status)
+        self.size, self.identity = status.st_size, identity(status)
+        self.info = BodyInfo(
+            name=name, encoding=encoding, modified=status.st_mtime, version=settled_stamp(status)
+        )
         self._whole: bytes | None = None
 
     def read(self, offset: int, length: int) -> bytes:

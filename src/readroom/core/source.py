@@ -1,147 +1,181 @@
-"""The one interface that every kind of resource fits.
+"""The interface that every kind of resource fits: a source lists entries and opens bodies.
 
 Methods block, and are called from worker threads. A source lists lazily from a key and reads in
-pieces, so that nothing above it needs the whole of anything.
+pieces, so that nothing above it needs a whole list or a whole file in memory.
+
+A source subclasses `Source`. It may also implement `Watchable`, `Templated` or `Batched`.
 """
 
+import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from types import TracebackType
-from typing import NamedTuple, Self
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
-from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.filter import Filter
 from readroom.core.json import Json
+from readroom.core.selectors import Selector
 
 
 class IsFolder(Exception):
-    """`open` was given a folder. Its entries are those under `prefix`."""
+    """`open` was given a folder. Its entries are those whose URIs start with `prefix`."""
 
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BodyInfo:
+    """What a source knows about a resource's content, apart from its bytes."""
+
+    name: str = ""  # Its ending hints at the MIME type.
+    mime: str | None = None  # As declared by the source.
+    modified: float | None = None
+    version: Hashable | None = None  # Equal versions hold equal bytes. None promises nothing.
+    is_utf8: bool = False  # Known to be UTF-8 text, so no encoding is guessed.
+    encoding: str | None = None  # The user's choice for text that is not UTF-8.
+    is_blob: bool = False  # Given as bytes, so a resource read does not turn it into text.
+    is_generated: bool = False  # May differ on every read, so pages come from a snapshot.
+    ttl_ms: int | None = None
+    meta: Json | None = None  # The protocol's `_meta`.
+    next_uri: str | None = None  # Where the resource goes on, if this is one page of it.
+    sections: Sequence[tuple[int, str]] = ()  # The first line and the name of each page or sheet.
 
 
 class Body(ABC):
     """A resource's bytes as they were when it was opened. Later appends are not part of it."""
 
     size: int
-    name: str = ""  # Its ending hints at the MIME type.
-    mime: str | None = None  # As declared by the source.
-    modified: float | None = None
-    version: Hashable | None = None  # Equal versions hold equal bytes. None promises nothing.
-    is_utf8: bool = False  # Known to be text, so nothing is guessed.
-    encoding: str | None = None  # The user's choice for text that is not UTF-8.
-    is_blob: bool = False  # Given as bytes, so a resource read does not turn it into text.
-    is_fleeting: bool = False  # May differ on every read, so pages come from a snapshot.
-    ttl_ms: int | None = None
-    meta: Json | None = None
-    next_uri: str | None = None  # Where the resource goes on, if this is one page of it.
-    sections: Sequence[tuple[int, str]] = ()  # The first line and the name of each page or sheet.
+    info: BodyInfo
     parts: Sequence["Body"] = ()  # If the resource has several. This body then joins their text.
 
     @abstractmethod
     def read(self, offset: int, length: int) -> bytes:
-        """Exactly `length` bytes, or up to the end."""
+        """Return `length` bytes from `offset`, or fewer only at the end."""
 
     def close(self) -> None:  # noqa: B027 - most bodies hold nothing open
-        pass
+        """Release the file or connection behind the body."""
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
 
 class MemoryBody(Body):
-    is_fleeting = True
+    """Generated content that is held in memory. Keyword arguments are fields of `BodyInfo`."""
 
-    def __init__(self, content: bytes | str, mime: str | None = None) -> None:
-        self.is_utf8 = isinstance(content, str)
+    def __init__(self, content: bytes | str, mime: str | None = None, **info: Any) -> None:
         self._data = content.encode("utf-8", "replace") if isinstance(content, str) else content
         self.size = len(self._data)
-        self.mime = mime
+        self.info = BodyInfo(mime=mime, is_utf8=isinstance(content, str), is_generated=True, **info)
 
     def read(self, offset: int, length: int) -> bytes:
         return self._data[offset : offset + length]
 
 
-class Entry(ABC):
-    """One row of a listing. It may hold a folder open, so use it and let it go."""
+class BodyView(Body):
+    """The first `size` bytes of another body, with other info. Closing it closes that body."""
 
-    __slots__ = ()
-    key: str  # Entries come in an order that a listing can resume from, given this.
+    def __init__(self, body: Body, size: int | None = None, **changes: Any) -> None:
+        self._body = body
+        self.size = body.size if size is None else size
+        self.info = dataclasses.replace(body.info, **changes)
 
-    @property
-    @abstractmethod
-    def uri(self) -> str: ...
+    def read(self, offset: int, length: int) -> bytes:
+        return self._body.read(offset, max(0, min(length, self.size - offset)))
 
-    @property
-    @abstractmethod
-    def name(self) -> str: ...
+    def close(self) -> None:
+        self._body.close()
 
-    @property
-    def is_folder(self) -> bool:
-        return False
 
-    @abstractmethod
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One row of a listing. A file's entry keeps its folder open, so do not store many."""
+
+    key: str  # A listing can resume just after the entry with this key.
+    uri: str
+    name: str
+    fields: Json | None = None  # More of the protocol's `Resource`, such as `mimeType`.
+    is_folder: bool = False
+    is_container: bool = False  # It can be read, and also holds resources, as a database does.
+    is_generated: bool = False  # Opening it runs someone's code.
+
+    @staticmethod
+    def generated(resource: Json, key: str = "") -> "Entry":
+        """Make the entry for a `Resource` that a function or another server lists."""
+        uri = str(resource["uri"])
+        return Entry(key or uri, uri, str(resource["name"]), resource, is_generated=True)
+
     def describe(self) -> Json | None:
-        """The protocol's `Resource`, or None when it has gone since it was listed."""
+        """Return the protocol's `Resource`, or None if it has gone since it was listed."""
+        return {"uri": self.uri, "name": self.name, **(self.fields or {})}
 
-    def is_named(self, word: str) -> bool:
-        """Whether a search for this folded text finds the entry by its name."""
-        return word in uris.fold(self.name)
-
-    def open_directly(self, call: Call) -> Body | None:
-        """Its body, if that is quicker to get from here than by its URI."""
+    def version(self) -> Hashable | None:
+        """Return the version that its body would have, or None if only opening it can tell."""
         return None
 
-    @property
-    def is_costly(self) -> bool:
-        """Whether opening it runs someone's code, so that a search must ration it."""
-        return False
+    def open(self, source: "Source", call: Call) -> Body:
+        """Open the resource. `source` is the one that listed it."""
+        return source.open(self.uri, call)
+
+
+class Source(ABC):
+    """A place that resources come from, such as a folder, a database or another server."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """Return a few words that tell a model what is here. It must be quick."""
+
+    @abstractmethod
+    def match(self, uri: str) -> tuple[str, Selector] | None:
+        """Split one of this source's URIs into the resource's URI and the part asked for.
+
+        Returns None for another source's URI. The resource need not exist.
+        """
+
+    @abstractmethod
+    def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
+        """Yield the entries under `filter.prefix` that come after the key `after`."""
+
+    @abstractmethod
+    def open(self, uri: str, call: Call) -> Body:
+        """Open a resource. Raises `NotFound`, `Unreadable` or `IsFolder`."""
+
+    def uri_of(self, key: str) -> str:
+        """Return the URI of the entry with this key."""
+        return key
 
     @property
-    def may_hold_text(self) -> bool:
-        return True
-
-
-class Listed(Entry):
-    """An entry whose description is already at hand."""
-
-    __slots__ = ("_description", "key")
-
-    def __init__(self, description: Json, key: str = "") -> None:
-        self._description = description
-        self.key = key or description["uri"]
+    def warning(self) -> str:
+        """Why the latest listing may be incomplete, or "" if it is whole."""
+        return ""
 
     @property
-    def uri(self) -> str:
-        return str(self._description["uri"])
+    def empty_note(self) -> str:
+        """What to tell a model when the source has no entries."""
+        return ""
 
-    @property
-    def is_costly(self) -> bool:
-        return True
 
-    @property
-    def may_hold_text(self) -> bool:
-        kind = str(self._description.get("mimeType"))
-        return not kind.startswith(("image/", "audio/", "video/")) or "svg" in kind
+@runtime_checkable
+class Watchable(Protocol):
+    """A source whose changes can be polled."""
 
-    def is_named(self, word: str) -> bool:
-        names = (self.name, uris.unescape(self.uri), str(self._description.get("title") or ""))
-        return any(word in uris.fold(name) for name in names)
+    def version(self, uri: str) -> Hashable:
+        """Return a cheap token that differs once the resource has changed, appeared or gone."""
 
-    @property
-    def name(self) -> str:
-        return str(self._description["name"])
+    def release(self, uri: str) -> None:
+        """Free whatever `version` keeps for a URI that nobody follows any more."""
 
-    def describe(self) -> Json:
-        return self._description
+    def list_changes(self) -> Iterator[bool]:
+        """Yield whether the list has changed, doing a few milliseconds of work for each item."""
 
 
 class Template(NamedTuple):
+    """A URI template that a source offers."""
+
     description: Json  # The protocol's `ResourceTemplate`.
     # Gives the flat JSON schema of those variables that are known to be more than text.
     # None for a template that needs no tool of its own.
@@ -152,53 +186,38 @@ class Template(NamedTuple):
         return str(self.description["uriTemplate"])
 
 
-class Source(ABC):
-    @abstractmethod
-    def summary(self) -> str:
-        """A few words for a model on what is here. Must be quick."""
-
-    @abstractmethod
-    def owns(self, uri: str) -> bool:
-        """Whether the URI is this source's to answer, found or not."""
-
-    @abstractmethod
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
-        """Entries under `scope.prefix` that come after the key `after`."""
-
-    @abstractmethod
-    def open(self, uri: str, call: Call) -> Body:
-        """Raises `NotFound`, `Unreadable` or `IsFolder`."""
-
-    def empty_note(self) -> str:
-        """What to tell a model when there are no entries."""
-        return ""
-
-    def warning(self) -> str:
-        """Why the latest listing may be incomplete, if it may."""
-        return ""
-
-    def uri_of(self, key: str) -> str:
-        return key
-
-    def takes_views(self, uri: str) -> bool:
-        """Whether `?line=` and its kin on this URI are readroom's to interpret."""
-        return True
+@runtime_checkable
+class Templated(Protocol):
+    """A source that offers URI templates."""
 
     def templates(self, call: Call) -> list[Template]:
-        return []
+        """Return every template."""
 
     def complete(
         self, template: str, variable: str, typed: str, others: Mapping[str, str], call: Call
     ) -> Iterator[str]:
-        return iter(())
+        """Yield the variable's values that start with `typed`, given the other variables."""
 
-    def version(self, uri: str) -> Hashable:
-        """A cheap token that differs when the resource has changed, appeared or gone."""
-        return None
 
-    def release(self, uri: str) -> None:  # noqa: B027 - most versions cost nothing to keep
-        """Nobody will ask for this version any more."""
+class LocalFiles(NamedTuple):
+    """Regular files in one folder on this machine, named so that any process can open them."""
 
-    def list_changes(self) -> Iterator[bool]:
-        """Each step does a few milliseconds of looking, and tells whether the list changed."""
-        return iter(())
+    folder: str
+    identity: tuple[int, int]  # The folder's device and inode, in case its path is replaced.
+    names: list[str]
+
+
+class Batch(NamedTuple):
+    """Consecutive files of a listing, whose entries are made only when they are asked for."""
+
+    files: LocalFiles
+    last_key: str
+    entries: Callable[[Iterable[int]], Iterator[Entry]]  # Takes positions in `files.names`.
+
+
+@runtime_checkable
+class Batched(Protocol):
+    """A source of local files, which are far cheaper to scan in batches than to open one by one."""
+
+    def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Batch | Entry]:
+        """Yield what `entries` would, with runs of plain files grouped into batches."""

@@ -3,25 +3,12 @@
 import functools
 import re
 import unicodedata
-from typing import NamedTuple
 from urllib.parse import unquote
-
-from readroom.core.errors import BadRequest
 
 INDEX = "readroom://index"
 
 _NEEDS_ESCAPE = re.compile(r"[^A-Za-z0-9_.~/-]+")
 _NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
-_VIEW = re.compile(r"(?:(?:line|lines|raw|page)=[^&]*&?)+")
-
-
-class View(NamedTuple):
-    """The part or form of a resource that a URI's query asks for."""
-
-    line: int | None = None
-    lines: int | None = None
-    raw: bool = False
-    page: int | None = None
 
 
 def escape(path: str) -> str:
@@ -64,26 +51,6 @@ def canonical(uri: str) -> str:
     """One form for all the spellings of a URI. For comparing, never for sending."""
     scheme, colon, rest = uri.partition(":")
     return scheme.lower() + colon + nfc(unescape(rest))
-
-
-def split_view(uri: str) -> tuple[str, View]:
-    """Take `?line=N&lines=M`, `?raw=1` or `?page=N` off a URI. Any other query is part of it."""
-    base = without_view(uri)
-    if not (query := uri[len(base) + 1 :]):
-        return uri, View()
-    numbers = {}
-    for key, _, value in (pair.partition("=") for pair in query.rstrip("&").split("&")):
-        if not re.fullmatch(r"-?[0-9]{1,18}", value):
-            raise BadRequest(f"`{key}` in a URI must be a whole number, as in ?{key}=1.")
-        numbers[key] = int(value)
-    return base, View(
-        numbers.get("line"), numbers.get("lines"), bool(numbers.get("raw")), numbers.get("page")
-    )
-
-
-def without_view(uri: str) -> str:
-    base, mark, query = uri.rpartition("?")
-    return base if mark and _VIEW.fullmatch(query) else uri
 
 
 def _percent_of(found: re.Match[str]) -> str:

@@ -29,12 +29,12 @@ _BY_ENDING |= {"docm": "docx", "xlsm": "xlsx", "pptm": "pptx"}
 def kind_of(body: Body) -> str | None:
     """One of the converters' kinds, or one of `COMPRESSIONS`."""
     head = body.read(0, 16)
-    if body.is_utf8 or not head.startswith(_STARTS):
-        is_notebook = body.name.lower().endswith(".ipynb") or "ipynb" in (body.mime or "")
+    if body.info.is_utf8 or not head.startswith(_STARTS):
+        is_notebook = body.info.name.lower().endswith(".ipynb") or "ipynb" in (body.info.mime or "")
         return "ipynb" if is_notebook and b"{" in head else None
     if head.startswith(_PDF):
         return "pdf"
-    name = body.name.lower()
+    name = body.info.name.lower()
     for start, compression in COMPRESSIONS.items():
         if head.startswith(start):
             is_real = compression != "bz2" or head[4:10] in (b"1AY&SY", b"\x17rE8P\x90")
@@ -42,7 +42,7 @@ def kind_of(body: Body) -> str | None:
             return compression if is_real and not is_archive else None
     return (
         _BY_ENDING.get(name.rpartition(".")[2])
-        or _BY_MIME.get(mime.essence(body.mime or ""))
+        or _BY_MIME.get(mime.essence(body.info.mime or ""))
         or _BY_MIME.get(mime.signature(body.read(0, mime.HEAD_BYTES)) or "")
     )
 
@@ -51,7 +51,7 @@ def listed_type(body: Body) -> str | None:
     """The type of the derived text, if there is one. Nothing is converted."""
     kind = kind_of(body)
     if kind in COMPRESSIONS.values():
-        return mime.by_name(inner_name(body.name)) or mime.PLAIN
+        return mime.by_name(inner_name(body.info.name)) or mime.PLAIN
     return MARKDOWN if kind else None
 
 

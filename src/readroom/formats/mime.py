@@ -88,18 +88,18 @@ def is_textual(mime: str) -> bool:
 
 
 def kind_of(body: Body) -> Kind:
-    if not body.is_utf8:
+    if not body.info.is_utf8:
         head = body.read(0, HEAD_BYTES)
         if len(head) == HEAD_BYTES and not head.strip(b"\0"):
             # A log that was truncated under its writer starts with a hole.
             head = body.read(body.size - HEAD_BYTES, HEAD_BYTES).lstrip(b"\0") or head
-        declared = None if body.mime in (None, BINARY) else body.mime
-        if (declared and not is_textual(declared)) or not _is_text(head, body.encoding):
+        declared = None if body.info.mime in (None, BINARY) else body.info.mime
+        if (declared and not is_textual(declared)) or not _is_text(head, body.info.encoding):
             # A signature knows a JPEG from a PNG, but not what a zip file is for.
             is_specific = declared and not is_textual(declared) and "image/" not in declared
             return Kind((declared if is_specific else signature(head) or declared) or BINARY, False)
-    named = _TEXT_TYPES.get(_ending(body.name), PLAIN)
-    return Kind(named if body.mime in (None, BINARY) else body.mime or named, True)
+    named = _TEXT_TYPES.get(_ending(body.info.name), PLAIN)
+    return Kind(named if body.info.mime in (None, BINARY) else body.info.mime or named, True)
 
 
 def signature(head: bytes) -> str | None:

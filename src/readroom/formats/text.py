@@ -43,14 +43,14 @@ class Text:
     def __init__(self, body: Body, call: Call) -> None:
         self.body = body
         self._call = call
-        head = b"" if body.is_utf8 else body.read(0, _END_BYTES)
+        head = b"" if body.info.is_utf8 else body.read(0, _END_BYTES)
         self.line_end = "\n"
         if b"\n" not in head and b"\r" in head:  # Excel for Mac saves CSV this way.
             self.line_end = (
                 "\n" if b"\n" in body.read(max(0, body.size - _END_BYTES), _END_BYTES) else "\r"
             )
         # None until bytes that are not plain ASCII have been met.
-        self.encoding = UTF8 if body.is_utf8 else encodings.announced(head, body.encoding)
+        self.encoding = UTF8 if body.info.is_utf8 else encodings.announced(head, body.info.encoding)
         self.unit = self.encoding.unit if self.encoding else 1
         mark = "\ufeff".encode(self.encoding.codec) if self.encoding and head else b""
         self.start = Position(len(mark) if head.startswith(mark) else 0, 1)
@@ -108,12 +108,12 @@ class Text:
 
     def find_line(self, line: int) -> Position:
         """The start of that line. Past the end, it is the end, with the number it would have."""
-        counts = list(_line_counts.get(self.body.version) or [0])
+        counts = list(_line_counts.get(self.body.info.version) or [0])
         known = len(counts)
         while counts[-1] < line - 1 and (data := self._chunk(len(counts) - 1)):
             counts.append(counts[-1] + stringzilla.count(self.breaks(data), b"\n"))
         if len(counts) > max(known, 4):
-            _line_counts.put(self.body.version, counts, len(counts))
+            _line_counts.put(self.body.info.version, counts, len(counts))
         if counts[-1] < line - 1:
             return Position(self.body.size, counts[-1] + 1 + (not self._ends_a_line()))
         index = max(bisect.bisect_left(counts, line - 1) - 1, 0)
@@ -152,10 +152,10 @@ class Text:
         if self.encoding is None:
             if not at.state and encodings.is_plain(data):
                 return "utf-8"
-            if not (guessed := _guesses.get(self.body.version)):
+            if not (guessed := _guesses.get(self.body.info.version)):
                 guessed = encodings.guess(self._sample())
-                _guesses.put(self.body.version, guessed)
-            chosen = self.body.encoding and encodings.named(self.body.encoding)
+                _guesses.put(self.body.info.version, guessed)
+            chosen = self.body.info.encoding and encodings.named(self.body.info.encoding)
             self.encoding = chosen if chosen and chosen.unit == 1 and guessed != UTF8 else guessed
         return self.encoding.codec
 

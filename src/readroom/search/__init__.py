@@ -1,1 +1,42 @@
-"""Find text in the resources of a catalog."""
+"""Find text in the resources of a catalog.
+
+`scan.Search` runs a search, and yields the events that are defined here.
+"""
+
+from typing import NamedTuple
+
+from readroom.core import humanize
+from readroom.search.cursor import SearchCursor
+
+
+class Hit(NamedTuple):
+    """A match in a resource's name or on one of its lines."""
+
+    uri: str
+    after: SearchCursor  # Resumes just after this hit.
+    line: int = 0  # 0 for a hit on the resource as a whole.
+    text: str = ""
+    span: tuple[int, int] = (0, 0)  # The match, in `text`.
+    section: str = ""  # Its page, sheet or slide.
+
+    @property
+    def section_label(self) -> str:
+        """The section in brackets, to follow the line number, or "" if there is none."""
+        return f" ({humanize.one_line(self.section, 60)})" if self.section else ""
+
+
+class SearchNote(NamedTuple):
+    """Something that the caller should know about one resource, such as why it was skipped."""
+
+    uri: str
+    reason: str
+
+
+class Pause(NamedTuple):
+    """The search stopped early, and can resume from the cursor."""
+
+    cursor: SearchCursor
+    reason: str
+
+
+type Event = Hit | SearchNote | Pause

@@ -1,151 +1,97 @@
-"""Rule out small files by their raw bytes, which is far cheaper than opening each as a resource.
+"""Rule out small files and parts of large ones by their raw bytes, before they are opened as text.
 
-In a large tree a second process takes a share of each folder. It gets only names that the policy
-has passed, and whatever it does not answer for is read here.
+These functions also run in the second process of `parallel`, so they import little and open files
+by path. Whatever they cannot rule out, the search reads for itself.
 """
 
 import contextlib
 import os
-import sys
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from readroom.core.files import FILE_FLAGS
-from readroom.formats import mime
-from readroom.formats.detect import may_differ_from
-from readroom.search import matchers, parallel
-from readroom.search.matchers import Matcher, Regex
+import stringzilla
 
-WORTH_FILES = 3000  # Sifting these takes a third as long as the helper's start.
-_FEWEST_TO_SHARE = 12
-_BETWEEN_CHECKS = 1024
-_PEEK_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
+from readroom.core.files import FILE_FLAGS, FOLDER_FLAGS, OPENS_BY_DESCRIPTOR, identity, read_at
+from readroom.core.source import LocalFiles
+from readroom.formats import detect, mime
+from readroom.formats.encodings import Encoding
+from readroom.formats.text import CHUNK
+from readroom.search.matchers import Matcher
+
+_SMALL_FILE_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
 _PAGE_BYTES = 4095  # No file system cuts a read shorter than this before the end.
-_PATIENCE_SECONDS = 1
-_MESSAGE_BYTES = 65536
 
 
-class Sieve:
-    def __init__(self, needed: Sequence[Matcher], *, may_share: bool) -> None:
-        """A file is worth opening only if it may match all that are needed."""
-        self._needed, self._may_share = needed, may_share and parallel.is_possible()
-        self._sifted = 0
-        self._partner: Partner | None = None
+class Span(NamedTuple):
+    """Whole lines of a file, from one offset to another."""
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._partner:
-            self._partner.close()
-
-    def __call__(self, folder: int | None, names: list[str]) -> bytes:
-        if self._may_share and self._sifted >= WORTH_FILES and len(names) >= _FEWEST_TO_SHARE:
-            self._may_share = False
-            with contextlib.suppress(OSError):
-                self._partner = Partner(self._needed)
-        shared = self._partner.take(folder, names) if self._partner else 0
-        verdicts = sift(self._needed, folder, names[shared:])
-        if shared and self._partner:
-            theirs = self._partner.verdicts(shared) or sift(self._needed, folder, names[:shared])
-            verdicts = theirs + verdicts
-        before, self._sifted = self._sifted, self._sifted + len(names)
-        # Now and then one is let through, so that the search looks at the time.
-        is_due = before // _BETWEEN_CHECKS != self._sifted // _BETWEEN_CHECKS
-        return verdicts[:-1] + b"\0" if is_due else verdicts
+    start: int
+    end: int
+    lines: int
 
 
-def sift(needed: Sequence[Matcher], folder: int | None, names: list[str]) -> bytes:
-    """A byte for each name, which is 1 if that file surely lacks one that is needed."""
-    verdicts = bytearray(len(names))
-    for at, name in enumerate(names):
+def candidates(needed: Sequence[Matcher], groups: Sequence[LocalFiles]) -> list[list[int]]:
+    """Return, for each group, the positions of the files that may match all the matchers."""
+    return [_candidates_in(needed, files) for files in groups]
+
+
+def _candidates_in(needed: Sequence[Matcher], files: LocalFiles) -> list[int]:
+    with contextlib.suppress(OSError):
+        if not OPENS_BY_DESCRIPTOR:
+            paths = [os.path.join(files.folder, name) for name in files.names]
+            return list(_scan(needed, paths, None))
+        folder = os.open(files.folder, FOLDER_FLAGS)
+        try:
+            if identity(os.fstat(folder)) == files.identity:
+                return list(_scan(needed, files.names, folder))
+        finally:
+            os.close(folder)
+    return list(range(len(files.names)))
+
+
+def _scan(needed: Sequence[Matcher], names: list[str], folder: int | None) -> Iterator[int]:
+    for position, name in enumerate(names):
         try:
             descriptor = os.open(name, FILE_FLAGS, dir_fd=folder)
             try:
-                data = os.read(descriptor, _PEEK_BYTES)
+                data = os.read(descriptor, _SMALL_FILE_BYTES)
                 is_whole = len(data) <= _PAGE_BYTES or not os.read(descriptor, 1)
             finally:
                 os.close(descriptor)
         except OSError:
+            yield position
             continue
         # A text file that reads as binary is opened, so that the search can say so.
-        if is_whole and not may_differ_from(data) and not (0 in data and mime.by_name(name)):
-            for matcher in needed:
-                if matcher.rules_out(data):
-                    verdicts[at] = 1
-                    break
-    return bytes(verdicts)
+        if not is_whole or detect.may_differ_from(data) or (0 in data and mime.by_name(name)):
+            yield position
+            continue
+        for matcher in needed:
+            if matcher.cannot_match_file(data):
+                break
+        else:
+            yield position
 
 
-class Partner:
-    """The second process. It says that it is ready, then answers each message with verdicts."""
-
-    def __init__(self, needed: Sequence[Matcher]) -> None:
-        import socket
-
-        self._line, theirs = socket.socketpair()
-        self._line.setblocking(False)
-        self._is_ready = False
-        with theirs, contextlib.ExitStack() as failure:
-            failure.callback(self._line.close)
-            job = [(matcher.query, isinstance(matcher, Regex)) for matcher in needed]
-            self._process = parallel.start(__name__, job, theirs.fileno())
-            failure.pop_all()
-
-    def take(self, folder: int | None, names: list[str]) -> int:
-        """Hand over the first of these names. Gives how many."""
-        import socket
-
-        if sys.platform == "win32" or folder is None or len(names) < _FEWEST_TO_SHARE:
-            return 0
-        # Less than half, because it must first be woken.
-        share = (len(names) - _FEWEST_TO_SHARE // 2) // 2
-        message = os.fsencode("/".join(names[:share])) + b"\0"
-        try:
-            if not self._is_ready:
-                self._line.recv(1)
-                self._line.settimeout(_PATIENCE_SECONDS)
-                self._is_ready = True
-            sent = socket.send_fds(self._line, [message], [folder])
-            if sent < len(message):
-                self._line.sendall(message[sent:])
-        except BlockingIOError:
-            return 0
-        except OSError:
-            self.close()
-            return 0
-        return share
-
-    def verdicts(self, count: int) -> bytes | None:
-        with contextlib.suppress(OSError):
-            if len(answer := self._line.recv(count)) == count:
-                return answer
-        self.close()  # A late answer must not be taken for the next one.
-        return None
-
-    def close(self) -> None:
-        self._line.close()
-        with self._process:
-            self._process.kill()
-
-
-def _main(queries: list[tuple[str, bool]]) -> None:
-    import socket
-
-    if sys.platform == "win32":
-        return
-    needed = [matchers.compile_query(*query) for query in queries]
-    line = socket.socket(fileno=0)
-    line.sendall(b"\1")
-    while True:
-        message, folders, *_ = socket.recv_fds(line, _MESSAGE_BYTES, 1)
-        while message[-1:] != b"\0" and (more := line.recv(_MESSAGE_BYTES)):
-            message += more
-        if not folders:
-            return
-        line.sendall(sift(needed, folders[0], os.fsdecode(message[:-1]).split("/")))
-        os.close(folders[0])
-
-
-if __name__ == "__main__":
-    _main(parallel.arguments())
+def spans_without_match(
+    matcher: Matcher,
+    encoding: Encoding | None,
+    path: str,
+    file_identity: tuple[int, int],
+    stretch: tuple[int, int],
+) -> list[Span]:
+    """Return the runs of whole lines, between two offsets of a file, that cannot match."""
+    spans: list[Span] = []
+    offset, stop = stretch
+    with contextlib.suppress(OSError), open(os.open(path, FILE_FLAGS), "rb", buffering=0) as file:
+        if identity(os.fstat(file.fileno())) != file_identity:
+            return []
+        while data := read_at(file.fileno(), min(CHUNK, stop - offset), offset):
+            first, last = data.find(b"\n") + 1, data.rfind(b"\n") + 1
+            if first < last and matcher.cannot_match_block(data, encoding):
+                start, lines = offset + first, stringzilla.count(data, b"\n") - 1
+                if spans and spans[-1].end == start:
+                    start, lines = spans[-1].start, lines + spans.pop().lines
+                spans.append(Span(start, offset + last, lines))
+            # The next read starts at this one's last line break, so that their spans join.
+            offset += last - 1 if first < last else len(data)
+    return spans

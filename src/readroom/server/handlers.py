@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import readroom
-from readroom.catalog.catalog import Catalog
 from readroom.catalog.watch import Listener, Watcher
 from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.json import Json
-from readroom.tools import registry, resource_read
+from readroom.tools import resource_read
 from readroom.tools.definition import Tool
+from readroom.tools.registry import ToolRegistry
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError, out_of_memory
 from readroom.wire.revisions import Revision
@@ -59,12 +59,12 @@ def listener_for(notify: Notify, tag: Json | None = None) -> Listener:
 
 
 class Handlers:
-    def __init__(self, catalog: Catalog, lists: Sequence[str] = ("resources",)) -> None:
-        self.catalog = catalog
+    def __init__(self, tools: ToolRegistry, lists: Sequence[str] = ("resources",)) -> None:
+        self.tools, self.catalog = tools, tools.catalog
         self.lists = lists  # Those whose changes can be told.
         self.hints: dict[str, Json] = {}  # By method, where they are not the default.
         self.server_info: Json | None = {"name": "readroom", "version": readroom.__version__}
-        self.watcher = Watcher(catalog)
+        self.watcher = Watcher(self.catalog)
         self.methods: dict[str, Callable[[Request], Json | None]] = {
             "initialize": self._initialize,
             "server/discover": self._discover,
@@ -76,7 +76,7 @@ class Handlers:
             "resources/unsubscribe": self._unsubscribe,
             "subscriptions/listen": self._listen,
             "completion/complete": self._complete,
-            "tools/list": self._tools,
+            "tools/list": self._list_tools,
             "tools/call": self._call_tool,
         }
 
@@ -206,15 +206,15 @@ class Handlers:
         )
         return {"completion": completion}
 
-    def _tools(self, request: Request) -> Json:
+    def _list_tools(self, request: Request) -> Json:
         _refuse_cursor(request.params)
-        return {"tools": registry.definitions(self.catalog, request.call)}
+        return {"tools": self.tools.definitions(request.call)}
 
     def _call_tool(self, request: Request) -> Json:
         name = field(request.params, "name", str)
-        tool = registry.find(self.catalog, name, request.call)
+        tool = self.tools.find(name, request.call)
         if tool is None:
-            known = ", ".join(registry.offered(self.catalog, request.call))
+            known = ", ".join(self.tools.offered(request.call))
             raise BadRequest(f"Unknown tool {humanize.one_line(name, 80)}. Use: {known}.")
         return self._run_tool(tool, request)
 
@@ -226,7 +226,7 @@ class Handlers:
                 {"progressToken": token, "progress": steps, "message": doing},
             )
         arguments = field(request.params, "arguments", dict, {})
-        return registry.call_tool(self.catalog, tool, arguments, request.call)
+        return self.tools.run(tool, arguments, request.call)
 
 
 def _refuse_cursor(params: Json) -> None:

@@ -1,13 +1,27 @@
-"""A source that is served as `room://NAME/`."""
+"""The base of the sources that are served as `room://NAME/`."""
 
-from readroom.core import uris
+from readroom.core import selectors, uris
+from readroom.core.selectors import Selector
 from readroom.core.source import Source
 
-# Comes before a table's name in an entry's key. No path holds it.
-TABLE_MARK = "//"
+# In an entry's key, this parts a container's path from a member's name. No path holds it.
+_MEMBER_MARK = "//"
+
+
+def member_key(container_key: str, member: str) -> str:
+    """Return the key of a container's member, such as a table. `member` is spelled as in a URI."""
+    return container_key + _MEMBER_MARK + uris.readable(member)
+
+
+def split_key(key: str) -> tuple[str, str]:
+    """Split a key into a path and a member, which is "" unless the key is a member's."""
+    path, _, member = key.partition(_MEMBER_MARK)
+    return path, uris.escape_letters(member)
 
 
 class Mount(Source):
+    """A source whose URIs are `room://NAME/` and a path. An entry's key is that path."""
+
     def __init__(self, name: str) -> None:
         self.name = uris.nfc(name).lower()
         self.root_uri = f"room://{uris.escape(self.name).replace('/', '%2F')}/"
@@ -15,27 +29,25 @@ class Mount(Source):
     def summary(self) -> str:
         return uris.readable(self.root_uri)
 
-    def owns(self, uri: str) -> bool:
-        return self._below(uri) is not None
+    def match(self, uri: str) -> tuple[str, Selector] | None:
+        return None if self._path_in(selectors.strip(uri)) is None else selectors.split(uri)
 
     def uri_of(self, key: str) -> str:
-        if TABLE_MARK not in key:
+        if _MEMBER_MARK not in key:
             return self.root_uri + uris.escape(key)
-        from readroom.sources.database.resources import segment
+        path, member = split_key(key)
+        return f"{self.root_uri}{uris.escape(path)}/{member}"
 
-        path, _, table = key.partition(TABLE_MARK)
-        return f"{self.root_uri}{uris.escape(path)}/{segment(table)}"
-
-    def _below(self, uri: str) -> str | None:
-        """The path part of one of this source's URIs, still as it was spelled."""
+    def _path_in(self, uri: str) -> str | None:
+        """Return a URI's path as it was spelled, or None if the URI is not this mount's."""
         if uri.startswith(self.root_uri):
             return uri[len(self.root_uri) :]
         name, _, path = uri[len("room://") :].partition("/")
         spelled = (uris.nfc(form).lower() for form in (uris.unescape(name), name))
         return path if uri.lower().startswith("room://") and self.name in spelled else None
 
-    def _narrow(self, prefix: str) -> str | None:
-        """The start of the paths that a URI prefix covers here. None if it covers none."""
+    def _path_prefix(self, prefix: str) -> str | None:
+        """Return how the paths under a URI prefix start, or None if it covers none here."""
         if uris.canonical(self.root_uri).startswith(uris.canonical(prefix).lower()):
             return ""
-        return self._below(prefix)
+        return self._path_in(prefix)

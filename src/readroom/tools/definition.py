@@ -24,11 +24,29 @@ _WANTED = {
 }
 
 
+TEMPLATE_TOOL_START = "read_"
+# A definition's `_meta` marks a template's tool, so that `chat` can tell it from the server's own.
+META_TEMPLATE = "readroom/template"
+
+
+def argument(kind: str, description: str) -> Json:
+    """Return the JSON schema of one argument."""
+    return {"type": kind, "description": description}
+
+
+CURSOR = argument("string", "From a result's more: line.")
+FILTER = argument("string", "A URI prefix, a glob such as *.md, or a substring.")
+
+
 class Tool(NamedTuple):
+    """A read-only tool. In its description, `<served>` stands for a summary of the sources."""
+
+    name: str
     run: Callable[[Catalog, Call, Json], Result]
     description: str
     properties: Mapping[str, Json]
     required: tuple[str, ...] = ()
+    template: str = ""  # The URI template that it reads, if it is a template's tool.
 
     def define(self, name: str, served: str) -> Json:
         schema: Json = {"type": "object", "properties": dict(self.properties)}
@@ -39,6 +57,7 @@ class Tool(NamedTuple):
             "description": self.description.replace("<served>", served),
             "inputSchema": schema,
             "annotations": {"readOnlyHint": True},
+            **({"_meta": {META_TEMPLATE: self.template}} if self.template else {}),
         }
 
     def checked(self, arguments: Json) -> Json:

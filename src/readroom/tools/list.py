@@ -4,18 +4,18 @@ import itertools
 from collections.abc import Iterator
 
 from readroom.catalog import describe
-from readroom.catalog.catalog import Catalog, Mark
+from readroom.catalog.catalog import Catalog, ListPosition
 from readroom.core import cursors, humanize, profiles, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.filter import Filter, parse_filter
-from readroom.tools import result
-from readroom.tools.result import Result
+from readroom.tools.definition import CURSOR, FILTER, Tool
+from readroom.tools.result import NextCall, Result, as_of, content_budget, warnings_padding
 
 # In a cursor: which kind of row comes next.
 _TEMPLATES, _ENTRIES = range(2)
 
-type Row = tuple[str, int, Mark]
+type Row = tuple[str, int, ListPosition]
 
 
 def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "") -> Result:
@@ -23,9 +23,9 @@ def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "
     if cursor:
         (shallow, stage, number), key = cursors.unpack(cursor, "l", 3)
         scope = scope._replace(shallow=bool(shallow))
-        return _page(catalog, filter, scope, stage, Mark(number, key), budget, call)[0]
-    flat, is_complete = _page(catalog, filter, scope, _TEMPLATES, Mark(), budget, call)
-    if is_complete or scope.pattern:
+        return _page(catalog, filter, scope, stage, ListPosition(number, key), budget, call)
+    flat = _page(catalog, filter, scope, _TEMPLATES, ListPosition(), budget, call)
+    if not flat.more or scope.pattern:
         return flat
     # A prefix that is all of a folder's name means that folder, not a list of one.
     if filter and not filter.endswith("/") and _names_one_folder(catalog, filter, call):
@@ -37,11 +37,11 @@ def folder(
     catalog: Catalog, prefix: str, budget: Budget, call: Call, stage: int = _ENTRIES
 ) -> Result:
     scope = Filter(prefix, shallow=True)
-    return _page(catalog, uris.readable(prefix), scope, stage, Mark(), budget, call)[0]
+    return _page(catalog, uris.readable(prefix), scope, stage, ListPosition(), budget, call)
 
 
 def _names_one_folder(catalog: Catalog, prefix: str, call: Call) -> bool:
-    found = catalog.entries(Filter(prefix, shallow=True), Mark(), call)
+    found = catalog.entries(Filter(prefix, shallow=True), ListPosition(), call)
     first_two = [uris.canonical(entry.uri) for _, entry in itertools.islice(found, 2)]
     return first_two == [uris.canonical(prefix) + "/"]
 
@@ -51,13 +51,13 @@ def _page(
     filter: str,
     scope: Filter,
     stage: int,
-    after: Mark,
+    after: ListPosition,
     budget: Budget,
     call: Call,
-) -> tuple[Result, bool]:
+) -> Result:
     tool = catalog.tool_name("list_resources")
     about = f" for {humanize.one_line(filter)}" if filter else ""
-    room = result.room_for_content(budget, about, filter, tool, catalog.room_for_warnings())
+    room = content_budget(budget, about, filter, tool, warnings_padding(catalog))
     lines: list[str] = []
     more = None
     for line, row_stage, mark in _rows(catalog, scope, stage, after, call):
@@ -70,36 +70,47 @@ def _page(
 
     header = [
         humanize.counted(len(lines), "entry", "entries") + about,
-        result.as_of("listed"),
+        as_of("listed"),
         *catalog.warnings(),
     ]
     if scope.shallow and any(line.endswith("(folder)") for line in lines):
         header.append('Shown as folders. Open one with its URI as `filter`; "*" gives every file.')
+    content = "".join(line + "\n" for line in lines)
     if more:
-        header.append(result.next_call(tool, {"filter": filter, "cursor": more}))
-    elif note := _empty_note(catalog, scope, call):
+        return Result(header, content, more=NextCall(tool, {"filter": filter, "cursor": more}))
+    if note := _empty_note(catalog, scope, call):
         header.append(note)
     elif not lines:
         header.append("`filter` is a URI prefix, a glob or a substring. Leave it out to see all.")
-    return Result(header, "".join(line + "\n" for line in lines)), more is None
+    return Result(header, content)
 
 
-def _rows(catalog: Catalog, scope: Filter, stage: int, after: Mark, call: Call) -> Iterator[Row]:
+def _rows(
+    catalog: Catalog, scope: Filter, stage: int, after: ListPosition, call: Call
+) -> Iterator[Row]:
     if stage == _TEMPLATES:
         for at, template in enumerate(catalog.templates(call)[after.source :], after.source + 1):
             uri, name = template.uri_template, str(template.description.get("name", ""))
-            if scope.admits_uri(uri) and (scope.pattern is None or scope.pattern(name, uri)):
-                yield describe.template(template), _TEMPLATES, Mark(at)
-        after = Mark()
+            if scope.admits_uri(uri) and scope.admits(name, uri):
+                yield describe.template(template), _TEMPLATES, ListPosition(at)
+        after = ListPosition()
     said: set[str] = set()
     for number, entry in catalog.entries(scope, after, call):
         if line := describe.entry(entry, said):
-            yield line, _ENTRIES, Mark(number, entry.key)
+            yield line, _ENTRIES, ListPosition(number, entry.key)
 
 
 def _empty_note(catalog: Catalog, scope: Filter, call: Call) -> str:
     for source in catalog.served:
-        asked = not scope.pattern and (not scope.prefix or source.owns(scope.prefix))
-        if asked and (note := source.empty_note()) and not any(source.entries(Filter(), "", call)):
+        asked = not scope.pattern and (not scope.prefix or source.match(scope.prefix))
+        if asked and (note := source.empty_note) and not any(source.entries(Filter(), "", call)):
             return humanize.one_line(note)
     return ""
+
+
+TOOL = Tool(
+    "list_resources",
+    lambda catalog, call, given: list_entries(catalog, call, **given),
+    "List the files and other resources in <served>, with URIs and sizes.",
+    {"filter": FILTER, "cursor": CURSOR},
+)

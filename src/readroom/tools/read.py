@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from readroom.catalog import paging
-from readroom.catalog.catalog import Catalog
+from readroom.catalog import paging, ranges
+from readroom.catalog.catalog import Catalog, Route
 from readroom.catalog.paging import Page
 from readroom.core import humanize, profiles, uris
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
+from readroom.core.selectors import Selector
 from readroom.core.source import Body, IsFolder
-from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.mime import Kind
 from readroom.formats.text import Text
 from readroom.tools import list as listing
 from readroom.tools import resource_read
-from readroom.tools import result as results
-from readroom.tools.result import Image, Result
+from readroom.tools.definition import CURSOR, Tool, argument
+from readroom.tools.result import Image, NextCall, Result, as_of, content_budget
 
 _PICTURES_BESIDE_TEXT = 4
 
@@ -30,15 +30,15 @@ def read(
     cursor: str = "",
 ) -> Result:
     try:
-        body, base, view = _open(catalog, uri, cursor, call)
+        body, (_, base, selector) = _open(catalog, uri, cursor, call)
         with body:
             kind = mime.kind_of(body)
             if not kind.is_text and not cursor:
-                return _binary(body, kind, uris.readable(uri if view.page else base), call)
+                return _binary(body, kind, uris.readable(uri if selector.page else base), call)
             # The next page of a raw read must be raw too.
-            base = uri if view.raw else base
-            view = View(view.line if line is None else line, view.lines if lines is None else lines)
-            result = _text(catalog, Text(body, call), kind, base, view, cursor, call)
+            base = uri if selector.raw else base
+            selector = selector.overridden(line=line, lines=lines)
+            result = _text(catalog, Text(body, call), kind, base, selector, cursor, call)
             if body.parts and not cursor:
                 return result._replace(images=_pictures_among(body.parts, call))
             return result
@@ -49,55 +49,56 @@ def read(
         raise resource_read.about(uri, error) from None
 
 
-def _open(catalog: Catalog, uri: str, cursor: str, call: Call) -> tuple[Body, str, View]:
+def _open(catalog: Catalog, uri: str, cursor: str, call: Call) -> tuple[Body, Route]:
     if not cursor or not (snapshot := paging.snapshot_in(cursor)):
         return catalog.open(uri, call)
-    _, base, view = catalog.route(uri)
-    body = catalog.snapshots.get(snapshot, uri if view.raw else base, call)
+    route = _, base, selector = catalog.route(uri)
+    body = catalog.snapshots.get(snapshot, uri if selector.raw else base, call)
     if body is None:
         raise Changed("the copy that was being paged has expired. Start again, without `cursor`.")
-    return body, base, view
+    return body, route
 
 
 def _text(
-    catalog: Catalog, text: Text, kind: Kind, base: str, view: View, cursor: str, call: Call
+    catalog: Catalog, text: Text, kind: Kind, base: str, selector: Selector, cursor: str, call: Call
 ) -> Result:
-    body, tool, lines = text.body, catalog.tool_name("read_resource"), view.lines
+    body, tool, lines = text.body, catalog.tool_name("read_resource"), selector.lines
     uri = uris.readable(base)
-    start, tail = paging.start_of(text, None if cursor else view.line, lines)
+    start, _, tail = ranges.resolve(text, selector._replace(line=None) if cursor else selector)
     if cursor:
         start = paging.resume(cursor, body)
     budget = profiles.identify(call.client_name).budget
     page = paging.cut(
         text,
         start,
-        results.room_for_content(budget, uri[:300], uri, tool, body.next_uri or ""),
+        content_budget(budget, uri[:300], uri, tool, body.info.next_uri or ""),
         lines,
     )
 
     title = _title(uri, kind, body, text.foreign_encoding)
-    header = [f"{title}, {_extent(page, tail)}", results.as_of("read", body.modified)]
-    if cursor and body.is_fleeting:
+    header = [f"{title}, {_extent(page, tail)}", as_of("read", body.info.modified)]
+    if cursor and body.info.is_generated:
         header[1] = "from the same copy as the first page"
+    more = None
     if page.at_end:
-        if body.next_uri:
-            header.append(results.next_call(tool, {"uri": uris.readable(body.next_uri)}))
+        if body.info.next_uri:
+            more = NextCall(tool, {"uri": uris.readable(body.info.next_uri)})
         elif page.end.offset < body.size:
             header.append("note: it ends in half a character, which is left out until it is whole")
     elif lines and page.whole_lines >= lines:
         if page.end.line:
             onward = {"uri": uri, "line": page.end.line, "lines": lines}
-            header.append(results.next_call(tool, onward, "the text goes on"))
+            header.append(str(NextCall(tool, onward, "the text goes on")))
     else:
         snapshot = 0
-        if body.is_fleeting:
+        if body.info.is_generated:
             snapshot = (
                 paging.snapshot_in(cursor) if cursor else catalog.snapshots.keep(body, base, call)
             )
         left = lines - page.whole_lines if lines else 0
         onward = {"uri": uri, "cursor": paging.cursor_after(page, body, snapshot), "lines": left}
-        header.append(results.next_call(tool, onward))
-    return Result(header, page.content)
+        more = NextCall(tool, onward)
+    return Result(header, page.content, more=more)
 
 
 def _extent(page: Page, tail: int) -> str:
@@ -114,7 +115,7 @@ def _extent(page: Page, tail: int) -> str:
 
 
 def _binary(body: Body, kind: Kind, uri: str, call: Call) -> Result:
-    header = [_title(uri, kind, body), results.as_of("read", body.modified)]
+    header = [_title(uri, kind, body), as_of("read", body.info.modified)]
     if not kind.is_picture:
         return Result(header, "Binary data, with no text to show. A resource read gives its bytes.")
     from readroom.formats import pictures
@@ -139,3 +140,18 @@ def _pictures_among(parts: Sequence[Body], call: Call) -> list[Image]:
 def _title(uri: str, kind: Kind, body: Body, encoding: str | None = None) -> str:
     facts = f"{humanize.one_line(kind.mime, 80)}, {humanize.size(body.size)}"
     return f"{humanize.one_line(uri, 300)} ({facts}{', ' + encoding if encoding else ''})"
+
+
+TOOL = Tool(
+    "read_resource",
+    lambda catalog, call, given: read(catalog, call, **given),
+    "Read a file or other resource in <served> by its URI. Gives text in pages, any range of "
+    "lines, the tail of a log, or a picture.",
+    {
+        "uri": argument("string", "As listed or found by search."),
+        "line": argument("integer", "First line, from 1. -100 gives the last 100."),
+        "lines": argument("integer", "How many lines."),
+        "cursor": CURSOR,
+    },
+    ("uri",),
+)

@@ -1,94 +1,80 @@
-"""The tools that a catalog offers, and their answers on the wire."""
+"""The tools that a server offers: which there are, what they are named, and how they are called.
+
+To add a tool, write a module with a `Tool` and add it to `BUILT_IN`.
+"""
 
 import json
+from collections.abc import Sequence
 
 from readroom.catalog.catalog import Catalog
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.json import Json, to_base64
-from readroom.tools import list as listing
+from readroom.core.source import Source
+from readroom.tools import list as list_tool
 from readroom.tools import read, search
-from readroom.tools.definition import Tool
+from readroom.tools.definition import TEMPLATE_TOOL_START, Tool
 
-_SERVED_BYTES = 200
+BUILT_IN = {tool.name: tool for tool in (list_tool.TOOL, read.TOOL, search.TOOL)}
 
-
-def _argument(kind: str, about: str) -> Json:
-    return {"type": kind, "description": about}
-
-
-_CURSOR = _argument("string", "From a result's more: line.")
-_FILTER = _argument("string", "A URI prefix, a glob such as *.md, or a substring.")
-_THREE = {
-    "list_resources": Tool(
-        lambda catalog, call, given: listing.list_entries(catalog, call, **given),
-        "List the files and other resources in <served>, with URIs and sizes.",
-        {"filter": _FILTER, "cursor": _CURSOR},
-    ),
-    "read_resource": Tool(
-        lambda catalog, call, given: read.read(catalog, call, **given),
-        "Read a file or other resource in <served> by its URI. Gives text in pages, any range of "
-        "lines, the tail of a log, or a picture.",
-        {
-            "uri": _argument("string", "As listed or found by search."),
-            "line": _argument("integer", "First line, from 1. -100 gives the last 100."),
-            "lines": _argument("integer", "How many lines."),
-            "cursor": _CURSOR,
-        },
-        ("uri",),
-    ),
-    "search_resources": Tool(
-        lambda catalog, call, given: search.search(catalog, call, **given),
-        "Search the names and text of the files and other resources in <served>. Gives URIs and "
-        "line numbers.",
-        {
-            "query": _argument("string", "Literal text. Case is ignored."),
-            "filter": _FILTER,
-            "regex": _argument("boolean", "Treat query as an RE2 regex."),
-            "cursor": _CURSOR,
-        },
-        ("query",),
-    ),
-}
+_CLASH_PREFIX = "readroom_"
+_SUMMARY_BYTES = 200
 
 
-def offered(catalog: Catalog, call: Call) -> dict[str, Tool]:
-    found = {catalog.tool_name(name): tool for name, tool in _THREE.items()}
-    if any(template.schemas for template in catalog.templates(call)):
-        from readroom.tools import templates
+class ToolRegistry:
+    """readroom's tools over a set of sources, named so as not to clash with the server's own."""
 
-        found |= templates.offered(catalog, call)
-    return found
+    def __init__(self, sources: Sequence[Source], prefix: str = "") -> None:
+        self._prefix = prefix
+        self.taken_names: set[str] = set()  # The names of the server's own tools.
+        self.catalog = Catalog(sources, self.offered_name)
 
+    def offered_name(self, name: str) -> str:
+        """Return the name under which clients see one of readroom's tools."""
+        name = self._prefix + name
+        while name in self.taken_names:
+            name = _CLASH_PREFIX + name
+        return name
 
-def find(catalog: Catalog, name: str, call: Call) -> Tool | None:
-    for own, tool in _THREE.items():
-        if name.endswith(own) and name == catalog.tool_name(own):
-            return tool
-    return offered(catalog, call).get(name) if could_be_ours(catalog, name) else None
+    def offered(self, call: Call) -> dict[str, Tool]:
+        """Return the built-in tools and one for each template, by their offered names."""
+        found = {self.offered_name(name): tool for name, tool in BUILT_IN.items()}
+        if any(template.schemas for template in self.catalog.templates(call)):
+            from readroom.tools import templates
 
+            found |= templates.offered(self.catalog, call)
+        return found
 
-def could_be_ours(catalog: Catalog, name: str) -> bool:
-    """A no that asks no source."""
-    stem = name.replace("readroom_", "").removeprefix(catalog.tool_prefix.replace("readroom_", ""))
-    return name not in catalog.taken_names and (stem in _THREE or stem.startswith("read_"))
+    def find(self, name: str, call: Call) -> Tool | None:
+        """Return the tool that is offered under this name. Only a template's tool needs I/O."""
+        for tool in BUILT_IN.values():
+            if name == self.offered_name(tool.name):
+                return tool
+        return self.offered(call).get(name) if self.could_offer(name) else None
 
+    def could_offer(self, name: str) -> bool:
+        """Return False if the name cannot be one of readroom's tools. Does no I/O."""
+        prefix = self._prefix.replace(_CLASH_PREFIX, "")
+        stem = name.replace(_CLASH_PREFIX, "").removeprefix(prefix)
+        is_like_ours = stem in BUILT_IN or stem.startswith(TEMPLATE_TOOL_START)
+        return is_like_ours and name not in self.taken_names
 
-def definitions(catalog: Catalog, call: Call) -> list[Json]:
-    tools = offered(catalog, call)
-    served = catalog.summary()[: _SERVED_BYTES + 1] or "this server"
-    while len(json.dumps(served)) > _SERVED_BYTES:
-        served = served[:-2] + "…"
-    return [tool.define(name, served) for name, tool in tools.items()]
+    def definitions(self, call: Call) -> list[Json]:
+        """Return the tools as `tools/list` gives them."""
+        tools = self.offered(call)
+        served = self.catalog.summary()[: _SUMMARY_BYTES + 1] or "this server"
+        while len(json.dumps(served)) > _SUMMARY_BYTES:
+            served = served[:-2] + "…"
+        return [tool.define(name, served) for name, tool in tools.items()]
 
-
-def call_tool(catalog: Catalog, tool: Tool, arguments: Json, call: Call) -> Json:
-    try:
-        result = tool.run(catalog, call, tool.checked(arguments))
-    except ReadroomError as error:
-        return {"content": [{"type": "text", "text": str(error)}], "isError": True}
-    images = [
-        {"type": "image", "mimeType": image.mime, "data": to_base64(image.data)}
-        for image in result.images
-    ]
-    return {"content": [{"type": "text", "text": result.text}, *images]}
+    def run(self, tool: Tool, arguments: Json, call: Call) -> Json:
+        """Run a tool, and return the result of `tools/call`. A failure is a result too."""
+        try:
+            result = tool.run(self.catalog, call, tool.checked(arguments))
+        except ReadroomError as error:
+            return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+        images = [
+            {"type": "image", "mimeType": image.mime, "data": to_base64(image.data)}
+            for image in result.images
+        ]
+        return {"content": [{"type": "text", "text": result.text}, *images]}

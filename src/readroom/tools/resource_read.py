@@ -1,15 +1,14 @@
 """The answer to `resources/read`: exact and whole, or an overview that says it is one."""
 
-from readroom.catalog import paging
-from readroom.catalog.catalog import Catalog
-from readroom.catalog.opening import Convert
+from readroom.catalog import paging, ranges
+from readroom.catalog.catalog import Catalog, Convert
 from readroom.core import humanize, limits, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
 from readroom.core.json import Json, to_base64
+from readroom.core.selectors import WHOLE, Selector
 from readroom.core.source import Body, IsFolder
-from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.text import Position, Text
 from readroom.tools import list as listing
@@ -24,16 +23,16 @@ _FOLDER = Budget(1_000_000, 1_000_000, 5000)
 
 def read(catalog: Catalog, uri: str, call: Call) -> Json:
     try:
-        body, base, view = catalog.open(uri, call, Convert.FILES)
+        body, (_, base, selector) = catalog.open(uri, call, Convert.FILES)
         with body:
             items = [
-                _with_meta(uri, part, _item(part, base, view, call))
+                _with_meta(uri, part, _item(part, base, selector, call))
                 for part in body.parts or [body]
             ]
         return (
             {"contents": items}
-            if body.ttl_ms is None
-            else {"contents": items, "ttlMs": body.ttl_ms}
+            if body.info.ttl_ms is None
+            else {"contents": items, "ttlMs": body.info.ttl_ms}
         )
     except IsFolder as folder:
         text = listing.folder(catalog, folder.prefix, _FOLDER, call).text
@@ -43,33 +42,32 @@ def read(catalog: Catalog, uri: str, call: Call) -> Json:
 
 
 def about(uri: str, error: Unreadable) -> Unreadable:
-    return type(error)(f"Cannot read {humanize.one_line(uris.readable(uri), 300)}: {error}")
+    return error.prefixed(f"Cannot read {humanize.one_line(uris.readable(uri), 300)}: ")
 
 
 def _with_meta(uri: str, body: Body, item: Json) -> Json:
-    meta = {"_meta": {**body.meta, **item.get("_meta", {})}} if body.meta else {}
+    meta = {"_meta": {**body.info.meta, **item.get("_meta", {})}} if body.info.meta else {}
     return {"uri": uri, **item, **meta}
 
 
-def _item(body: Body, base: str, view: View, call: Call) -> Json:
+def _item(body: Body, base: str, selector: Selector, call: Call) -> Json:
     kind = mime.kind_of(body)
-    if view.raw or not kind.is_text or (body.is_blob and view == View()):
+    if selector.raw or not kind.is_text or (body.info.is_blob and selector == WHOLE):
         if body.size > limits.WHOLE_READ_BYTES:
             raise Unreadable(
                 f"it is {humanize.size(body.size)} of binary data, and one read holds {_LIMIT}. "
                 "The read tool can show a picture; open anything else where it is stored."
             )
         _wait_if_large(body.size, call)
-        label = mime.BINARY if kind.is_text and not view.raw else kind.mime
+        label = mime.BINARY if kind.is_text and not selector.raw else kind.mime
         return {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
     text = Text(body, call)
-    start, _ = paging.start_of(text, view.line, view.lines)
-    content = _whole(text, start, view.lines, call)
+    start, lines, _ = ranges.resolve(text, selector)
+    content = _whole(text, start, lines, call)
     if content is None:
         overview = _overview(text, start, base)
         return {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
-    is_window = view.line is not None or view.lines is not None
-    item: Json = {"mimeType": mime.PLAIN if is_window else kind.mime, "text": content}
+    item: Json = {"mimeType": mime.PLAIN if selector.selects_lines else kind.mime, "text": content}
     if text.foreign_encoding or text.start.offset:
         item["_meta"] = {META_ENCODING: text.foreign_encoding or "utf-8 with a byte-order mark"}
     return item

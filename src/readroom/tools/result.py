@@ -1,6 +1,6 @@
 """The shape of a tool's answer: a header, an empty line, then the content unchanged.
 
-The header comes first because clients cut from the middle or the end.
+The header comes first because clients cut a long result in the middle or at the end.
 """
 
 import functools
@@ -9,12 +9,13 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from readroom.catalog.catalog import MOST_WARNINGS, WARNING_CHARACTERS, Catalog
 from readroom.core import humanize
 from readroom.core.budget import Budget
 
-# Room for the parts of a header that are known only once the page is cut.
-_HEADER_SLACK = "x" * 420 + "\n" * 8
-_LEAST = Budget(64, 256, 1)
+# Reserves space for the parts of a header that are known only once the content is cut.
+_HEADER_PADDING = "x" * 420 + "\n" * 8
+_SMALLEST_BUDGET = Budget(64, 256, 1)
 
 
 class Image(NamedTuple):
@@ -22,26 +23,44 @@ class Image(NamedTuple):
     mime: str
 
 
+class NextCall(NamedTuple):
+    """A tool call that a result suggests. Arguments that are empty, zero or false are left out."""
+
+    tool: str
+    arguments: Mapping[str, object]
+    label: str = "more"
+
+    def __str__(self) -> str:
+        given = {name: value for name, value in self.arguments.items() if value}
+        return f"{self.label}: {self.tool} {json.dumps(given, ensure_ascii=False)}"
+
+
 class Result(NamedTuple):
+    """What a tool answers."""
+
     header: Sequence[str]
     content: str = ""
     images: Sequence[Image] = ()
+    more: NextCall | None = None  # Gives the rest, when the answer did not fit.
 
     @property
     def text(self) -> str:
-        return "\n".join(self.header) + "\n\n" + self.content
+        header = [*self.header, str(self.more)] if self.more else self.header
+        return "\n".join(header) + "\n\n" + self.content
 
 
 @functools.lru_cache(maxsize=64)
-def room_for_content(budget: Budget, *header_parts: str) -> Budget:
-    return budget.minus(_HEADER_SLACK + "".join(header_parts)).at_least(_LEAST)
+def content_budget(budget: Budget, *header_parts: str) -> Budget:
+    """Return what is left of a client's budget after a header that holds these texts."""
+    return budget.minus(_HEADER_PADDING + "".join(header_parts)).at_least(_SMALLEST_BUDGET)
 
 
-def next_call(tool: str, arguments: Mapping[str, object], label: str = "more") -> str:
-    given = {name: value for name, value in arguments.items() if value}
-    return f"{label}: {tool} {json.dumps(given, ensure_ascii=False)}"
+def warnings_padding(catalog: Catalog) -> str:
+    """Return padding that reserves header space for each source's warning after the first."""
+    return ("x" * WARNING_CHARACTERS + "\n") * (min(len(catalog.served), MOST_WARNINGS) - 1)
 
 
 def as_of(verb: str, modified: float | None = None) -> str:
+    """Return the header line that dates a result, such as "read 2027-01-05T10:00:00+09:00"."""
     now = f"{verb} {humanize.iso_time(int(time.time()))}"
     return now if modified is None else f"modified {humanize.iso_time(int(modified))}, {now}"

@@ -6,9 +6,11 @@ from readroom.catalog.catalog import Catalog
 from readroom.core import humanize, limits, profiles, uris
 from readroom.core.call import Call
 from readroom.core.filter import parse_filter
-from readroom.search.scan import ALL_WORDS, LINES, NAMES, Hit, Pause, Remark, Search, Spot
-from readroom.tools import result
-from readroom.tools.result import Result
+from readroom.search import Hit, Pause, SearchNote
+from readroom.search.cursor import ALL_WORDS, LINES, NAMES, SearchCursor
+from readroom.search.scan import Search
+from readroom.tools.definition import CURSOR, FILTER, Tool, argument
+from readroom.tools.result import NextCall, Result, as_of, content_budget, warnings_padding
 
 _HEADINGS = {
     NAMES: "Names:",
@@ -30,20 +32,20 @@ def search(
     arguments = {"query": query, "filter": filter, "regex": regex}
     about = json.dumps(humanize.one_line(query), ensure_ascii=False)
     budget = profiles.identify(call.client_name).budget
-    onward = result.next_call(tool, arguments)
-    room = result.room_for_content(budget, about, onward, catalog.room_for_warnings())
+    onward = str(NextCall(tool, arguments))
+    room = content_budget(budget, about, onward, warnings_padding(catalog))
     events = Search(catalog, query, regex, parse_filter(filter), call, limits.SEARCH_SECONDS)
 
     lines: list[str] = []
     notes: list[str] = []
     hits = remarks = 0
-    last: Spot | None = None
-    more: Spot | None = None
-    for event in events.run(Spot.parse(cursor) if cursor else Spot()):
+    last: SearchCursor | None = None
+    more: SearchCursor | None = None
+    for event in events.run(SearchCursor.unpack(cursor)):
         if isinstance(event, Pause):
-            more = event.spot
+            more = event.cursor
             notes.append(f"not finished: {event.reason}")
-        elif isinstance(event, Remark):
+        elif isinstance(event, SearchNote):
             remarks += 1
             note = humanize.one_line(f"note on {uris.readable(event.uri)}: {event.reason}", 300)
             if len(notes) < _REMARKS_SHOWN and not room.minus(note + "\n").overdrawn:
@@ -60,19 +62,35 @@ def search(
 
     is_offer = last is not None and last.stage == ALL_WORDS
     count = humanize.counted(hits, "match", "matches") if hits and not is_offer else "No match"
-    header = [f"{count} for {about}", result.as_of("searched"), *notes]
+    header = [f"{count} for {about}", as_of("searched"), *notes]
     header += catalog.warnings()
     if remarks:
         header.append(f"{humanize.counted(remarks, 'more resource')} could not be searched")
     if not more and any(template.schemas for template in catalog.templates(call)):
         header.append("skipped: instances of templates that are not listed")
-    if more:
-        header.append(result.next_call(tool, {**arguments, "cursor": more.cursor()}))
-    return Result(header, "".join(lines))
+    next_call = NextCall(tool, {**arguments, "cursor": more.pack()}) if more else None
+    return Result(header, "".join(lines), more=next_call)
 
 
-def _line(hit: Hit, last: Spot | None) -> str:
+def _line(hit: Hit, last: SearchCursor | None) -> str:
     stage = hit.after.stage
     heading = "" if last and last.stage == stage else _HEADINGS[stage] + "\n"
     place = uris.readable(hit.uri)
-    return heading + (f"{place}:{hit.line}{hit.where}: {hit.text}\n" if hit.line else f"{place}\n")
+    return heading + (
+        f"{place}:{hit.line}{hit.section_label}: {hit.text}\n" if hit.line else f"{place}\n"
+    )
+
+
+TOOL = Tool(
+    "search_resources",
+    lambda catalog, call, given: search(catalog, call, **given),
+    "Search the names and text of the files and other resources in <served>. Gives URIs and "
+    "line numbers.",
+    {
+        "query": argument("string", "Literal text. Case is ignored."),
+        "filter": FILTER,
+        "regex": argument("boolean", "Treat query as an RE2 regex."),
+        "cursor": CURSOR,
+    },
+    ("query",),
+)

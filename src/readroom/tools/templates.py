@@ -10,7 +10,7 @@ from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.core.source import Template
 from readroom.tools import read
-from readroom.tools.definition import Tool
+from readroom.tools.definition import TEMPLATE_TOOL_START, Tool
 from readroom.tools.result import Result
 
 # Clients put the server's name in front, and allow about 60 characters in all.
@@ -23,18 +23,18 @@ def offered(catalog: Catalog, call: Call) -> dict[str, Tool]:
     for template in catalog.templates(call):
         if len(found) == limits.TYPED_TOOLS:
             break
-        if tool := _tool(template):
-            stem = _slug(str(template.description.get("name"))) or _slug(template.uri_template)
-            name, count = catalog.tool_name(f"read_{stem}"), 1
+        stem = _slug(str(template.description.get("name"))) or _slug(template.uri_template)
+        if tool := _tool(TEMPLATE_TOOL_START + stem, template):
+            name, count = catalog.tool_name(tool.name), 1
             while name in taken:
                 count += 1
-                name = catalog.tool_name(f"read_{stem}_{count}")
+                name = catalog.tool_name(f"{tool.name}_{count}")
             taken.add(name)
             found[name] = tool
     return found
 
 
-def _tool(template: Template) -> Tool | None:
+def _tool(name: str, template: Template) -> Tool | None:
     if template.schemas is None:
         return None
     try:
@@ -51,10 +51,12 @@ def _tool(template: Template) -> Tool | None:
     }
     about = humanize.one_line(str(template.description.get("description") or ""), 400)
     return Tool(
+        name,
         functools.partial(_read, template.uri_template),
         f"Read {uris.readable(template.uri_template)}. {about}".rstrip(),
         properties,
         tuple(each.name for each in variables if not each.is_optional),
+        template.uri_template,
     )
 
 

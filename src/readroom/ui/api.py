@@ -13,7 +13,9 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
-from readroom.search.scan import Hit, Pause, Search, Spot
+from readroom.search import Hit, Pause
+from readroom.search.cursor import SearchCursor
+from readroom.search.scan import Search
 from readroom.ui import client_view, preview, tree
 from readroom.ui.targets import Shelf
 
@@ -100,16 +102,16 @@ def _search(shelf: Shelf, call: Call, query: str, regex: bool, cursor: str) -> I
         raise BadRequest("The query is empty. Give the text to find.")
     search = Search(shelf.catalog, query, regex, Filter(), call, _SEARCH_SECONDS)
     count = 0
-    for event in search.run(Spot.parse(cursor) if cursor else Spot()):
+    for event in search.run(SearchCursor.unpack(cursor)):
         if isinstance(event, Pause):
-            yield {"cursor": event.spot.cursor(), "reason": f"The search stopped: {event.reason}."}
+            yield {"cursor": event.cursor.pack(), "reason": f"The search stopped: {event.reason}."}
         elif isinstance(event, Hit):
             start, end = event.span
             pieces = event.text[:start], event.text[start:end], event.text[end:]
             place = {"uri": event.uri, "readable": uris.readable(event.uri), "line": event.line}
             yield {**place, "pieces": pieces}
             if (count := count + 1) == _HITS:
-                yield {"cursor": event.after.cursor(), "reason": ""}
+                yield {"cursor": event.after.pack(), "reason": ""}
                 return
         else:
             yield {"remark": f"{uris.readable(event.uri)}: {event.reason}"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from readroom.check import natively
 from readroom.check.transcript import items_of
-from readroom.core import profiles, uris
+from readroom.core import profiles, selectors
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.json import Json, as_object, to_base64
@@ -34,7 +34,7 @@ def _native(shelf: Shelf, call: Call, uri: str, client: profiles.ClientProfile) 
         return [{"form": "error", "why": str(error)}]
     source = shelf.catalog.route(uri)[0]
     names = shelf.listed.get(source) if source else None
-    is_listed = uri == uris.without_view(uri) if names is None else uri in names
+    is_listed = uri == selectors.strip(uri) if names is None else uri in names
     metas = (as_object(item.raw.get("_meta")) for item in items_of(uri, result))
     is_overview = any(meta.get(META_OVERVIEW) for meta in metas)
     return [
@@ -53,7 +53,7 @@ def _through(shelf: Shelf, call: Call, uri: str, client: profiles.ClientProfile)
         result = read.read(shelf.catalog, call, uri)
     except ReadroomError as error:
         return [{"form": "error", "why": str(error)}]
-    form = "in pages" if any(line.startswith("more:") for line in result.header) else "text"
+    form = "in pages" if result.more else "text"
     found: list[Json] = [{"form": form, "text": result.text, "characters": len(result.text)}]
     # The tool sends a picture, but what becomes of it is up to the client.
     becomes = client.fact("tool_image").value or "unknown"

@@ -1,6 +1,5 @@
 """Windows of a text by line number. When a log grows, only its new part is counted."""
 
-import copy
 import itertools
 import sys
 from collections.abc import Hashable, Iterator
@@ -8,9 +7,9 @@ from typing import NamedTuple
 
 from readroom.catalog import paging, streaming
 from readroom.core.call import Call
-from readroom.core.errors import Changed
 from readroom.core.limits import MIB
 from readroom.core.lru import LruCache
+from readroom.core.source import BodyView
 from readroom.formats.text import Position, Text
 
 _WIDEST = 10_000
@@ -22,7 +21,7 @@ class _Counted(NamedTuple):
 
     size: int
     version: Hashable
-    fingerprint: str
+    fingerprint: paging.Fingerprint
     lines: int
 
 
@@ -39,26 +38,21 @@ class Lines:
 
     def _from(self, uri: str, text: Text, line: int, call: Call) -> Iterator[str]:
         counted = self._settled(uri, text)
-        before = copy.copy(text.body)
-        before.size, before.version = counted.size, counted.version
+        before = BodyView(text.body, counted.size, version=counted.version)
         near = min(line, max(counted.lines, 1))
         start = Text(before, call).find_line(near)
         return itertools.islice(_split(text, start, call), line - near, None)
 
     def _settled(self, uri: str, text: Text) -> _Counted:
         body, known = text.body, self._counted.get(uri)
-        if known and body.version is not None:
-            if known.version == body.version:
+        if known and body.info.version is not None:
+            if known.version == body.info.version:
                 return known
-            try:
-                paging.resume(known.fingerprint, body)
-                if 0 < body.size - known.size <= _MOST_GROWTH:
-                    return known
-            except Changed:
-                pass
+            if 0 < body.size - known.size <= _MOST_GROWTH and known.fingerprint.holds_for(body):
+                return known
         end = text.find_line(sys.maxsize)
-        fingerprint = paging.cursor_after(paging.Page("", end, end, b"", True, 0, 0), body)
-        counted = _Counted(body.size, body.version, fingerprint, end.line - 1)
+        fingerprint = paging.Fingerprint.of(body, body.size)
+        counted = _Counted(body.size, body.info.version, fingerprint, end.line - 1)
         self._counted.put(uri, counted)
         return counted
 

@@ -26,7 +26,7 @@ _BROWSER_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "imag
 def preview(shelf: Shelf, call: Call, uri: str) -> Iterator[Json]:
     try:
         with streaming.open_or_list(shelf.catalog, uri, call) as body:
-            if body.is_fleeting:
+            if body.info.is_generated:
                 shelf.copies.put(uri, body, body.size + limits.KIB)
             else:
                 shelf.copies.drop(uri)
@@ -35,8 +35,8 @@ def preview(shelf: Shelf, call: Call, uri: str) -> Iterator[Json]:
                 "readable": uris.readable(uri),
                 "mime": kind.mime,
                 "size": humanize.size(body.size),
-                "modified": body.modified,
-                "next": body.next_uri,
+                "modified": body.info.modified,
+                "next": body.info.next_uri,
                 "pictures": list(filter(None, map(_picture, body.parts or [body]))),
                 **(_text(shelf, uri, Text(body, call), kind.mime, call) if kind.is_text else {}),
             }

@@ -11,7 +11,8 @@ from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Source
-from readroom.tools import registry, resource_read
+from readroom.tools import resource_read
+from readroom.tools.registry import ToolRegistry
 from readroom.ui.line_windows import Lines
 
 
@@ -39,7 +40,7 @@ class Shelf:
         """Paths have no connection to lose."""
 
     def tools(self, call: Call) -> list[Json]:
-        return registry.definitions(self.catalog, call)
+        return ToolRegistry(self.catalog.served).definitions(call)
 
     def read_natively(self, uri: str, call: Call) -> Json:
         return resource_read.read(self.catalog, uri, call)

@@ -8,9 +8,7 @@ from readroom.core.call import Call
 from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.source import Source
-from readroom.sources.folder.entries import FolderEntry
 from readroom.sources.folder.source import Folder
-from readroom.sources.mount import TABLE_MARK
 from readroom.ui.targets import Shelf
 
 _FIRST_BATCH, _BATCH = 200, 10_000
@@ -43,7 +41,7 @@ def _of_folder(source: Folder, folder: str, call: Call) -> Iterator[Json]:
         name, uri = entry.name.rstrip("/").rpartition("/")[2], entry.uri
         if entry.is_folder:
             yield {"name": name, "folder": uri}
-        elif isinstance(entry, FolderEntry) or TABLE_MARK in entry.key:
+        elif not entry.is_container:
             yield {"name": name, "uri": uri}
         else:  # A database, which opens into its tables.
             yield {"name": name, "uri": uri, "folder": uri + "/"}

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from readroom.catalog.catalog import Catalog, Mark
+from readroom.catalog.catalog import Catalog, ListPosition
 from readroom.cli import banner
 from readroom.cli.session import tell_of_gaps, visit
 from readroom.cli.target import Target, TargetCommand, target_options
@@ -54,7 +54,7 @@ def command(hidden: bool, as_json: bool, **given: Any) -> None:
 
 def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
     call = Call()
-    for count, (_, entry) in enumerate(catalog.entries(Filter(), Mark(), call), 1):
+    for count, (_, entry) in enumerate(catalog.entries(Filter(), ListPosition(), call), 1):
         if not count % 1000:
             progress.label = f"Listing: {count:,} so far"
         if row := entry.describe():
@@ -66,7 +66,7 @@ def _hidden(catalog: Catalog) -> Iterator[Json]:
     for folder in (source for source in catalog.served if isinstance(source, Folder)):
         for node in folder.survey(Call()):
             if isinstance(node, Hidden):
-                yield {"uri": folder.uri_of(node.shown), "reason": node.reason}
+                yield {"uri": folder.uri_of(node.path), "reason": node.reason}
 
 
 def _cells(row: Json) -> tuple[str, str, str]:

@@ -7,9 +7,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from readroom.catalog import paging, streaming
-from readroom.catalog.catalog import Catalog
-from readroom.catalog.opening import Convert
+from readroom.catalog import ranges, streaming
+from readroom.catalog.catalog import Catalog, Convert
 from readroom.cli.session import visit
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
@@ -20,8 +19,8 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, SetupError, Unreadable
 from readroom.core.json import to_base64
 from readroom.core.limits import KIB
+from readroom.core.selectors import Selector
 from readroom.core.source import Body
-from readroom.core.uris import View
 from readroom.formats import mime
 from readroom.formats.text import Text
 from readroom.tools import resource_read
@@ -57,20 +56,19 @@ def command(
         raise SetupError("--tail and --line both say where to start. Give one of them.")
     line, path = -tail if tail else line, None if path == "-" else path
     with visit(Target(**given), "Reading") as (catalog, progress):
-        own = catalog.route(uri)[2]
-        view = View(own.line if line is None else line, lines or own.lines, raw or own.raw)
-        if view.raw and _is_window(view):
+        selector = catalog.route(uri).selector.overridden(line=line, lines=lines, raw=raw or None)
+        if selector.raw and selector.selects_lines:
             raise SetupError("--raw gives all the bytes. Leave it out to choose lines.")
         if path and _is_source(path, catalog, uri):
             raise SetupError(f"{path} is the file that is being read. Give -o another path.")
-        is_for_eyes = _is_window(view) or (path is None and output.at_terminal())
-        convert = Convert.NOTHING if view.raw else Convert.ALL if is_for_eyes else Convert.FILES
+        is_for_eyes = selector.selects_lines or (path is None and output.at_terminal())
+        convert = Convert.NOTHING if selector.raw else Convert.ALL if is_for_eyes else Convert.FILES
         try:
             with streaming.open_or_list(catalog, uri, Call(), convert) as body:
                 if path is None and output.at_terminal():
-                    _show(_json(uri, body, view) if as_json else _for_terminal(body, view))
+                    _show(_json(uri, body, selector) if as_json else _for_terminal(body, selector))
                     return
-                pieces = _json(uri, body, view) if as_json else _exact(body, view)
+                pieces = _json(uri, body, selector) if as_json else _exact(body, selector)
                 if path is None:
                     _copy(pieces, sys.stdout.buffer, progress)
                 else:
@@ -78,10 +76,6 @@ def command(
                         _copy(pieces, file, progress)
         except Unreadable as error:
             raise resource_read.about(uri, error) from None
-
-
-def _is_window(view: View) -> bool:
-    return view.line is not None or view.lines is not None
 
 
 def _is_source(path: str, catalog: Catalog, uri: str) -> bool:
@@ -92,48 +86,48 @@ def _is_source(path: str, catalog: Catalog, uri: str) -> bool:
     return isinstance(ours, tuple) and isinstance(theirs, tuple) and ours[:2] == theirs[:2]
 
 
-def _is_bytes(body: Body, view: View) -> bool:
+def _is_bytes(body: Body, selector: Selector) -> bool:
     kind = mime.kind_of(body)
-    if not kind.is_text and _is_window(view):
+    if not kind.is_text and selector.selects_lines:
         raise BadRequest(
             f"{humanize.one_line(kind.mime)} has no lines. Read all of it, with -o FILE."
         )
-    return view.raw or not kind.is_text or (body.is_blob and not _is_window(view))
+    return selector.raw or not kind.is_text or (body.info.is_blob and not selector.selects_lines)
 
 
-def _window(text: Text, view: View) -> Iterator[str]:
-    start, _ = paging.start_of(text, view.line, view.lines)
-    return streaming.text_pieces(text, start, text.body.size, view.lines)
+def _window(text: Text, selector: Selector) -> Iterator[str]:
+    start, lines, _ = ranges.resolve(text, selector)
+    return streaming.text_pieces(text, start, text.body.size, lines)
 
 
-def _exact(body: Body, view: View) -> Iterator[str] | Iterator[bytes]:
-    if body.parts and view.raw:
+def _exact(body: Body, selector: Selector) -> Iterator[str] | Iterator[bytes]:
+    if body.parts and selector.raw:
         raise Unreadable(f"it has {len(body.parts)} parts. Add --json to get the bytes of each.")
-    if _is_bytes(body, view):
+    if _is_bytes(body, selector):
         return streaming.byte_pieces(body)
-    return _window(Text(body, Call()), view)
+    return _window(Text(body, Call()), selector)
 
 
-def _for_terminal(body: Body, view: View) -> Iterator[str]:
+def _for_terminal(body: Body, selector: Selector) -> Iterator[str]:
     kind = mime.kind_of(body)
-    if view.raw or not kind.is_text:
+    if selector.raw or not kind.is_text:
         raise Unreadable(
-            f"{'raw' if view.raw else 'binary'} data ({humanize.one_line(kind.mime)}, "
+            f"{'raw' if selector.raw else 'binary'} data ({humanize.one_line(kind.mime)}, "
             f"{humanize.size(body.size)}) could garble a terminal. Add -o FILE, or pipe it."
         )
     text = Text(body, Call())
-    return (piece.replace(text.line_end, "\n") for piece in _window(text, view))
+    return (piece.replace(text.line_end, "\n") for piece in _window(text, selector))
 
 
-def _json(uri: str, body: Body, view: View) -> Iterator[str]:
+def _json(uri: str, body: Body, selector: Selector) -> Iterator[str]:
     """The result of `resources/read`, without its limit on size."""
-    parts = [body] if _is_window(view) else body.parts or [body]
+    parts = [body] if selector.selects_lines else body.parts or [body]
     for number, part in enumerate(parts):
-        if _is_bytes(part, view):
+        if _is_bytes(part, selector):
             key, pieces = "blob", streaming.byte_pieces(part, _BASE64_PIECE)
             values: Iterator[str] = map(to_base64, pieces)
         else:
-            key, window = "text", _window(Text(part, Call()), view)
+            key, window = "text", _window(Text(part, Call()), selector)
             values = (output.to_json(piece)[1:-1] for piece in window)
         item = output.to_json({"uri": uri, "mimeType": mime.kind_of(part).mime, key: ""})
         yield (", " if number else '{"contents": [') + item.removesuffix('"}')

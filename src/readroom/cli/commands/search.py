@@ -17,7 +17,9 @@ from readroom.core.errors import SetupError
 from readroom.core.filter import Filter, parse_filter
 from readroom.core.humanize import escape_controls
 from readroom.core.json import Json
-from readroom.search.scan import ALL_WORDS, Hit, Pause, Remark, Search, Spot
+from readroom.search import Hit, Pause, SearchNote
+from readroom.search.cursor import ALL_WORDS, SearchCursor
+from readroom.search.scan import Search
 
 _OFFERS = 5
 
@@ -51,14 +53,14 @@ def command(
 
 
 def _hits(catalog: Catalog, query: str, regex: bool, scope: Filter, call: Call) -> Iterator[Hit]:
-    spot: Spot | None = Spot()
+    cursor: SearchCursor | None = SearchCursor()
     offers = 0
-    while spot is not None:
-        events, spot = Search(catalog, query, regex, scope, call, math.inf).run(spot), None
+    while cursor is not None:
+        events, cursor = Search(catalog, query, regex, scope, call, math.inf).run(cursor), None
         for event in events:
             if isinstance(event, Pause):
-                spot = event.spot
-            elif isinstance(event, Remark):
+                cursor = event.cursor
+            elif isinstance(event, SearchNote):
                 output.tell(f"note on {_place(event.uri)}: {event.reason}")
             elif event.after.stage != ALL_WORDS:
                 yield event
@@ -83,7 +85,9 @@ def _write(hits: Iterator[Hit]) -> int:
         if hit.line:
             (start, end), text = hit.span, hit.text
             match = output.paint(escape_controls(text[start:end]), fg="red", bold=True)
-            line += f":{output.paint(str(hit.line), fg='green')}{escape_controls(hit.where)}: "
+            line += (
+                f":{output.paint(str(hit.line), fg='green')}{escape_controls(hit.section_label)}: "
+            )
             line += escape_controls(text[:start]) + match + escape_controls(text[end:])
         output.write(line + "\n")
     return count

@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from readroom.catalog.catalog import Catalog
 from readroom.cli import banner
 from readroom.cli.http_options import http_options, take_http
 from readroom.cli.target import Target, places_argument, source_options
@@ -16,6 +15,7 @@ from readroom.core.errors import SetupError
 from readroom.server import stdio
 from readroom.server.handlers import Handlers
 from readroom.server.session import Session
+from readroom.tools.registry import ToolRegistry
 
 _ADVICE_DELAY_SECONDS = 0.5
 
@@ -49,7 +49,7 @@ def command(tool_prefix: str, **given: Any) -> None:
     if not target.places or target.is_server:
         raise SetupError("Give the folders or files to serve. For a server, use `readroom bridge`.")
     sources, at_terminal = target.sources(), sys.stdin.isatty()
-    handlers = Handlers(Catalog(sources, tool_prefix))
+    handlers = Handlers(ToolRegistry(sources, tool_prefix))
     if serve_http:
         from readroom.server.http.tenancy import Shared
 

@@ -96,7 +96,7 @@ def _follow(follower: Follower, changed: threading.Event, printer: _Printer) -> 
     for count in itertools.count():
         changed.clear()
         try:
-            for change in follower.look():
+            for change in follower.poll():
                 printer.change(change)
             trouble = ""
         except Changed:

@@ -41,7 +41,7 @@ def load(version: Hashable) -> Stored | None:
     path = _path(version)
     try:
         found = opened(os.open(path, READ_FLAGS))
-        if found and time.time() - (found[0].modified or 0) > _TOUCH_SECONDS:
+        if found and time.time() - (found[0].info.modified or 0) > _TOUCH_SECONDS:
             with contextlib.suppress(OSError):
                 os.utime(path)
     except OSError:

@@ -17,10 +17,10 @@ from typing import IO
 
 from readroom.core import humanize, limits, log
 from readroom.core.call import Call
-from readroom.core.errors import BadRequest, Changed, NotReady, Passing, Unreadable
+from readroom.core.errors import BadRequest, Changed, NotReady, TransientError, Unreadable
 from readroom.core.json import Json
 from readroom.core.lru import LruCache
-from readroom.core.source import Body, MemoryBody
+from readroom.core.source import Body, BodyView, MemoryBody
 from readroom.core.threads import try_start
 from readroom.formats import detect
 from readroom.formats.conversion import cache
@@ -31,28 +31,29 @@ type Made = tuple[Body, Json]
 type Opener = Callable[[], Made | None]  # Each caller closes its own body.
 
 # Texts that the disk does not hold, and failures, for a while.
-_held: LruCache[tuple[Opener, float]] = LruCache(limits.SNAPSHOT_BYTES)
+_held: LruCache[Opener] = LruCache(limits.SNAPSHOT_BYTES)
 _HELD_SECONDS = 600
 _jobs: dict[Hashable, "_Job"] = {}
 
 
-class Derived(Body):
-    def __init__(self, original: Body, kind: str, made: Made) -> None:
-        self._stored, facts = made
-        self.size = facts["size"]
-        self.sections = facts.get("sections", ())
-        self.modified, self.is_fleeting = original.modified, original.is_fleeting
-        self.ttl_ms, self.meta = original.ttl_ms, {**(original.meta or {}), META_CONVERTED: kind}
-        self.version = original.version and (kind, original.version)
-        self.name, self.encoding = detect.inner_name(original.name), original.encoding
-        self.is_utf8 = kind not in detect.COMPRESSIONS.values()
-        self.mime = detect.MARKDOWN if self.is_utf8 else None
-
-    def read(self, offset: int, length: int) -> bytes:
-        return self._stored.read(offset, min(length, self.size - offset))
-
-    def close(self) -> None:
-        self._stored.close()
+def _converted(original: Body, kind: str, made: Made) -> Body:
+    """Return the stored text as a body that stands in for the original."""
+    (stored, facts), info = made, original.info
+    is_document = kind not in detect.COMPRESSIONS.values()
+    return BodyView(
+        stored,
+        facts["size"],
+        name=detect.inner_name(info.name),
+        mime=detect.MARKDOWN if is_document else None,
+        modified=info.modified,
+        version=info.version and (kind, info.version),
+        is_utf8=is_document,
+        encoding=info.encoding,
+        is_generated=info.is_generated,
+        ttl_ms=info.ttl_ms,
+        meta={**(info.meta or {}), META_CONVERTED: kind},
+        sections=facts.get("sections", ()),
+    )
 
 
 def text_of(body: Body, kind: str, call: Call) -> Body | None:
@@ -62,7 +63,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
         is_log = kind in detect.COMPRESSIONS.values()
         if not is_log:
             _check_size(body)
-        key = kind, body.encoding, body.version or _identity(body)
+        key = kind, body.info.encoding, body.info.version or _identity(body)
         made = _known(key, body)
         job = None if made else _jobs.setdefault(key, _Job(key, kind, body))
     except BaseException:
@@ -80,7 +81,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
         if "binary" in made[1]:
             return None
         raise Unreadable(made[1]["error"])
-    return Derived(body, kind, made)
+    return _converted(body, kind, made)
 
 
 def page_of(body: Body, number: int) -> Body:
@@ -90,9 +91,10 @@ def page_of(body: Body, number: int) -> Body:
         if detect.kind_of(body) != "pdf":
             raise BadRequest("?page= is for a PDF. For other text, use ?line=N&lines=M.")
         _check_size(body)
-        picture = MemoryBody(pool.run({"page": number}, body)[1], "image/png")
-    picture.modified, picture.meta = body.modified, {META_CONVERTED: "pdf"}
-    return picture
+        picture = pool.run({"page": number}, body)[1]
+    return MemoryBody(
+        picture, "image/png", modified=body.info.modified, meta={META_CONVERTED: "pdf"}
+    )
 
 
 def _check_size(body: Body) -> None:
@@ -110,10 +112,9 @@ def _identity(body: Body) -> Hashable:
 
 
 def _known(key: Hashable, body: Body) -> Made | None:
-    held = _held.get(key)
-    if held and time.monotonic() - held[1] < _HELD_SECONDS:
-        return held[0]()
-    return cache.load(key) if body.version else None
+    if held := _held.get(key):
+        return held()
+    return cache.load(key) if body.info.version else None
 
 
 class _Job:
@@ -129,7 +130,7 @@ class _Job:
     def wait(self, call: Call) -> Made | None:
         while not self._done.is_set():
             call.check()
-            call.progress(f"Converting {humanize.one_line(self.body.name, 100)}")
+            call.progress(f"Converting {humanize.one_line(self.body.info.name, 100)}")
             if not self._done.wait(0.1) and time.monotonic() > call.deadline:
                 raise NotReady
         return self._open()
@@ -138,14 +139,14 @@ class _Job:
         try:
             with self.body:
                 self._open = self._make()
-        except (Changed, Passing) as error:
+        except (Changed, TransientError) as error:
             self._open = _failure(str(error))
         except Unreadable as error:
             self._open = self._hold(_failure(str(error)), limits.KIB)
         except OSError as error:
             self._open = _failure(f"its text cannot be stored: {error.strerror}. Free some space.")
         except Exception:
-            log.warn(f"converting {self.body.name} failed", trace=True)
+            log.warn(f"converting {self.body.info.name} failed", trace=True)
         finally:
             del _jobs[self._key]
             self._done.set()
@@ -155,15 +156,15 @@ class _Job:
         if is_log:
             from readroom.formats.conversion import decompress
 
-            most = limits.REPLY_BYTES if body.is_fleeting else limits.EXPANDED_BYTES
+            most = limits.REPLY_BYTES if body.info.is_generated else limits.EXPANDED_BYTES
             write: cache.Writer = functools.partial(decompress.expand, body, self._kind, most)
         else:
             from readroom.formats.conversion import pool
 
             write = functools.partial(_copy, *pool.run({"kind": self._kind}, body))
-        if body.version and cache.store(self._key, write):
+        if body.info.version and cache.store(self._key, write):
             return functools.partial(cache.load, self._key)
-        if is_log and not body.is_fleeting:
+        if is_log and not body.info.is_generated:
             spare = _Spare(write)
             return self._hold(spare.open, limits.SNAPSHOT_BYTES // 3)
         out = io.BytesIO()
@@ -172,7 +173,7 @@ class _Job:
         return self._hold(lambda: made, min(made[0].size + limits.KIB, limits.SNAPSHOT_BYTES))
 
     def _hold(self, opener: Opener, weight: int) -> Opener:
-        _held.put(self._key, (opener, time.monotonic()), weight)
+        _held.put(self._key, opener, weight, ttl=_HELD_SECONDS)
         return opener
 
 

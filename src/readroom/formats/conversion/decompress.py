@@ -40,8 +40,7 @@ def expand(body: Body, kind: str, most: int, out: IO[bytes]) -> Json:
     """Says so, and writes nothing, if what is inside is not text."""
     with _open(body, kind) as stream:
         piece = _next_piece(stream)
-        head = MemoryBody(piece)
-        head.encoding = body.encoding
+        head = MemoryBody(piece, encoding=body.info.encoding)
         if not mime.kind_of(head).is_text:
             return {"binary": True}
         while piece:

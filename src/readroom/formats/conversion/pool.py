@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from readroom.core import limits
-from readroom.core.errors import Passing, Unreadable
+from readroom.core.errors import TransientError, Unreadable
 from readroom.core.json import Json
 from readroom.core.source import Body
 from readroom.formats.conversion import worker
@@ -67,7 +67,7 @@ def _take() -> "subprocess.Popen[bytes]":
         pipe = subprocess.PIPE
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
     except OSError as error:
-        raise Passing(f"its converter cannot start: {error.strerror}. Try again.") from None
+        raise TransientError(f"its converter cannot start: {error.strerror}. Try again.") from None
     _alive.add(process)
     return process
 

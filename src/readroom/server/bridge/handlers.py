@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from readroom.catalog.catalog import Catalog
 from readroom.client.client import Client, is_not_found
 from readroom.client.session import Identity
 from readroom.client.transport import Unreachable
@@ -18,7 +17,7 @@ from readroom.server.bridge.relay import Downstream, Relay
 from readroom.server.handlers import UPDATED, Handlers, Request, field
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.source import Upstream
-from readroom.tools import registry
+from readroom.tools.registry import ToolRegistry
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 
@@ -41,7 +40,7 @@ class Bridge(Handlers):
         self._is_shared = is_shared
         self.tool_schemas: dict[str, Json] = {}
         self._client, self._upstream, self._relay = client, Upstream(client), Relay(client)
-        super().__init__(Catalog([self._upstream], tool_prefix), _LISTS)
+        super().__init__(ToolRegistry([self._upstream], tool_prefix), _LISTS)
         self._is_readroom: bool | None = None
         self._knows_tools = self._is_introduced = False
         self._typed: list[str] = []
@@ -124,7 +123,7 @@ class Bridge(Handlers):
         """Then it already has the index and the tools, and this is only a relay."""
         if self._is_readroom is None:
             found = self._upstream.is_readroom(call)
-            if self._upstream.warning():
+            if self._upstream.warning:
                 return found
             self._is_readroom = found
         return self._is_readroom
@@ -137,7 +136,7 @@ class Bridge(Handlers):
         if self._over_readroom(request.call):
             return self._relay.forward("resources/list", request)
         result = super()._list(request)
-        if problem := self._upstream.warning():
+        if problem := self._upstream.warning:
             self._client.say_once(problem)
         return result
 
@@ -163,7 +162,7 @@ class Bridge(Handlers):
             raise NotFound(f"{humanize.one_line(uri)} was not found: the server gave no content.")
         return result
 
-    def _tools(self, request: Request) -> Json:
+    def _list_tools(self, request: Request) -> Json:
         # Side by side, so that parts that go unanswered cost one timeout and not three.
         call = request.call
         others = [
@@ -177,21 +176,21 @@ class Bridge(Handlers):
             thread.join()
         if self._is_readroom:
             return {"tools": theirs}
-        self._typed = list(registry.offered(self.catalog, call))
-        return {"tools": [*theirs, *super()._tools(request)["tools"]]}
+        self._typed = list(self.tools.offered(call))
+        return {"tools": [*theirs, *super()._list_tools(request)["tools"]]}
 
     def _their_tools(self, call: Call) -> list[Json]:
         found = {tool["name"]: tool for tool in self._upstream.tools(call)}
-        self.catalog.taken_names, self._knows_tools = set(found), True
+        self.tools.taken_names, self._knows_tools = set(found), True
         self.tool_schemas = {name: tool["inputSchema"] for name, tool in found.items()}
         return list(found.values())
 
     def _call_tool(self, request: Request) -> Json:
         name, call = field(request.params, "name", str), request.call
-        if not self._knows_tools and registry.could_be_ours(self.catalog, name):
+        if not self._knows_tools and self.tools.could_offer(name):
             self._their_tools(call)
-        is_ours = registry.could_be_ours(self.catalog, name) and not self._is_readroom
-        if is_ours and (tool := registry.find(self.catalog, name, call)):
+        is_ours = self.tools.could_offer(name) and not self._is_readroom
+        if is_ours and (tool := self.tools.find(name, call)):
             try:
                 return self._run_tool(tool, request)
             except Interruption as interruption:
@@ -229,7 +228,7 @@ class Bridge(Handlers):
             self._relay.pass_down(method, params)
 
     def _recheck_tools(self, call: Call) -> None:
-        if list(registry.offered(self.catalog, call)) != self._typed:
+        if list(self.tools.offered(call)) != self._typed:
             self.watcher.announce_list("tools")
 
 

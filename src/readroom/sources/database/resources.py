@@ -5,19 +5,20 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError
 from readroom.core.json import Json
-from readroom.core.source import Body, Entry, MemoryBody
+from readroom.core.source import Body, Entry, MemoryBody, Source
 from readroom.formats.conversion.convert import META_CONVERTED
 from readroom.formats.detect import MARKDOWN
 from readroom.sources.database import keyset, render
 from readroom.sources.database.keyset import After
 from readroom.sources.database.model import Session, Table
-from readroom.sources.mount import TABLE_MARK
+from readroom.sources.mount import member_key, split_key
 
 _AFTER = "?after="
 _MOST_AHEAD = 128
@@ -38,33 +39,18 @@ class Engine(ABC):
         """Run `work`, perhaps more than once, within the deadline. Raises `Unreadable`."""
 
 
-class Described(Entry):
-    __slots__ = ("_name", "_uri", "key")
-
-    def __init__(self, key: str, uri: str, name: str) -> None:
-        self.key, self._uri, self._name = key, uri, name
-
-    @property
-    def uri(self) -> str:
-        return self._uri
-
-    @property
-    def name(self) -> str:
-        return self._name
-
-    def describe(self) -> Json:
-        return {"uri": self._uri, "name": self._name, "mimeType": MARKDOWN}
+MARKDOWN_FIELDS: Json = {"mimeType": MARKDOWN}
 
 
-class TableEntry(Described):
-    __slots__ = ("_at", "_reader")
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TableEntry(Entry):
+    """The entry of a table, which opens together with the tables that follow it."""
 
-    def __init__(self, key: str, uri: str, name: str, reader: "ReadAhead", at: int) -> None:
-        super().__init__(key, uri, name)
-        self._reader, self._at = reader, at
+    reader: "ReadAhead"
+    position: int
 
-    def open_directly(self, call: Call) -> Body | None:
-        return self._reader.first_page(self._at, call)
+    def open(self, source: Source, call: Call) -> Body:
+        return self.reader.first_page(self.position, call) or source.open(self.uri, call)
 
 
 class ReadAhead:
@@ -96,13 +82,12 @@ class Database(NamedTuple):
 
     def entries(self, names: Sequence[str], key: str, after: str) -> Iterator[Entry]:
         reader = ReadAhead(self, names)
+        member = split_key(after)[1] if split_key(after)[0] == key else ""
         for at, name in enumerate(names):
-            if (own := f"{key}{TABLE_MARK}{name}") > after:
-                uri, shown = (
-                    self.prefix + segment(name),
-                    humanize.escape_controls(f"{self.name}/{name}"),
-                )
-                yield TableEntry(own, uri, shown, reader, at)
+            if not member or name > _unspelled(member):
+                own, uri = member_key(key, segment(name)), self.prefix + segment(name)
+                shown = humanize.escape_controls(f"{self.name}/{name}")
+                yield TableEntry(own, uri, shown, MARKDOWN_FIELDS, reader=reader, position=at)
 
     def serves_rows(self, table: str) -> bool:
         return any(
@@ -184,14 +169,11 @@ class Database(NamedTuple):
         if onward is None:
             return self._body(text)
         uri = f"{self.prefix}{segment(table.name)}{_AFTER}{onward.token()}"
-        body = self._body([*text, f"Next page: {uris.readable(uri)}"])
-        body.next_uri = uri
-        return body
+        return self._body([*text, f"Next page: {uris.readable(uri)}"], uri)
 
-    def _body(self, paragraphs: Sequence[str]) -> Body:
-        body = MemoryBody("\n\n".join(paragraphs) + "\n", MARKDOWN)
-        body.meta = {META_CONVERTED: self.engine.kind}
-        return body
+    def _body(self, paragraphs: Sequence[str], next_uri: str | None = None) -> Body:
+        text, meta = "\n\n".join(paragraphs) + "\n", {META_CONVERTED: self.engine.kind}
+        return MemoryBody(text, MARKDOWN, meta=meta, next_uri=next_uri)
 
 
 def _unspelled(spelled: str) -> str:

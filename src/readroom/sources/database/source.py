@@ -11,7 +11,7 @@ from readroom.core.errors import NotFound, ReadroomError, SetupError, Unreadable
 from readroom.core.filter import Filter
 from readroom.core.source import Body, Entry, IsFolder
 from readroom.core.threads import try_start
-from readroom.sources.database.resources import Database, Described
+from readroom.sources.database.resources import MARKDOWN_FIELDS, Database
 from readroom.sources.database.urls import Url
 from readroom.sources.mount import Mount
 
@@ -59,21 +59,22 @@ class DatabaseServer(Mount):
 
         return Database(Server(self._url), self.name, f"{self.root_uri}{_TABLES}/", self._rows)
 
+    @property
     def warning(self) -> str:
         return self._problem
 
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
-        if self._narrow(scope.prefix) is None:
+    def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
+        if self._path_prefix(filter.prefix) is None:
             return
         names = self._names(call)
         if self._listed is None:
             self._listed = names
-        schema = Described(_SCHEMA, self.uri_of(_SCHEMA), f"{self.name}/{_SCHEMA}")
+        schema = Entry(_SCHEMA, self.uri_of(_SCHEMA), f"{self.name}/{_SCHEMA}", MARKDOWN_FIELDS)
         found = [*([] if after else [schema]), *self._database.entries(names, _TABLES, after)]
-        yield from (entry for entry in found if scope.admits_uri(entry.uri))
+        yield from (entry for entry in found if filter.admits_uri(entry.uri))
 
     def open(self, uri: str, call: Call) -> Body:
-        path = self._below(uri) or ""
+        path = self._path_in(uri) or ""
         folder, _, table = path.partition("/")
         if path == _SCHEMA:
             return self._database.schema(call)

@@ -12,11 +12,9 @@ import stat
 import sys
 
 from readroom.core import uris
-from readroom.core.files import FILE_FLAGS, NO_LINKS
-from readroom.core.filter import Sift
+from readroom.core.files import FILE_FLAGS, FOLDER_FLAGS, NO_LINKS, OPENS_BY_DESCRIPTOR, identity
+from readroom.core.source import LocalFiles
 
-_BY_DESCRIPTOR = os.open in os.supports_dir_fd and os.scandir in os.supports_fd
-_FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0)
 _NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
 _REPARSE_IS_LINK = 0x20000000  # Set for links and junctions, and not for cloud placeholders.
 
@@ -44,7 +42,7 @@ def from_system(name: str) -> str:
 def real_path(path: str) -> str:
     """`os.path.realpath` of an absolute path, at a third of the cost when it holds no link."""
     step = path
-    while _BY_DESCRIPTOR and not stat.S_ISLNK(os.lstat(step).st_mode):
+    while OPENS_BY_DESCRIPTOR and not stat.S_ISLNK(os.lstat(step).st_mode):
         step = step.rpartition("/")[0]
         if not step:
             return path
@@ -59,14 +57,14 @@ class Directory:
     def __init__(self, path: str, parent: "Directory | None" = None, name: str = "") -> None:
         self._descriptor: int | None = None
         self.path = path
-        if not _BY_DESCRIPTOR:
+        if not OPENS_BY_DESCRIPTOR:
             os.stat(path)
             return
         try:
             if parent is None:
-                self._descriptor = os.open(path, _FOLDER_FLAGS)
+                self._descriptor = os.open(path, FOLDER_FLAGS)
             else:
-                flags = _FOLDER_FLAGS | NO_LINKS
+                flags = FOLDER_FLAGS | NO_LINKS
                 self._descriptor = os.open(to_system(name), flags, dir_fd=parent._descriptor)
         except OSError as error:
             if error.errno == errno.ELOOP:  # A link has taken the folder's place.
@@ -90,11 +88,10 @@ class Directory:
     def open(self, name: str) -> int:
         return os.open(self._spell(name), FILE_FLAGS, dir_fd=self._descriptor)
 
-    def sift(self, names: list[str], sieve: Sift) -> set[str]:
-        """The files among these that the sieve turns down."""
-        as_they_are = self._descriptor is not None and _NAMES_ARE_UTF8
-        spelled = names if as_they_are else list(map(self._spell, names))
-        return set(itertools.compress(names, sieve(self._descriptor, spelled)))
+    def local_files(self, names: list[str]) -> LocalFiles:
+        """Name some of the folder's files so that another process can open them."""
+        spelled = names if _NAMES_ARE_UTF8 else list(map(to_system, names))
+        return LocalFiles(self.path, identity(self.status()), spelled)
 
     def status(self, name: str = ".") -> os.stat_result:
         return os.stat(self._spell(name), dir_fd=self._descriptor, follow_symlinks=False)
@@ -133,7 +130,7 @@ class Directory:
         if name in ("", ".", "..") or "\0" in name:
             return None
         swapped = name.swapcase()
-        forgiving = not _BY_DESCRIPTOR or (swapped != name and self.has(swapped))
+        forgiving = not OPENS_BY_DESCRIPTOR or (swapped != name and self.has(swapped))
         if not forgiving and (name.isascii() or self.has(name)):
             return name
         same = uris.fold if forgiving and self.has(name) else uris.nfc

@@ -1,16 +1,19 @@
-"""A file or a folder as a row of a listing."""
+"""A file as a row of a listing."""
 
 import functools
 import stat
 import time
+from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_to_bytes
 
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
+from readroom.core.files import settled_stamp
 from readroom.core.json import Json
-from readroom.core.source import Body, Entry
+from readroom.core.source import Body, Entry, Source
 from readroom.formats import detect, encodings, mime
 from readroom.sources.folder.walk import File
 
@@ -18,72 +21,60 @@ if TYPE_CHECKING:
     from readroom.sources.folder.base import FileSource
 
 
-class FolderEntry(Entry):
-    __slots__ = ("_mount", "key")
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FileEntry(Entry):
+    """The entry of a local file. Its size and type are looked up only when it is described."""
 
-    def __init__(self, owner: "FileSource", shown: str) -> None:
-        self._mount, self.key = owner, shown
+    source: "FileSource"
+    file: File
 
-    @property
-    def uri(self) -> str:
-        return self._mount.uri_of(self.key)
-
-    @property
-    def name(self) -> str:
-        return display(self.key)
-
-    @property
-    def is_folder(self) -> bool:
-        return self.key.endswith("/")
+    @staticmethod
+    def of(source: "FileSource", file: File) -> "FileEntry":
+        path = file.path
+        return FileEntry(path, source.uri_of(path), display(path), source=source, file=file)
 
     def describe(self) -> Json | None:
-        return {"uri": self.uri, "name": self.name}
-
-
-class FileEntry(FolderEntry):
-    __slots__ = ("_file", "named_type")
-
-    def __init__(self, owner: "FileSource", file: File) -> None:
-        self._mount, self.key, self._file = owner, file.shown, file
-        self.named_type = mime.by_name(file.shown)
-
-    def describe(self) -> Json | None:
-        directory, name, shown = self._file
         try:
-            status = directory.status(name)
+            status = self.file.directory.status(self.file.name)
         except OSError:
             return None
         if not stat.S_ISREG(status.st_mode):
             return None
         row: Json = {
-            "uri": self._mount.uri_of(shown),
-            "name": display(shown),
-            "mimeType": self.named_type,
+            "uri": self.uri,
+            "name": self.name,
+            "mimeType": mime.by_name(self.key),
             "size": status.st_size,
             "annotations": {"lastModified": _utc(status[stat.ST_MTIME])},
         }
-        if not self.named_type:
-            self._sniff(row)
+        if not row["mimeType"]:
+            self._add_type_from_content(row)
         return row
 
-    def open_directly(self, call: Call) -> Body | None:
+    def version(self) -> Hashable | None:
         try:
-            return self._mount.content(self._file, call)
+            return settled_stamp(self.file.directory.status(self.file.name))
         except OSError:
-            return None  # Opening it by its URI will say why.
+            return None
 
-    def _sniff(self, row: Json) -> None:
+    def open(self, source: Source, call: Call) -> Body:
         try:
-            with self._mount.body(self._file) as body:
-                if derived := detect.listed_type(body):
+            return self.source.open_file(self.file, call)
+        except OSError:
+            return source.open(self.uri, call)  # This raises the error that explains it.
+
+    def _add_type_from_content(self, row: Json) -> None:
+        try:
+            with self.source.open_bytes(self.file) as body:
+                if converted := detect.listed_type(body):
                     del row["size"]  # It is not known before the file is converted.
-                row["mimeType"] = derived or mime.kind_of(body).mime
+                row["mimeType"] = converted or mime.kind_of(body).mime
         except (OSError, Unreadable):
             row["mimeType"] = mime.BINARY
 
 
 def display(path: str) -> str:
-    """Names that are not UTF-8, such as those unpacked from a Shift_JIS zip, made readable."""
+    """Return a path for people to read, decoding names that are not UTF-8, as from an old zip."""
     if path.isascii():
         return path
     if not path.isprintable():

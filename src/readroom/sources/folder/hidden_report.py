@@ -23,8 +23,8 @@ def about_ignored(folder: Folder) -> str | None:
             if node.within and node.within == counted:
                 continue
             counted = node.within
-            name = node.shown.rstrip("/").rpartition("/")[2]
-            by_ending = "." in name and not node.within and not node.shown.endswith("/")
+            name = node.path.rstrip("/").rpartition("/")[2]
+            by_ending = "." in name and not node.within and not node.path.endswith("/")
             lift = "*." + name.rpartition(".")[2] if by_ending else "*"
             ignored[node.reason.removeprefix(IGNORED), lift] += 1
     if ignored.total() <= served:

@@ -31,10 +31,6 @@ class Scan:
         self._doubtful: tuple[Rules | None, dict[int, Container[str]]] = None, {}
 
     @functools.cached_property
-    def folders(self) -> list[str]:
-        return [name for name in self.names if name[-1] == "/"]
-
-    @functools.cached_property
     def may_hold_entries(self) -> list[str]:
         """Folders, and files that could be databases."""
         return [name for name in self.names if name[-1] == "/" or not mime.by_name(name)]

@@ -50,11 +50,11 @@ def list_changes(tree: Tree) -> Iterator[bool]:
         earlier, seen = seen, {}
         pending = [("", False)]
         while pending:
-            shown, rules_moved = pending.pop()
-            before = now = earlier.get(shown)
+            path, rules_moved = pending.pop()
+            before = now = earlier.get(path)
             stamps = tuple(map(_stamp, before.paths)) if before else ()
             if not before or rules_moved or None in stamps or stamps != before.stamps:
-                now = yield from _look(tree, shown, pace)
+                now = yield from _look(tree, path, pace)
                 rules_moved |= bool(before and now and before.rules != now.rules)
             if before or not first_sweep:
                 changed |= (before.names if before else 0) != (now.names if now else 0)
@@ -63,22 +63,22 @@ def list_changes(tree: Tree) -> Iterator[bool]:
             ):  # A large tree may change before the first sweep has reached all of it.
                 changed |= not now or max(map(_modified, now.paths)) > began
             if now:
-                seen[shown] = now
+                seen[path] = now
                 pending.extend((folder, rules_moved) for folder in now.folders)
             if pending and pace.is_due():
                 yield from pace.rest(changed)
                 changed = False
         first_sweep = False
         gone = earlier.keys() - seen.keys()
-        yield from pace.rest(changed or any(earlier[shown].names for shown in gone))
+        yield from pace.rest(changed or any(earlier[path].names for shown in gone))
 
 
-def _look(tree: Tree, shown: str, pace: _Pace) -> Generator[bool, None, _Seen | None]:
-    place = tree.find(shown.split("/")[:-1])
-    if not isinstance(place, FolderNode):
+def _look(tree: Tree, path: str, pace: _Pace) -> Generator[bool, None, _Seen | None]:
+    folder = tree.find(path.split("/")[:-1])
+    if not isinstance(folder, FolderNode):
         return None
-    directory = place.directory
-    if shown:
+    directory = folder.directory
+    if path:
         paths = (directory.path, *map(directory.path_of, filter(directory.has, gitignore.NAMES)))
     else:  # The mount may be a link that moves, and rules may appear above it.
         ruling = [directory.path, *(path for path, _ in gitignore.parents(directory.path))]
@@ -88,13 +88,13 @@ def _look(tree: Tree, shown: str, pace: _Pace) -> Generator[bool, None, _Seen | 
         yield from pace.rest(False)
     stamps = tuple(map(_stamp, paths))
     names, folders = 0, []
-    for node in tree.children(place, "", WalkOptions(keeps_scans=False)):
+    for node in tree.children(folder, "", WalkOptions(keeps_scans=False)):
         if pace.is_due():
             yield from pace.rest(False)
         if isinstance(node, FolderNode):
-            folders.append(node.shown)
+            folders.append(node.path)
         elif not isinstance(node, Hidden):
-            names ^= hash(node.shown)
+            names ^= hash(node.path)
     return _Seen(paths, stamps, names, tuple(folders))
 
 

@@ -3,21 +3,29 @@
 import itertools
 import os
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
-from readroom.core.source import Entry, Template
+from readroom.core.source import Batch, Entry, Template
 from readroom.formats import encodings, mime
 from readroom.sources.folder import poll
 from readroom.sources.folder.base import FileSource, spellings
 from readroom.sources.folder.directory import Directory, from_system
-from readroom.sources.folder.entries import FileEntry, FolderEntry, display
+from readroom.sources.folder.entries import FileEntry, display
 from readroom.sources.folder.policy import Policy
-from readroom.sources.folder.walk import ABSENT, File, FolderNode, Hidden, Tree, WalkOptions
-from readroom.sources.mount import TABLE_MARK
+from readroom.sources.folder.walk import (
+    ABSENT,
+    File,
+    FileRun,
+    FolderNode,
+    Hidden,
+    Tree,
+    WalkOptions,
+)
+from readroom.sources.mount import split_key
 
 
 def mount(
@@ -48,7 +56,7 @@ def mount(
 
 
 class Folder(FileSource):
-    finds_files = True
+    """A folder, without what the policy hides."""
 
     def __init__(
         self, path: str, name: str, policy: Policy, encoding: str | None, rows: Sequence[str]
@@ -56,6 +64,7 @@ class Folder(FileSource):
         super().__init__(path, name, encoding, rows)
         self._tree = Tree(path, policy)
 
+    @property
     def empty_note(self) -> str:
         # The same words whether or not something is hidden, so that they give nothing away.
         return (
@@ -66,50 +75,74 @@ class Folder(FileSource):
     def find(self, names: list[str]) -> FolderNode | File | None:
         return self._tree.find(names)
 
-    def is_shown(self, place: FolderNode, call: Call) -> bool:
-        return self._tree.is_shown(place, call)
+    def is_listed(self, folder: FolderNode, call: Call) -> bool:
+        return self._tree.is_listed(folder, call)
 
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
-        path = self._narrow(scope.prefix)
-        if path is None:
-            return
-        for spelling in spellings(path):
+    def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
+        for item in self.batches(filter, after, call):
+            if isinstance(item, Batch):
+                yield from item.entries(range(len(item.files.names)))
+            else:
+                yield item
+
+    def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Batch | Entry]:
+        prefix = self._path_prefix(filter.prefix)
+        for spelling in () if prefix is None else spellings(prefix):
             *parents, start = spelling.split("/")
-            if isinstance(place := self.find(parents), FolderNode):
-                break
-            if database := self._database(place):
-                yield from (
-                    t for t in self._tables(database, after, call) if scope.admits_uri(t.uri)
-                )
-                return
-        else:
-            return
-        resumed = after if after.startswith(place.shown) else ""
-        after = resumed.partition(TABLE_MARK)[0]
-        # With a chosen encoding, bytes that look like UTF-8 may not be.
-        only = WalkOptions(uris.nfc(start), scope.word, None if self.encoding else scope.sieve)
-        if scope.hint and not scope.word and scope.hint not in uris.fold(self.name):
-            only = only._replace(word=scope.hint, enters_files=True)
-        if not scope.shallow:
-            if after and (database := self._database(self.find(after.split("/")))):
-                yield from self._tables(database, resumed, call)
-            for found in self._tree.walk(place, call, after, only):
-                if not isinstance(found, File):
-                    continue
-                entry = FileEntry(self, found)
-                if entry.named_type or not (database := self._database(found)):
-                    yield entry
-                else:
-                    yield database.entry
-                    yield from self._tables(database, "", call)
-            return
-        for node in self._tree.children(place, after, only):
-            if node.shown > after and not isinstance(node, Hidden):
-                if isinstance(node, File):
-                    database = None if mime.by_name(node.shown) else self._database(node)
-                    yield database.entry if database else FileEntry(self, node)
-                elif self.is_shown(node, call):
-                    yield FolderEntry(self, node.shown)
+            node = self.find(parents)
+            if isinstance(node, FolderNode):
+                word = "" if filter.word in uris.fold(self.name) else filter.word
+                options = WalkOptions(uris.nfc(start), word)
+                resumed = after if after.startswith(node.path) else ""
+                lister = self._children if filter.shallow else self._descendants
+                return lister(node, resumed, options, call)
+            if container := self._containers.open(node):
+                members = self._containers.members(container, after, call)
+                return (member for member in members if filter.admits_uri(member.uri))
+        return iter(())
+
+    def _children(
+        self, folder: FolderNode, after: str, options: WalkOptions, call: Call
+    ) -> Iterator[Batch | Entry]:
+        after = split_key(after)[0]
+        for node in self._tree.children(folder, after, options):
+            if isinstance(node, Hidden) or node.path <= after:
+                continue
+            if isinstance(node, File):
+                yield next(self._entries_of([node], call))
+            elif self.is_listed(node, call):
+                yield Entry(node.path, self.uri_of(node.path), display(node.path), is_folder=True)
+
+    def _descendants(
+        self, folder: FolderNode, after: str, options: WalkOptions, call: Call
+    ) -> Iterator[Batch | Entry]:
+        path = split_key(after)[0]
+        if path and (container := self._containers.open(self.find(path.split("/")))):
+            yield from self._containers.members(container, after, call)
+        for node in self._tree.walk_runs(folder, call, path, options):
+            if isinstance(node, File):
+                yield from self._entries_of([node], call)
+            elif isinstance(node, FileRun) and self.encoding:
+                # With a chosen encoding, the raw bytes do not tell what the text is.
+                yield from self._entries_of(map(node.file, range(len(node.names))), call)
+            elif isinstance(node, FileRun):
+                yield self._batch(node, call)
+
+    def _batch(self, run: FileRun, call: Call) -> Batch:
+        return Batch(
+            run.directory.local_files(run.names),
+            run.folder_path + run.names[-1],
+            lambda positions: self._entries_of(map(run.file, positions), call),
+        )
+
+    def _entries_of(self, files: Iterable[File], call: Call) -> Iterator[Entry]:
+        """Yield each file's entry, followed by those of its members if it is a container."""
+        for file in files:
+            if mime.by_name(file.name) or not (container := self._containers.open(file)):
+                yield FileEntry.of(self, file)
+            else:
+                yield container.entry
+                yield from self._containers.members(container, "", call)
 
     def survey(self, call: Call) -> Iterator[File | Hidden]:
         """Everything, hidden or not. For the user's eyes, never a client's."""
@@ -129,19 +162,23 @@ class Folder(FileSource):
         if variable != "path":
             return
         folder, slash, start = uris.unescape(typed).rpartition("/")
-        scope = Filter(self.root_uri + uris.escape(folder + slash), shallow=True)
-        for entry in self.entries(scope, "", call):
+        filter = Filter(self.root_uri + uris.escape(folder + slash), shallow=True)
+        for entry in self.entries(filter, "", call):
             if uris.fold(entry.key.rstrip("/").rpartition("/")[2]).startswith(uris.fold(start)):
                 # {+path} leaves %, ? and # as they are, so only those need escaping here.
                 tricky = not entry.key.isprintable() or set(entry.key) & set("%?#")
                 yield uris.readable(uris.escape(entry.key)) if tricky else entry.key
 
     def list_changes(self) -> Iterator[bool]:
-        return (self._tables_changed() or files for files in poll.list_changes(self._tree))
+        return (
+            self._containers.poll(self.find) or files for files in poll.list_changes(self._tree)
+        )
 
 
 class SingleFile(FileSource):
     """No rule hides a file that the user named, or the rows in it."""
+
+    is_chosen_file = True
 
     def __init__(self, path: str, name: str, encoding: str | None) -> None:
         super().__init__(path, name, encoding, ["*"])
@@ -156,19 +193,19 @@ class SingleFile(FileSource):
         folder, name = os.path.split(os.path.realpath(self.path))
         return File(Directory(folder), from_system(name), self._shown)
 
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
-        path = self._narrow(scope.prefix)
+    def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
+        path = self._path_prefix(filter.prefix)
         if path is None or not (file := self.find([self._shown])):
             return
-        database = self._database(file)
+        database = self._containers.open(file)
         if not after and uris.nfc(self._shown).startswith(uris.nfc(uris.unescape(path))):
-            yield database.entry if database else FileEntry(self, file)
+            yield database.entry if database else FileEntry.of(self, file)
         if database:
-            tables = self._tables(database, after, call)
-            yield from (table for table in tables if scope.admits_uri(table.uri))
+            tables = self._containers.members(database, after, call)
+            yield from (table for table in tables if filter.admits_uri(table.uri))
 
     def list_changes(self) -> Iterator[bool]:
         there = os.path.isfile(self.path)
         states = (os.path.isfile(self.path) for _ in itertools.count())
         pairs = itertools.pairwise(itertools.chain([there], states))
-        return (self._tables_changed() or a != b for a, b in pairs)
+        return (self._containers.poll(self.find) or a != b for a, b in pairs)

@@ -6,7 +6,7 @@ from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Entry
-from readroom.sources.database.resources import Database, Described
+from readroom.sources.database.resources import MARKDOWN_FIELDS, Database
 from readroom.sources.database.sqlite_engine import SQLite
 from readroom.sources.folder.walk import File
 
@@ -19,7 +19,7 @@ class DatabaseFile:
         path = file.directory.path_of(file.name)
         self._engine = SQLite(path, head, lambda ending: file.directory.status(file.name + ending))
         self._database = Database(self._engine, name, uri + "/", rows)
-        self.entry = Described(file.shown, uri, name)
+        self.entry = Entry(file.path, uri, name, MARKDOWN_FIELDS, is_container=True)
 
     def names(self, call: Call) -> list[str]:
         """None of a database that cannot be read. Reading it tells why."""
@@ -32,20 +32,20 @@ class DatabaseFile:
             _names.put(stamp if is_settled else None, names, len(names) + 1)
         return names
 
-    def tables(self, names: Sequence[str], after: str) -> Iterator[Entry]:
+    def members(self, names: Sequence[str], after: str) -> Iterator[Entry]:
         return self._database.entries(names, self.entry.key, after)
 
-    def open(self, table: str, call: Call) -> Body:
-        return self._database.table(table, call) if table else self._database.schema(call)
+    def open(self, member: str, call: Call) -> Body:
+        return self._database.table(member, call) if member else self._database.schema(call)
 
-    def version(self, table: str) -> Hashable:
+    def version(self, member: str) -> Hashable:
         stamp, is_settled = self._engine.stamp()
-        if table and self._database.may_serve_rows(table):
+        if member and self._database.may_serve_rows(member):
             return stamp, is_settled
         # By the text, so that a schema's subscriber hears nothing of rows.
-        key = stamp, self.entry.uri, table, tuple(self._database.allowed)
+        key = stamp, self.entry.uri, member, tuple(self._database.allowed)
         if (digest := _digests.get(key)) is None:
-            body = self.open(table, Call())
+            body = self.open(member, Call())
             digest = hash(body.read(0, body.size))
             _digests.put(key if is_settled else None, digest)
         return digest

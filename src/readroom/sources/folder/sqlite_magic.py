@@ -2,6 +2,7 @@
 
 import os
 
+from readroom.core.errors import Unreadable
 from readroom.core.files import read_at
 from readroom.core.lru import LruCache
 from readroom.core.source import Body
@@ -29,16 +30,26 @@ def head(directory: Directory, name: str) -> bytes:
         return b""
 
 
-def is_compressed_database(body: Body, start: bytes) -> bool:
+def is_database(body: Body, *, refuse_compressed: bool) -> bool:
+    """Return whether a file is a database. Raises `Unreadable` for other files that hold rows."""
+    start = body.read(0, len(DATABASE))
+    if refuse_compressed and _is_compressed_database(body, start):
+        raise Unreadable("it is a compressed SQLite file. Unpack it to serve its schema.")
+    if start.startswith(JOURNALS):
+        raise Unreadable("it is a SQLite journal, which is never served. Read its database.")
+    return start == DATABASE
+
+
+def _is_compressed_database(body: Body, start: bytes) -> bool:
     """Its bytes would give away every row, whatever `--rows` allows."""
     if not start.startswith(_COMPRESSED):
         return False
-    if (inner := _inner_heads.get(body.version)) is None:
+    if (inner := _inner_heads.get(body.info.version)) is None:
         from readroom.formats.conversion import decompress
 
         kind = next(kind for mark, kind in COMPRESSIONS.items() if start.startswith(mark))
         inner = decompress.head(body, kind, len(DATABASE))
-        _inner_heads.put(body.version, inner)
+        _inner_heads.put(body.info.version, inner)
     return inner.startswith((DATABASE, *JOURNALS))
 
 

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
-from readroom.core.filter import Sift
 from readroom.sources.folder import listing_cache, sqlite_magic
 from readroom.sources.folder.directory import (
     FILE,
@@ -41,7 +40,7 @@ class FolderNode(NamedTuple):
 
     directory: Directory
     rules: Rules
-    shown: str = ""  # Its path as clients spell it: empty, or ending in a slash.
+    path: str = ""  # Its path as clients spell it: empty, or ending in a slash.
     linked: bool = False  # Reached through a link.
     within: str = ""  # The outermost folder, here or above, that only an include opens.
 
@@ -49,11 +48,23 @@ class FolderNode(NamedTuple):
 class File(NamedTuple):
     directory: Directory
     name: str
-    shown: str
+    path: str
+
+
+class FileRun(NamedTuple):
+    """Consecutive files of one folder, all of which are served."""
+
+    directory: Directory
+    names: list[str]
+    folder_path: str
+
+    def file(self, position: int) -> File:
+        name = self.names[position]
+        return File(self.directory, name, self.folder_path + name)
 
 
 class Hidden(NamedTuple):
-    shown: str
+    path: str
     reason: str
     within: str = ""  # The hidden folder that it is in, if an include led the walk into one.
 
@@ -63,9 +74,7 @@ class WalkOptions(NamedTuple):
 
     start: str = ""  # Names at the top that do not begin with this.
     word: str = ""  # Paths that do not hold this folded text.
-    sieve: Sift | None = None  # Files whose content this turns down.
     keeps_scans: bool = True
-    enters_files: bool = False  # The word may also be in the name of a database's table.
 
 
 _ALL = WalkOptions()
@@ -99,34 +108,39 @@ class Tree:
             return None
         return None if isinstance(node, Hidden) else node
 
-    def step(self, place: FolderNode, name: str, kind: Kind) -> Node:
-        shown = place.shown + name
+    def step(self, folder: FolderNode, name: str, kind: Kind) -> Node:
+        path = folder.path + name
         is_folder = kind is FOLDER
         if kind is LINK:
-            return self._follow(place, name)
-        if reason := self._hides(place, name, is_folder):
-            return Hidden(shown + "/" * is_folder, reason, place.within)
+            return self._follow(folder, name)
+        if reason := self._hides(folder, name, is_folder):
+            return Hidden(path + "/" * is_folder, reason, folder.within)
         if kind is FILE:
-            if sqlite_magic.is_companion(place.directory, name):
-                return Hidden(shown, "part of a SQLite database")
-            return File(place.directory, name, shown)
+            if sqlite_magic.is_companion(folder.directory, name):
+                return Hidden(path, "part of a SQLite database")
+            return File(folder.directory, name, path)
         if kind is SPECIAL:
-            return Hidden(shown, "not a regular file")
-        if shown.count("/") >= limits.FOLDER_DEPTH:
-            return Hidden(shown + "/", f"over {limits.FOLDER_DEPTH} folders deep")
+            return Hidden(path, "not a regular file")
+        if path.count("/") >= limits.FOLDER_DEPTH:
+            return Hidden(path + "/", f"over {limits.FOLDER_DEPTH} folders deep")
         try:
-            directory = place.directory.enter(name)
+            directory = folder.directory.enter(name)
         except ABSENT as error:
-            return Hidden(shown + "/", f"cannot be opened: {getattr(error, 'strerror', '')}")
-        rules = place.rules.enter(name, directory)
-        within = place.within or (shown if rules.reason else "")
-        return FolderNode(directory, rules, shown + "/", place.linked, within)
+            return Hidden(path + "/", f"cannot be opened: {getattr(error, 'strerror', '')}")
+        rules = folder.rules.enter(name, directory)
+        within = folder.within or (path if rules.reason else "")
+        return FolderNode(directory, rules, path + "/", folder.linked, within)
 
     def children(
-        self, place: FolderNode, after: str = "", only: WalkOptions = _ALL
+        self, folder: FolderNode, after: str = "", only: WalkOptions = _ALL
     ) -> Iterator[Node]:
         """What is directly in a folder, in the order of its path, from the one holding `after`."""
-        directory, shown = place.directory, place.shown
+        return _without_runs(self._child_runs(folder, after, only))
+
+    def _child_runs(
+        self, folder: FolderNode, after: str, only: WalkOptions
+    ) -> Iterator[Node | FileRun]:
+        directory, path = folder.directory, folder.path
         try:
             scan = listing_cache.of(directory, resuming=bool(after), keep=only.keeps_scans)
         except ABSENT:
@@ -137,81 +151,100 @@ class Tree:
                 kinds[name + "/" * os.path.isdir(directory.path_of(name))] = directory.kind(name)
             except ABSENT:
                 continue
-        below, names = only._replace(start="") if only.start else only, _narrowed(scan, shown, only)
+        below, names = only._replace(start="") if only.start else only, _narrowed(scan, path, only)
         if kinds:
             names = sorted([*names, *(n for n in kinds if uris.nfc(n).startswith(only.start))])
-        first, slash, _ = after.removeprefix(shown).partition("/")
-        begin = bisect.bisect_left(names, first + slash)
+        first, slash, _ = after.removeprefix(path).partition("/")
+        # A folder that holds `after` is entered again. A file that is `after` is not repeated.
+        begin = (bisect.bisect_left if slash else bisect.bisect_right)(names, first + slash)
         for at in range(begin - begin % _BATCH, len(names), _BATCH):
             batch = names[at : at + _BATCH]
             doubtful: Container[str] = batch
-            if names is scan.names and not place.linked:
-                doubtful = scan.doubtful(place.rules, at, batch)
-            elif not place.linked:
-                doubtful = place.rules.doubtful(batch)
+            if names is scan.names and not folder.linked:
+                doubtful = scan.doubtful(folder.rules, at, batch)
+            elif not folder.linked:
+                doubtful = folder.rules.doubtful(batch)
             batch = batch[begin - at :] if at < begin else batch
-            if only.sieve:
-                plain = [n for n in batch if n[-1] != "/" and n not in doubtful and n not in kinds]
-                refused = directory.sift(plain, only.sieve)
-                batch = [name for name in batch if name not in refused]
+            run: list[str] = []
             for name in batch:
-                if name[-1] == "/":
-                    if name in kinds or not _is_barren(place, name, below):
-                        yield self.step(place, name[:-1], kinds.get(name, FOLDER))
-                elif name in doubtful or name in kinds or name.endswith(_COMPANIONS):
-                    yield self.step(place, name, kinds.get(name, FILE))
-                else:
-                    yield File(directory, name, shown + name)
+                is_folder = name[-1] == "/"
+                if not (
+                    is_folder or name in doubtful or name in kinds or name.endswith(_COMPANIONS)
+                ):
+                    run.append(name)
+                elif not is_folder or name in kinds or not _is_barren(folder, name, below):
+                    if run:
+                        yield FileRun(directory, run, path)
+                        run = []
+                    kind = kinds.get(name, FOLDER if is_folder else FILE)
+                    yield self.step(folder, name.removesuffix("/"), kind)
+            if run:
+                yield FileRun(directory, run, path)
 
-    def walk(
-        self, place: FolderNode, call: Call, after: str = "", only: WalkOptions = _ALL
-    ) -> Iterator[File | Hidden]:
-        """Everything below a folder whose path comes after `after`."""
-        stack, below = [self.children(place, after, only)], only._replace(start="")
+    def walk_runs(
+        self, folder: FolderNode, call: Call, after: str = "", only: WalkOptions = _ALL
+    ) -> Iterator[FileRun | File | Hidden]:
+        """Yield everything below a folder whose path comes after `after`, with files in runs."""
+        stack, below = [self._child_runs(folder, after, only)], only._replace(start="")
         while stack:
             for node in stack[-1]:
                 if isinstance(node, FolderNode):
                     call.check()
-                    stack.append(
-                        self.children(node, after if after.startswith(node.shown) else "", below)
-                    )
+                    resumed = after if after.startswith(node.path) else ""
+                    stack.append(self._child_runs(node, resumed, below))
                     break
-                if node.shown > after:
+                if isinstance(node, FileRun) or node.path > after:
                     yield node
             else:
                 stack.pop()
 
-    def is_shown(self, place: FolderNode, call: Call) -> bool:
-        """A folder that only an include opens stays unknown until it has something to serve."""
-        return not place.rules.reason or any(isinstance(n, File) for n in self.walk(place, call))
+    def walk(
+        self, folder: FolderNode, call: Call, after: str = "", only: WalkOptions = _ALL
+    ) -> Iterator[File | Hidden]:
+        """Yield everything below a folder whose path comes after `after`, one file at a time."""
+        return _without_runs(self.walk_runs(folder, call, after, only))
 
-    def _hides(self, place: FolderNode, name: str, is_folder: bool) -> str | None:
-        if place.linked and self._policy.excludes(place.shown + name, is_folder):
+    def is_listed(self, folder: FolderNode, call: Call) -> bool:
+        """A folder that only an include opens stays unknown until it has something to serve."""
+        return not folder.rules.reason or any(isinstance(n, File) for n in self.walk(folder, call))
+
+    def _hides(self, folder: FolderNode, name: str, is_folder: bool) -> str | None:
+        if folder.linked and self._policy.excludes(folder.path + name, is_folder):
             return "--exclude"
         return (
-            _hides_folder(place.rules, name, True) if is_folder else place.rules.hides(name, False)
+            _hides_folder(folder.rules, name, True)
+            if is_folder
+            else folder.rules.hides(name, False)
         )
 
-    def _follow(self, place: FolderNode, name: str) -> Node:
-        shown = place.shown + name
-        real = os.path.realpath(place.directory.path_of(name))
-        if reason := self._hides(place, name, os.path.isdir(real)):
-            return Hidden(shown, reason)
+    def _follow(self, folder: FolderNode, name: str) -> Node:
+        path = folder.path + name
+        real = os.path.realpath(folder.directory.path_of(name))
+        if reason := self._hides(folder, name, os.path.isdir(real)):
+            return Hidden(path, reason)
         inside = os.path.join(os.path.realpath(self.path), "")
         if not (real + os.sep).startswith(inside):
-            return Hidden(shown, "a link that leaves the mount")
+            return Hidden(path, "a link that leaves the mount")
         below = from_system(real[len(inside) :])
         target = self.find(below.split(os.sep) if below else [], links=False)
         if target is None:
-            return Hidden(shown, "a link to something hidden or missing")
+            return Hidden(path, "a link to something hidden or missing")
         if isinstance(target, File):
-            return target._replace(shown=shown)
+            return target._replace(path=path)
         # One folder link to a path, and none to a parent, keeps every walk finite.
-        if place.linked or place.rules.prefix.startswith(target.rules.prefix):
-            return Hidden(shown, "a link that loops, or lies behind another link")
-        if place.rules.enter(name, target.directory).reason:
-            return Hidden(shown, "a folder link that only an --include would open")
-        return target._replace(shown=shown + "/", linked=True)
+        if folder.linked or folder.rules.prefix.startswith(target.rules.prefix):
+            return Hidden(path, "a link that loops, or lies behind another link")
+        if folder.rules.enter(name, target.directory).reason:
+            return Hidden(path, "a folder link that only an --include would open")
+        return target._replace(path=path + "/", linked=True)
+
+
+def _without_runs[Other](nodes: Iterator[Other | FileRun]) -> Iterator[Other | File]:
+    for node in nodes:
+        if isinstance(node, FileRun):
+            yield from map(node.file, range(len(node.names)))
+        else:
+            yield node
 
 
 def _narrowed(scan: listing_cache.Scan, folder: str, only: WalkOptions) -> list[str]:
@@ -221,11 +254,11 @@ def _narrowed(scan: listing_cache.Scan, folder: str, only: WalkOptions) -> list[
     if not only.word or only.word in uris.fold(folder) or not folder.isprintable():
         return scan.names
     holding = scan.holding(only.word.rpartition("/")[2])
-    others = scan.may_hold_entries if only.enters_files else scan.folders
+    others = scan.may_hold_entries  # The word may be in the name of something inside these.
     return sorted({*holding, *others}) if holding and others else holding or others
 
 
-def _is_barren(place: FolderNode, name: str, only: WalkOptions) -> bool:
+def _is_barren(folder: FolderNode, name: str, only: WalkOptions) -> bool:
     """Whether a walk for a word would find nothing in this folder, known without entering it."""
-    scan = listing_cache.remembered(place.directory, name[:-1]) if only.word else None
-    return scan is not None and not scan.odd and not _narrowed(scan, place.shown + name, only)
+    scan = listing_cache.remembered(folder.directory, name[:-1]) if only.word else None
+    return scan is not None and not scan.odd and not _narrowed(scan, folder.path + name, only)

@@ -15,7 +15,7 @@ from readroom.core import limits, log, uri_templates, uris
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound, ReadroomError
 from readroom.core.json import Json
-from readroom.core.source import Body
+from readroom.core.source import Body, BodyView
 from readroom.sources.functions import return_values
 from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.parameters import Parameters, hints_of, to_text
@@ -64,8 +64,7 @@ class Declared:
         if isinstance(value, Resource):
             value = self.loop.result(value.read(), call)
         body = return_values.to_body(value, self._mime, self.stamp, self.uri)
-        body.ttl_ms, body.meta = self.ttl_ms, self.description.get("_meta")
-        return body
+        return BodyView(body, ttl_ms=self.ttl_ms, meta=self.description.get("_meta"))
 
     def target_of(self, alias: str, call: Call) -> Texts:
         """The variables of the instance that an alias means just now."""

@@ -15,7 +15,7 @@ import pydantic_core
 from readroom.core import humanize
 from readroom.core.errors import Unreadable
 from readroom.core.files import READ_FLAGS, FileBody
-from readroom.core.source import Body, MemoryBody
+from readroom.core.source import Body, BodyView, MemoryBody
 from readroom.formats import mime
 
 JSON = "application/json"
@@ -83,18 +83,14 @@ def label(form: Form, declared: str | None, stamp: bool, uri: str) -> str | None
 def to_body(value: typing.Any, declared: str | None, stamp: bool, uri: str) -> Body:
     form = _form(type(value))
     kind = label(form, declared, stamp, uri)
-    body: Body
     if form is Form.FILE:
-        body = FileBody(os.open(value, READ_FLAGS), os.path.basename(value))
-        body.mime = kind
-    elif form is Form.BYTES:
-        body = MemoryBody(bytes(value), kind)
-        body.name, body.is_blob = uri, not (kind and mime.is_textual(kind))
-    elif form is Form.DATA:
-        body = MemoryBody(_json(value, stamp), kind)
-    else:
-        body = MemoryBody(_text(value, kind or mime.PLAIN, stamp), kind)
-    return body
+        return BodyView(FileBody(os.open(value, READ_FLAGS), os.path.basename(value)), mime=kind)
+    if form is Form.BYTES:
+        is_blob = not (kind and mime.is_textual(kind))
+        return MemoryBody(bytes(value), kind, name=uri, is_blob=is_blob)
+    if form is Form.DATA:
+        return MemoryBody(_json(value, stamp), kind)
+    return MemoryBody(_text(value, kind or mime.PLAIN, stamp), kind)
 
 
 def _form(kind: type) -> Form:

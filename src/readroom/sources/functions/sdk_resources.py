@@ -1,7 +1,7 @@
 """Resources given in the SDK's other ways: `add_resource`, or an overridden method."""
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from mcp.server.lowlevel.helper_types import ReadResourceContents
@@ -9,11 +9,13 @@ from mcp.server.mcpserver import MCPServer
 from mcp_types import InputRequiredResult
 from pydantic import BaseModel
 
+from readroom.core import selectors
 from readroom.core.call import Call
 from readroom.core.errors import Interruption
 from readroom.core.filter import Filter
 from readroom.core.json import Json
-from readroom.core.source import Body, Entry, Listed, Source, Template
+from readroom.core.selectors import Selector
+from readroom.core.source import Body, BodyView, Entry, Source, Template
 from readroom.formats import mime, multipart
 from readroom.sources.functions import errors, return_values
 from readroom.sources.functions.loop import Loop
@@ -29,25 +31,30 @@ class Registered(Source):
     def summary(self) -> str:
         return ""
 
-    def owns(self, uri: str) -> bool:
-        return True
+    def match(self, uri: str) -> tuple[str, Selector]:
+        return selectors.split(uri)
 
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
         listed = self._loop.result(self._server.list_resources(), call)
         for resource in sorted(listed, key=lambda resource: str(resource.uri)):
             uri = str(resource.uri)
             if (
                 uri > after
-                and scope.admits_uri(uri)
+                and filter.admits_uri(uri)
                 and not (self._elsewhere and self._elsewhere(uri))
             ):
-                yield Listed(as_json(resource))
+                yield Entry.generated(as_json(resource))
 
     def templates(self, call: Call) -> list[Template]:
         if self._elsewhere:
             return []
         listed = self._loop.result(self._server.list_resource_templates(), call)
         return [Template(as_json(t), dict) for t in listed]
+
+    def complete(
+        self, template: str, variable: str, typed: str, others: Mapping[str, str], call: Call
+    ) -> Iterator[str]:
+        return iter(())  # The server's own completion handler answers for these templates.
 
     def open(self, uri: str, call: Call) -> Body:
         with errors.explained(uri):
@@ -78,5 +85,4 @@ def _body(item: Any, uri: str) -> Body:
     # The SDK's default label is text/plain, whatever the content.
     is_default = isinstance(item.content, bytes) and item.mime_type == mime.PLAIN
     body = return_values.to_body(item.content, None if is_default else item.mime_type, False, uri)
-    body.meta = item.meta
-    return body
+    return BodyView(body, meta=item.meta)

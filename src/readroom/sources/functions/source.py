@@ -4,16 +4,15 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 
-from readroom.core import uris
+from readroom.core import selectors, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound
 from readroom.core.filter import Filter
 from readroom.core.json import Json
-from readroom.core.source import Body, Entry, Listed, Source, Template
+from readroom.core.selectors import WHOLE, Selector
+from readroom.core.source import Body, Entry, Source, Template
 from readroom.sources.functions import errors
 from readroom.sources.functions.declared import Declared, Texts
-
-_VIEW_NAMES = {"line", "lines", "raw", "page"}
 
 
 class Functions(Source):
@@ -48,13 +47,16 @@ class Functions(Source):
     def summary(self) -> str:
         return ", ".join(map(uris.readable, itertools.islice(self._declared, 20)))
 
-    def owns(self, uri: str) -> bool:
-        return self._match(uri) is not None
-
-    def takes_views(self, uri: str) -> bool:
-        found = self._match(uris.without_view(uri))
-        own = found and _VIEW_NAMES & found[0].template.query_variable_names
-        return uri not in self._fixed and not own
+    def match(self, uri: str) -> tuple[str, Selector] | None:
+        found = self._match(selectors.strip(uri))
+        # A query is the resource's own if its template declares one of the selector's keys.
+        if (
+            found
+            and uri not in self._fixed
+            and selectors.KEYS.isdisjoint(found[0].template.query_variable_names)
+        ):
+            return selectors.split(uri)
+        return (uri, WHOLE) if self._match(uri) else None
 
     def uri_of(self, key: str) -> str:
         return key.partition("/")[2]
@@ -69,15 +71,15 @@ class Functions(Source):
                 declared.target_of(texts, call) if isinstance(texts, str) else texts, call
             )
 
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
         width = 6
         for number, declared in enumerate(list(self._declared.values())):
             place = f"{number:0{width}}"
-            if place >= after[:width] and _could_hold(declared, scope):
+            if place >= after[:width] and _could_hold(declared, filter):
                 for group, row in self._rows(declared, call):
                     key = f"{place}{group}/{row['uri']}"
-                    if key > after and scope.admits_uri(row["uri"]):
-                        yield Listed(row, key)
+                    if key > after and filter.admits_uri(row["uri"]):
+                        yield Entry.generated(row, key)
 
     def templates(self, call: Call) -> list[Template]:
         return [_template(one) for one in list(self._declared.values()) if one.variables]
@@ -142,9 +144,9 @@ def _template(declared: Declared) -> Template:
     return Template(row, lambda: declared.parameters.schemas)
 
 
-def _could_hold(declared: Declared, scope: Filter) -> bool:
-    """False only if no instance can be in scope, so that its values need not be asked for."""
-    if not scope.prefix or declared.aliases:
+def _could_hold(declared: Declared, filter: Filter) -> bool:
+    """False only if no instance can be in filter, so that its values need not be asked for."""
+    if not filter.prefix or declared.aliases:
         return True
-    start, prefix = uris.canonical(declared.uri.partition("{")[0]), uris.canonical(scope.prefix)
+    start, prefix = uris.canonical(declared.uri.partition("{")[0]), uris.canonical(filter.prefix)
     return start.startswith(prefix) or prefix.startswith(start)

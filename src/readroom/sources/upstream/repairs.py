@@ -68,11 +68,8 @@ def body(sent: Json) -> Body | None:
     data = any_base64(blob) if isinstance(blob, str) else None
     if data is None:
         return None
-    found = MemoryBody(data, declared)
-    if data.isascii() and (hidden := encoded_file(data.decode())):
-        found = MemoryBody(hidden, declared)
-    found.name = str(sent.get("uri"))
-    return found
+    hidden = encoded_file(data.decode()) if data.isascii() else None
+    return MemoryBody(hidden or data, declared, name=str(sent.get("uri")))
 
 
 def strict_base64(text: str) -> bytes | None:

@@ -16,7 +16,8 @@ from readroom.core.errors import BadRequest, NotFound, Unreadable
 from readroom.core.filter import Filter
 from readroom.core.json import Json, as_object
 from readroom.core.lru import LruCache
-from readroom.core.source import Body, Entry, Listed, Source, Template
+from readroom.core.selectors import WHOLE, Selector
+from readroom.core.source import Body, Entry, Source, Template
 from readroom.formats import multipart
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.listing import Listing, fresh_until
@@ -35,7 +36,7 @@ class Upstream(Source):
         self.request: Callable[[str, Json, Call], Json] = client.request
         self._listings: collections.deque[Listing] = collections.deque(maxlen=3)
         self._templates: tuple[list[Template], float] = [], 0
-        self._bodies: LruCache[tuple[Body, float]] = LruCache(limits.CACHE_BYTES)
+        self._bodies: LruCache[Body] = LruCache(limits.CACHE_BYTES)
         self._examples: list[str] = []
         self._no_completion_until = 0.0
         self._list_moved = threading.Event()
@@ -56,14 +57,12 @@ class Upstream(Source):
             else name
         )
 
+    @property
     def warning(self) -> str:
         return self._listings[-1].problem if self._listings else ""
 
-    def owns(self, uri: str) -> bool:
-        return True
-
-    def takes_views(self, uri: str) -> bool:
-        return False
+    def match(self, uri: str) -> tuple[str, Selector]:
+        return uri, WHOLE
 
     def listing(self, call: Call) -> Listing:
         """One for each request, unless the server's hint lets the last one stand."""
@@ -74,12 +73,12 @@ class Upstream(Source):
         self._examples = [row["uri"] for row in listing.first(4)]
         return listing.has_index
 
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
+    def entries(self, wanted: Filter, after: str, call: Call) -> Iterator[Entry]:
         begun = (one for one in reversed(list(self._listings)) if after and one.holds(after))
         rows = (next(begun, None) or self.listing(call)).after(after, call)
         if rows is None:
             raise BadRequest("The list has changed since that cursor. Start again without it.")
-        return (Listed(row) for row in rows if scope.admits_uri(row["uri"]))
+        return (Entry.generated(row) for row in rows if wanted.admits_uri(row["uri"]))
 
     def templates(self, call: Call) -> list[Template]:
         return _once(call, (self, "templates"), lambda: self._fetch_templates(call))
@@ -118,9 +117,8 @@ class Upstream(Source):
         return (v for v in (values if isinstance(values, list) else ()) if isinstance(v, str))
 
     def open(self, uri: str, call: Call) -> Body:
-        kept = self._bodies.get(uris.canonical(uri))
-        if kept and time.monotonic() < kept[1]:
-            return kept[0]
+        if kept := self._bodies.get(uris.canonical(uri)):
+            return kept
         try:
             result = self._read(uri, call)
         except RpcError as error:
@@ -134,9 +132,8 @@ class Upstream(Source):
         bodies = [body for item in sent if (body := repairs.body(as_object(item)))]
         if not bodies:
             raise Unreadable("the server sent neither text nor valid base64. Run `readroom check`.")
-        body, until = multipart.join(bodies), fresh_until(result)
-        if until > time.monotonic():
-            self._bodies.put(uris.canonical(uri), (body, until), body.size + limits.KIB)
+        body, ttl = multipart.join(bodies), fresh_until(result) - time.monotonic()
+        self._bodies.put(uris.canonical(uri), body, body.size + limits.KIB, ttl)
         return body
 
     def version(self, uri: str) -> Hashable:
