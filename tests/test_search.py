@@ -22,7 +22,9 @@ from readroom.search import (
     matchers,
     parallel,
     regex_literals,
+    scan,
 )
+from readroom.search import lines as search_lines
 from readroom.search.cursor import SearchCursor
 from readroom.search.scan import Search
 from readroom.sources.folder.source import mount

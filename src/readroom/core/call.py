@@ -31,6 +31,15 @@ class Call:
         self.cancelled = False
         self._cleanups: list[Callable[[], object]] = []
 
+    def attach(self, value: object) -> None:
+        """Keep a value for the length of the request, to be found again by its type."""
+        self.memory[type(value)] = value
+
+    def attached[Value](self, kind: type[Value]) -> Value | None:
+        """Return the attached value of this type, if there is one."""
+        found: Value | None = self.memory.get(kind)
+        return found
+
     def check(self) -> None:
         """Long work calls this between steps."""
         if self.cancelled:
