@@ -1,8 +1,8 @@
 """The protocol's methods over a catalog, written once for every front door and revision."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import readroom
 from readroom.catalog.watch import Listener, Watcher
@@ -42,6 +42,29 @@ class Request(NamedTuple):
     ask: Callable[[str, Json, Call], Json] = _cannot_ask  # Puts a request to that client.
 
 
+class RequestHandler(Protocol):
+    """What a transport needs of `Handlers` or of a bridge."""
+
+    @property
+    def watcher(self) -> Watcher: ...
+
+    @property
+    def lists(self) -> Sequence[str]:
+        """The lists, such as "resources", whose changes are announced to clients."""
+
+    @property
+    def tool_schemas(self) -> Mapping[str, Json]:
+        """Input schemas by tool name, for the tools whose HTTP headers the SDK must check."""
+
+    def handle(self, method: str, request: Request) -> Json | None:
+        """Return a request's result, or None if it stays open until it is cancelled."""
+
+    def notified(self, method: str, params: Json) -> None:
+        """Act on a notification from a client."""
+
+    def close(self) -> None: ...
+
+
 def field[Field](params: Json, name: str, kind: type[Field], default: Field | None = None) -> Field:
     value = default if params.get(name) is None else params[name]
     if not isinstance(value, kind):
@@ -64,6 +87,7 @@ class Handlers:
         self.lists = lists  # Those whose changes can be told.
         self.hints: dict[str, Json] = {}  # By method, where they are not the default.
         self.server_info: Json | None = {"name": "readroom", "version": readroom.__version__}
+        self.tool_schemas: dict[str, Json] = {}  # Ours put no argument in a header.
         self.watcher = Watcher(self.catalog)
         self.methods: dict[str, Callable[[Request], Json | None]] = {
             "initialize": self._initialize,

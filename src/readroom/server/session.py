@@ -10,7 +10,7 @@ from typing import Any
 
 from readroom.core.call import Call
 from readroom.core.json import Json, as_object
-from readroom.server.handlers import Handlers, Request, listener_for
+from readroom.server.handlers import Request, RequestHandler, listener_for
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 from readroom.wire.peer import Peer, RequestId
@@ -20,7 +20,7 @@ from readroom.wire.revisions import Revision
 class Session:
     in_order = frozenset({"initialize", "resources/subscribe", "resources/unsubscribe"})
 
-    def __init__(self, handlers: Handlers, send: Callable[[Any], None]) -> None:
+    def __init__(self, handlers: RequestHandler, send: Callable[[Any], None]) -> None:
         self._handlers, self._send = handlers, send
         self._revision = revisions.NEWEST_HANDSHAKE
         self._client_name = ""

@@ -14,7 +14,7 @@ from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.core.threads import Workers
-from readroom.server.handlers import Handlers, Request, listener_for
+from readroom.server.handlers import Request, RequestHandler, listener_for
 from readroom.server.http.tenancy import Tenancy
 from readroom.server.sdk import adapter
 from readroom.wire import revisions
@@ -106,7 +106,9 @@ class Exchange:
                 self._tenancy.release(tenant)
             raise
 
-    async def _answer(self, ctx: adapter.Context, handlers: Handlers, call: Call) -> Json | None:
+    async def _answer(
+        self, ctx: adapter.Context, handlers: RequestHandler, call: Call
+    ) -> Json | None:
         method, params, connection = ctx.method, dict(ctx.params or {}), adapter.connection_of(ctx)
         revision = revisions.REVISIONS[ctx.protocol_version]
         lasting = adapter.lasting(ctx, handlers) if connection.session_id else None

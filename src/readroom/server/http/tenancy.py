@@ -8,8 +8,7 @@ from typing import Protocol
 from readroom.core import limits
 from readroom.core.json import Json
 from readroom.core.threads import try_start
-from readroom.server.bridge.handlers import Bridge
-from readroom.server.handlers import Handlers
+from readroom.server.handlers import RequestHandler
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import INTERNAL_ERROR
 
@@ -19,7 +18,7 @@ class Tenancy(Protocol):
     most_sessions: int
     idle_seconds: float
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> Handlers: ...
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler: ...
 
     def release(self, tenant: Hashable) -> None: ...
 
@@ -33,10 +32,10 @@ class Shared:
     most_sessions = limits.HTTP_SESSIONS
     idle_seconds: float = limits.SESSION_IDLE_SECONDS
 
-    def __init__(self, handlers: Handlers) -> None:
+    def __init__(self, handlers: RequestHandler) -> None:
         self._handlers = handlers
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> Handlers:
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
         return self._handlers
 
     def release(self, tenant: Hashable) -> None:
@@ -50,7 +49,7 @@ class Shared:
 
 
 class _Seat:
-    def __init__(self, bridge: Bridge, is_session: bool) -> None:
+    def __init__(self, bridge: RequestHandler, is_session: bool) -> None:
         self.bridge, self.is_session = bridge, is_session
         self.users = 0
         self.expiry: asyncio.TimerHandle | None = None
@@ -62,11 +61,13 @@ class Separate:
     is_stateless = False
     most_sessions = limits.HTTP_SESSIONS
 
-    def __init__(self, make: Callable[[bool], Bridge], most: int, idle_seconds: float) -> None:
+    def __init__(
+        self, make: Callable[[bool], RequestHandler], most: int, idle_seconds: float
+    ) -> None:
         self._make, self._most, self.idle_seconds = make, most, idle_seconds
         self._seats: dict[Hashable, _Seat] = {}
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> Handlers:
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
         if tenant not in self._seats:
             if len(self._seats) >= self._most:
                 raise RpcError(

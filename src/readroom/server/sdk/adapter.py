@@ -26,7 +26,7 @@ from readroom.core import limits, log
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, ReadroomError
 from readroom.core.json import Json
-from readroom.server.handlers import Handlers, Request, listener_for
+from readroom.server.handlers import Handlers, Request, RequestHandler, listener_for
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
 
@@ -197,7 +197,7 @@ class Outbox:
             self._sender = None
 
 
-def lasting(ctx: Context, handlers: Handlers) -> tuple[Outbox, Listener]:
+def lasting(ctx: Context, handlers: RequestHandler) -> tuple[Outbox, Listener]:
     """The connection's own, which end with it."""
     connection = connection_of(ctx)
     if _LASTING not in connection.state:
