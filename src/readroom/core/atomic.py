@@ -1,0 +1,33 @@
+"""Write a file so that readers see its old content or all of the new, never a part."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterator
+from typing import BinaryIO
+
+TEMPORARY_SUFFIX = ".part"
+
+
+@contextlib.contextmanager
+def atomic_write(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Yield a temporary file that is renamed to `path` on success, and removed on failure.
+
+    A new file gets the permissions in `mode`, less the umask. An existing file keeps its own,
+    and raises PermissionError if it is read-only. A symbolic link is replaced, not followed.
+    """
+    old_mode = None
+    with contextlib.suppress(FileNotFoundError):
+        os.close(os.open(path, os.O_WRONLY))  # A rename alone would get past a read-only file.
+        old_mode, mode = stat.S_IMODE(os.stat(path).st_mode), 0o600
+    name = f".readroom-{os.urandom(6).hex()}{TEMPORARY_SUFFIX}"
+    temporary = os.path.join(os.path.dirname(path), name)
+    try:
+        with open(temporary, "xb", opener=lambda at, flags: os.open(at, flags, mode)) as file:
+            yield file
+        if old_mode is not None:
+            os.chmod(temporary, old_mode)
+        os.replace(temporary, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(temporary)
