@@ -13,7 +13,7 @@ from harness import PATIENCE, READROOM, ROOT, make, run
 from scripted_model import Failure, Model, call, event, last_text, read_tag, tool_tag
 
 from readroom.chat import mentions
-from readroom.chat.server_state import Shelf
+from readroom.chat.server_state import ServerState
 from readroom.client.address import Command
 from readroom.connections import connect_all
 
@@ -95,13 +95,13 @@ def test_a_missing_resource_goes_back_with_the_nearest(model, scripted, flags):
 
 def test_servers_uris_and_template_values_complete():
     with connect_all([Command("my novel", tuple(map(str, NOVEL)))], None) as (server,):
-        shelves, story = [Shelf(server)], "novel://stories/umbrella-en"
-        assert mentions.complete("see @my", shelves) == ("my", ["my novel:"])
-        assert mentions.complete("me@my", shelves) == ("", [])
-        assert "novel://plays/" in mentions.complete("@my novel:no", shelves)[1]
-        assert f"{story}/scenes/" in mentions.complete(f"@my novel:{story[:-1]}", shelves)[1]
-        _, offered = mentions.complete(f"@my novel:{story}/scenes/end_", shelves)
-        endings = ("morning", "rain", "shelf")
+        states, story = [ServerState(server)], "novel://stories/umbrella-en"
+        assert mentions.complete("see @my", states) == ("my", ["my novel:"])
+        assert mentions.complete("me@my", states) == ("", [])
+        assert "novel://plays/" in mentions.complete("@my novel:no", states)[1]
+        assert f"{story}/scenes/" in mentions.complete(f"@my novel:{story[:-1]}", states)[1]
+        _, offered = mentions.complete(f"@my novel:{story}/scenes/end_", states)
+        endings = ("morning", "rain", "state")
         assert sorted(offered) == [f"{story}/scenes/end_{name}" for name in endings]
 
 
@@ -132,13 +132,13 @@ def test_a_changed_list_is_fetched_again_and_an_unchanged_one_is_not(model, docs
 def test_a_new_file_reaches_the_prompt_and_the_news(docs):
     argv = (*READROOM, "serve", str(make(docs, {"old.md": "old"})))
     with connect_all([Command("d", argv)], None) as (server,):
-        shelf, moved = Shelf(server), threading.Event()
-        server.client.on_notification.append(lambda m, _: "list_changed" in m and moved.set())
-        assert shelf.news() == []
+        state, moved = ServerState(server), threading.Event()
+        server.client.add_notification_listener(lambda m, _: "list_changed" in m and moved.set())
+        assert state.changes() == []
         make(docs, {"new.md": "new"})
         assert moved.wait(PATIENCE)
-        assert shelf.news() == ["The list of d has changed: 1 new, 0 gone."]
-        assert mentions.complete("@d:NEW", [shelf])[1] == ["room://docs/new.md"]
+        assert state.changes() == ["The list of d has changed: 1 new, 0 gone."]
+        assert mentions.complete("@d:NEW", [state])[1] == ["room://docs/new.md"]
 
 
 # The loop.

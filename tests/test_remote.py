@@ -13,7 +13,7 @@ from servers.remote_scripted import TOKEN, Scripted
 
 from readroom.client.address import Remote
 from readroom.client.http import oauth
-from readroom.client.http.transport import RemoteLink
+from readroom.client.http.transport import HttpTransport
 from readroom.core import limits
 
 STAMP = {META + "protocolVersion": NEW, META + "clientCapabilities": {}}
@@ -23,7 +23,7 @@ SECRET = "hunter2"
 class Caller:
     def __init__(self, address):
         self.events, self.last_id = queue.Queue(), 0
-        self.link = RemoteLink(address, self)
+        self.link = HttpTransport(address, self)
 
     def received(self, message):
         self.events.put(("received", message))

@@ -10,7 +10,6 @@ from unittest import mock
 from devtools.fuzz.folder import catalog_in
 from devtools.fuzz.mutation import mutated, retyped
 from readroom.client.address import Command
-from readroom.client.client import Client
 from readroom.server.bridge.handlers import Bridge
 from readroom.server.handlers import Handlers
 from readroom.server.session import Session
@@ -119,9 +118,9 @@ def replies(folder: Path):
             def close(self):
                 self._events.closed("It was closed.")
 
-        with mock.patch("readroom.client.session.Child", Link):
-            client = Client(Command("fuzz", ("fuzz",), {}, None, frozenset()), timeout=1)
-            with contextlib.closing(Bridge(client)) as bridge:
+        with mock.patch("readroom.client.session.StdioTransport", Link):
+            address = Command("fuzz", ("fuzz",), {}, None, frozenset())
+            with contextlib.closing(Bridge(address, timeout=1)) as bridge:
                 _converse(bridge, [_request(chance, number) for number in range(6)])
 
     yield attempt

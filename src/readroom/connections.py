@@ -15,6 +15,8 @@ from readroom.sources.upstream.source import Upstream
 
 
 class ServerConnection:
+    """A client for one server, with a catalog and a watcher over its resources."""
+
     def __init__(self, address: Address, timeout: float | None) -> None:
         self.name, self.address = address.name, address
         self.client = Client(address, timeout)
@@ -22,11 +24,11 @@ class ServerConnection:
         self.catalog = Catalog([self.upstream])
         self.watcher = Watcher(self.catalog)
         self.error: str | None = None  # Why it did not start. A later request tries again.
-        self.client.on_notification.append(self._notified)
+        self.client.add_notification_listener(self._on_notification)
 
     def start(self) -> None:
         try:
-            self.upstream.subscriptions.follow_lists()
+            self.upstream.subscriptions.watch_lists()
             self.error = None
         except Unreachable as error:
             self.error = str(error)
@@ -37,7 +39,7 @@ class ServerConnection:
     def tools(self, call: Call) -> list[Json]:
         return self.upstream.tools(call)
 
-    def _notified(self, method: str, params: Json) -> None:
+    def _on_notification(self, method: str, params: Json) -> None:
         if method == "notifications/tools/list_changed":
             self.watcher.announce_list("tools")
 
@@ -46,15 +48,16 @@ class ServerConnection:
 def connect_all(
     addresses: Sequence[Address], timeout: float | None
 ) -> Iterator[list[ServerConnection]]:
+    """Start the servers in parallel, yield their connections, and close them all at the end."""
     servers = [ServerConnection(address, timeout) for address in addresses]
     try:
-        _side_by_side(ServerConnection.start, servers)
+        _in_parallel(ServerConnection.start, servers)
         yield servers
     finally:
-        _side_by_side(ServerConnection.close, servers)
+        _in_parallel(ServerConnection.close, servers)
 
 
-def _side_by_side(
+def _in_parallel(
     action: Callable[[ServerConnection], None], servers: list[ServerConnection]
 ) -> None:
     threads = [threading.Thread(target=action, args=[server], daemon=True) for server in servers]

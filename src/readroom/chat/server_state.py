@@ -1,4 +1,4 @@
-"""What one server offers to a chat: its lists, kept until they change, and what was read."""
+"""A chat's state for one server: its cached lists, and the versions of what was read."""
 
 import contextlib
 import re
@@ -13,31 +13,33 @@ from readroom.core.filter import Filter
 from readroom.core.json import Json, as_object
 from readroom.core.source import Entry, Template
 from readroom.tools import registry
+from readroom.tools.definition import META_TEMPLATE
 
 # Listing, reading and searching: the only tools that need no approval.
-READS = registry.BUILT_IN
-_MOST_FOLLOWED = 100
+READ_TOOLS = registry.BUILT_IN
+_MOST_TRACKED = 100
 
 
 class Lists(NamedTuple):
     entries: list[Entry]
     templates: list[Template]
     tools: list[Json]  # The server's own.
-    relayed: dict[str, str]  # If it is readroom: its name for each of READS.
+    read_tool_names: dict[str, str]  # A readroom server's name for each of READ_TOOLS.
     problem: str
 
 
-class Shelf:
-    def __init__(self, server: ServerConnection) -> None:
-        self.server, self.name = server, server.name
+class ServerState:
+    def __init__(self, connection: ServerConnection) -> None:
+        self.connection, self.name = connection, connection.name
         self.lists = Lists([], [], [], {}, "")
         self._is_stale = True
         self._versions: dict[str, Hashable] = {}
-        self._told: set[str] | None = None  # The list as it was at the last turn.
-        server.client.on_notification.append(self._notified)
-        server.client.on_ready.append(lambda _: self._expire())
+        self._last_listed: set[str] | None = None  # The URIs at the last `changes()`.
+        connection.client.add_notification_listener(self._notified)
+        connection.client.add_session_listener(lambda _: self._expire())
 
     def refresh(self) -> None:
+        """Fetch the server's lists again, if they may have changed."""
         if not self._is_stale:
             return
         self._is_stale = False  # First, so that a change during the listing is not lost.
@@ -49,63 +51,62 @@ class Shelf:
             self._expire()
             raise
 
-    def follow(self, uri: str) -> None:
-        """Call it before the read, so that no change falls between."""
-        uri = self._base(uri)
+    def track(self, uri: str) -> None:
+        """Record a resource's version. Call it before the read, so that no change is missed."""
+        uri = self._tracking_key(uri)
         with contextlib.suppress(ReadroomError):
-            self._versions[uri] = self.server.upstream.version(uri)
-        if len(self._versions) > _MOST_FOLLOWED:
-            self.unfollow(next(iter(self._versions)))
+            self._versions[uri] = self.connection.upstream.version(uri)
+        if len(self._versions) > _MOST_TRACKED:
+            self.untrack(next(iter(self._versions)))
 
-    def follows(self, uri: str) -> bool:
-        return self._base(uri) in self._versions
+    def is_tracked(self, uri: str) -> bool:
+        return self._tracking_key(uri) in self._versions
 
-    def unfollow(self, uri: str) -> None:
-        self._versions.pop(self._base(uri), None)
+    def untrack(self, uri: str) -> None:
+        self._versions.pop(self._tracking_key(uri), None)
         with contextlib.suppress(ReadroomError):
-            self.server.upstream.release(self._base(uri))
+            self.connection.upstream.release(self._tracking_key(uri))
 
-    def news(self) -> list[str]:
-        """What has changed since the last turn. Each change is told once."""
-        if self._told is not None and (self.lists.problem or not self._announces_lists()):
+    def changes(self) -> list[str]:
+        """Return a sentence for each resource or list that has changed since the last call."""
+        if self._last_listed is not None and (self.lists.problem or not self._announces_lists()):
             self._expire()
         self.refresh()
-        said = []
+        notes = []
         for uri, version in list(self._versions.items()):
             with contextlib.suppress(ReadroomError):
-                if self.server.upstream.version(uri) != version:
-                    said.append(f"{self.name}:{uris.readable(uri)} has changed since it was read.")
-                    self.unfollow(uri)
+                if self.connection.upstream.version(uri) != version:
+                    notes.append(f"{self.name}:{uris.readable(uri)} has changed since it was read.")
+                    self.untrack(uri)
         listed = {entry.uri for entry in self.lists.entries}
-        if self._told is not None and listed != self._told and not self.lists.problem:
-            new, gone = len(listed - self._told), len(self._told - listed)
-            said.append(f"The list of {self.name} has changed: {new:,} new, {gone:,} gone.")
-        self._told = listed
-        return said
+        if self._last_listed is not None and listed != self._last_listed and not self.lists.problem:
+            new, gone = len(listed - self._last_listed), len(self._last_listed - listed)
+            notes.append(f"The list of {self.name} has changed: {new:,} new, {gone:,} gone.")
+        self._last_listed = listed
+        return notes
 
-    def _base(self, uri: str) -> str:
-        return selectors.strip(uri) if self.lists.relayed else uri
+    def _tracking_key(self, uri: str) -> str:
+        return selectors.strip(uri) if self.lists.read_tool_names else uri
 
     def _announces_lists(self) -> bool:
         try:
-            return self.server.client.greeting().offers("resources", "listChanged")
+            return self.connection.client.handshake().offers("resources", "listChanged")
         except ReadroomError:
             return False
 
     def _fetch(self, call: Call) -> Lists:
-        upstream = self.server.upstream
+        upstream = self.connection.upstream
         entries = list(upstream.entries(Filter(), "", call))
-        templates, own, relayed = upstream.templates(call), self.server.tools(call), {}
-        if upstream.is_readroom(call) and (relayed := _its_reads(own)):
-            # Its tool for each template is dropped, not trusted: read_resource reaches the same.
-            typed = tuple(f"Read {uris.readable(one.uri_template)}." for one in templates)
+        templates, own, read_tool_names = upstream.templates(call), self.connection.tools(call), {}
+        if upstream.is_readroom(call) and (read_tool_names := _find_read_tools(own)):
+            # Its template tools are left out, because read_resource reads the same URIs.
             own = [
                 tool
                 for tool in own
-                if tool["name"] not in relayed.values()
-                and not (_only_reads(tool) and str(tool.get("description")).startswith(typed))
+                if tool["name"] not in read_tool_names.values()
+                and META_TEMPLATE not in as_object(tool.get("_meta"))
             ]
-        return Lists(entries, templates, own, relayed, upstream.warning)
+        return Lists(entries, templates, own, read_tool_names, upstream.warning)
 
     def _notified(self, method: str, params: Json) -> None:
         if method.endswith("/list_changed"):
@@ -115,17 +116,18 @@ class Shelf:
         self._is_stale = True
 
 
-def _its_reads(own: list[Json]) -> dict[str, str]:
-    """All three or none. Where an author's tool has one of the names, readroom's is the longer."""
+def _find_read_tools(own: list[Json]) -> dict[str, str]:
+    """Return a readroom server's names for list, read and search, or {} if one is missing."""
     found = {}
-    for read in READS:
+    for read in READ_TOOLS:
         alike = (tool for tool in own if re.fullmatch(f"(readroom_)*{read}", tool["name"]))
+        # After a clash with an author's tool, readroom's has the longer name.
         tool = max(alike, key=lambda tool: len(tool["name"]), default=None)
-        if not tool or not _only_reads(tool):
+        if not tool or not _is_read_only(tool):
             return {}
         found[read] = tool["name"]
     return found
 
 
-def _only_reads(tool: Json) -> bool:
+def _is_read_only(tool: Json) -> bool:
     return as_object(tool.get("annotations")).get("readOnlyHint") is True

@@ -1,58 +1,64 @@
-"""The tools that a model is offered, and the running of them."""
+"""Offer tools to a model, and run the calls that it makes."""
 
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from readroom.chat import tool_results
 from readroom.chat.approvals import Approvals
-from readroom.chat.history import Material
-from readroom.chat.server_state import READS, Shelf
+from readroom.chat.history import ToolOutput
+from readroom.chat.server_state import READ_TOOLS, ServerState
 from readroom.client.transport import Unreachable
 from readroom.core import humanize, log
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Interruption, ReadroomError
 from readroom.core.json import Json
-from readroom.tools import result as results
+from readroom.tools.result import NextCall
 from readroom.wire.messages import RpcError
 
-_MOST_TOOLS = 128 - len(READS)  # OpenAI's API takes no more.
+_MOST_TOOLS = 128 - len(READ_TOOLS)  # OpenAI's API takes no more.
 _NAME_CHARACTERS = 60
+_INCOMPLETE = "The list may be incomplete"
+_NEXT_CALL = re.compile(rf"([\w ]+): (?:readroom_)*({'|'.join(READ_TOOLS)}) (\{{.*\}})")
 
 
-class Own(NamedTuple):
-    shelf: Shelf
+class ServerTool(NamedTuple):
+    server: ServerState
     tool: Json
 
 
 class Toolbox:
-    def __init__(self, shelves: Sequence[Shelf], approvals: Approvals) -> None:
-        self.shelves, self._approvals = shelves, approvals
-        self.own: dict[str, Own] = {}  # By a name that is unique, and that a model's API takes.
+    def __init__(self, servers: Sequence[ServerState], approvals: Approvals) -> None:
+        self.servers, self._approvals = servers, approvals
+        self.server_tools: dict[str, ServerTool] = {}  # By the name that the model sees.
 
     def refresh(self) -> None:
-        self.own = {}
-        for shelf in self.shelves:
-            shelf.refresh()
-            for tool in shelf.lists.tools:
-                if len(self.own) == _MOST_TOOLS:
-                    said = f"only the first {_MOST_TOOLS} tools are offered. Choose with --server."
-                    shelf.server.client.say_once(said)
+        self.server_tools = {}
+        for server in self.servers:
+            server.refresh()
+            for tool in server.lists.tools:
+                if len(self.server_tools) == _MOST_TOOLS:
+                    message = (
+                        f"only the first {_MOST_TOOLS} tools are offered. Choose with --server."
+                    )
+                    server.connection.client.warn_once(message)
                     break
-                self.own[self._free_name(shelf, tool["name"])] = Own(shelf, tool)
+                self.server_tools[self._unique_name(server, tool["name"])] = ServerTool(
+                    server, tool
+                )
 
     def definitions(self) -> list[Json]:
-        """For native tool calls."""
-        found = {name: tool.define(name, "a server") for name, tool in READS.items()}
-        if len(self.shelves) > 1:
+        """Return every tool's definition, in the format of OpenAI's function calling."""
+        found = {name: tool.define(name, "a server") for name, tool in READ_TOOLS.items()}
+        if len(self.servers) > 1:
             for read in found.values():
                 schema = read["inputSchema"]
-                names = [shelf.name for shelf in self.shelves]
+                names = [server.name for server in self.servers]
                 schema["properties"]["server"] = {"type": "string", "enum": names}
                 schema["required"] = ["server", *schema.get("required", ())]
-        found |= {name: own.tool for name, own in self.own.items()}
+        found |= {name: own.tool for name, own in self.server_tools.items()}
         return [
             {
                 "type": "function",
@@ -65,104 +71,105 @@ class Toolbox:
             for name, tool in found.items()
         ]
 
-    def shelf(self, name: object) -> Shelf:
-        for shelf in self.shelves:
-            if shelf.name == name or (not name and len(self.shelves) == 1):
-                return shelf
+    def server_named(self, name: object) -> ServerState:
+        for server in self.servers:
+            if server.name == name or (not name and len(self.servers) == 1):
+                return server
         fault = (
             f"There is no server {humanize.one_line(str(name))}" if name else "`server` is missing"
         )
-        raise BadRequest(f"{fault}. Use one of: {', '.join(one.name for one in self.shelves)}.")
+        raise BadRequest(f"{fault}. Use one of: {', '.join(one.name for one in self.servers)}.")
 
-    def run(self, server: str | None, name: str, arguments: Json) -> Material:
-        """`server` is None for a native call. A failure is a result too, for the model to mend."""
+    def run(self, server_name: str | None, name: str, arguments: Json) -> ToolOutput:
+        """Run a tool, and return its result or error. `server_name` is None except for a tag."""
         try:
-            if name in READS:
+            if name in READ_TOOLS:
                 given = dict(arguments)
                 named = given.pop("server", None)
-                return self.read(self.shelf(server or named), name, given)
-            shelf, tool = self._find(server, name)
-            self._approvals.require(shelf.server.address, tool["name"], arguments)
-            return _guarded(shelf, lambda call: _call(shelf, tool["name"], arguments, call))
+                return self.read(self.server_named(server_name or named), name, given)
+            server, tool = self._find(server_name, name)
+            self._approvals.require(server.connection.address, tool["name"], arguments)
+            return _errors_as_output(
+                server, lambda call: _call_tool(server, tool["name"], arguments, call)
+            )
         except ReadroomError as error:
-            return Material(str(error), is_error=True)
+            return ToolOutput(str(error), is_error=True)
 
-    def read(self, shelf: Shelf, name: str, arguments: Json) -> Material:
-        given = READS[name].checked(arguments)
+    def read(self, server: ServerState, name: str, arguments: Json) -> ToolOutput:
+        """Run the list, read or search tool, and track the resource that is read for changes."""
+        given = READ_TOOLS[name].checked(arguments)
         uri = given.get("uri", "")
-        was_followed = shelf.follows(uri)
+        was_tracked = server.is_tracked(uri)
         # A later page does not make the earlier ones current.
-        if uri and not (was_followed and "cursor" in given):
-            shelf.follow(uri)
-        material = _guarded(shelf, lambda call: _read(shelf, name, given, call))
-        if material.is_error:
-            if uri and not was_followed:
-                shelf.unfollow(uri)
-            return material
-        header, gap, content = material.text.partition("\n\n")
-        lines = (self._reworded(line, shelf) for line in header.split("\n"))
-        return material._replace(text="\n".join(lines) + gap + content)
+        if uri and not (was_tracked and "cursor" in given):
+            server.track(uri)
+        output = _errors_as_output(server, lambda call: _run_read_tool(server, name, given, call))
+        if not output.is_error:
+            return output._replace(text=self._rewrite_header(output.text, server))
+        if uri and not was_tracked:
+            server.untrack(uri)
+        return output
 
-    def _reworded(self, line: str, shelf: Shelf) -> str:
-        if line.startswith("The list may be incomplete"):
-            return "The list may be incomplete."  # The reason may quote the server's stderr.
-        onward = re.fullmatch(rf"([\w ]+): (?:readroom_)*({'|'.join(READS)}) (\{{.*\}})", line)
-        if onward:
-            with contextlib.suppress(ValueError, RecursionError):
-                server = {"server": shelf.name} if len(self.shelves) > 1 else {}
-                return str(results.NextCall(onward[2], server | json.loads(onward[3]), onward[1]))
-        return line
+    def _rewrite_header(self, text: str, server: ServerState) -> str:
+        """Adapt a result's header to this chat's tool names, and remove server diagnostics.
 
-    def _find(self, server: str | None, name: str) -> Own:
-        shelf = None if server is None else self.shelf(server)
-        known = {key: own for key, own in self.own.items() if shelf in (None, own.shelf)}
-        by_own_name = {own.tool["name"]: own for own in known.values()} if shelf else {}
+        This is the only place that parses a result: a readroom server sends nothing but text.
+        """
+        header, gap, content = text.partition("\n\n")
+        lines = header.split("\n")
+        named = {"server": server.name} if len(self.servers) > 1 else {}
+        for at, line in enumerate(lines):
+            if line.startswith(_INCOMPLETE):
+                lines[at] = f"{_INCOMPLETE}."  # The reason may quote the server's stderr.
+            elif found := _NEXT_CALL.fullmatch(line):
+                label, tool, arguments = found.groups()
+                with contextlib.suppress(ValueError, RecursionError):
+                    lines[at] = str(NextCall(tool, named | json.loads(arguments), label))
+        return "\n".join(lines) + gap + content
+
+    def _find(self, server_name: str | None, name: str) -> ServerTool:
+        server = None if server_name is None else self.server_named(server_name)
+        known = {key: own for key, own in self.server_tools.items() if server in (None, own.server)}
+        by_own_name = {own.tool["name"]: own for own in known.values()} if server else {}
         if found := by_own_name.get(name) or known.get(name):
             return found
-        names = humanize.one_line(", ".join([*READS, *known]), 2000)
+        names = humanize.one_line(", ".join([*READ_TOOLS, *known]), 2000)
         raise BadRequest(f"There is no tool {humanize.one_line(name)}. Use one of: {names}.")
 
-    def _free_name(self, shelf: Shelf, name: str) -> str:
-        if len(self.shelves) > 1 or name in READS:
-            name = f"{shelf.name[:20]}__{name}"
+    def _unique_name(self, server: ServerState, name: str) -> str:
+        if len(self.servers) > 1 or name in READ_TOOLS:
+            name = f"{server.name[:20]}__{name}"
         name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_NAME_CHARACTERS] or "tool"
         count = 1
-        while name in self.own or name in READS:
+        while name in self.server_tools or name in READ_TOOLS:
             count += 1
             name = f"{stem}_{count}"
         return name
 
 
-def _read(shelf: Shelf, name: str, given: Json, call: Call) -> Material:
-    if theirs := shelf.lists.relayed.get(name):
-        return _call(shelf, theirs, given, call)
-    result = READS[name].run(shelf.server.catalog, call, given)
-    return Material(result.text, list(map(tool_results.data_url, result.images)))
+def _run_read_tool(server: ServerState, name: str, given: Json, call: Call) -> ToolOutput:
+    if remote_name := server.lists.read_tool_names.get(name):
+        return _call_tool(server, remote_name, given, call)
+    result = READ_TOOLS[name].run(server.connection.catalog, call, given)
+    return ToolOutput(result.text, list(map(tool_results.data_url, result.images)))
 
 
-def _call(shelf: Shelf, name: str, arguments: Json, call: Call) -> Material:
+def _call_tool(server: ServerState, name: str, arguments: Json, call: Call) -> ToolOutput:
     params = {"name": name, "arguments": arguments}
-    return tool_results.of_result(shelf.server.client.request("tools/call", params, call))
+    return tool_results.to_output(server.connection.client.request("tools/call", params, call))
 
 
-def _guarded(shelf: Shelf, action: Callable[[Call], Material]) -> Material:
-    try:
-        with _cancelled_by_ctrl_c() as call:
-            return action(call)
-    except (ReadroomError, RpcError, Interruption) as error:
-        said = humanize.one_line(str(error), 2000)
-        if isinstance(error, Unreachable) or isinstance(error.__context__, Unreachable):
-            # That message may quote the server's command or its stderr, so only the user gets it.
-            log.warn(str(error))
-            said = f"{shelf.name} did not answer. It is tried again at the next request."
-        return Material(said, is_error=True)
-
-
-@contextlib.contextmanager
-def _cancelled_by_ctrl_c() -> Iterator[Call]:
+def _errors_as_output(server: ServerState, action: Callable[[Call], ToolOutput]) -> ToolOutput:
     call = Call()
     try:
-        yield call
+        return action(call)
     except KeyboardInterrupt:
         call.cancel()
         raise
+    except (ReadroomError, RpcError, Interruption) as error:
+        message = humanize.one_line(str(error), 2000)
+        if isinstance(error, Unreachable) or isinstance(error.__context__, Unreachable):
+            # That message may quote the server's command or its stderr, so only the user gets it.
+            log.warn(str(error))
+            message = f"{server.name} did not answer. It is tried again at the next request."
+        return ToolOutput(message, is_error=True)

@@ -1,16 +1,16 @@
 """All of check's I/O. It lists, reads, completes and subscribes, and never calls a tool."""
 
 import contextlib
+import itertools
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from readroom.check import sampling
-from readroom.check.transcript import Entry, Era, Read, Reply, Transcript
+from readroom.check.transcript import MOST_READS, Entry, Era, Read, Reply, Transcript
 from readroom.client.address import Address
-from readroom.client.client import LIST_FIELDS, Client, Looping
-from readroom.client.session import Identity
+from readroom.client.client import LIST_FIELDS, Client, EndlessList
+from readroom.client.session import Identity, Observer
 from readroom.client.transport import TimedOut, Unreachable
 from readroom.core import humanize, limits, uri_templates
 from readroom.core.call import Call
@@ -31,91 +31,93 @@ _LEAST_SECONDS = 20
 
 
 def collect(address: Address, timeout: float | None) -> Transcript:
-    """Two connections start side by side: one prefers the newer era, and one the older."""
+    """Query a server on the newest and on an older protocol revision, and record its replies."""
     seconds = timeout or limits.READ_SECONDS
-    links: list[_Link] = []
+    probes: list[_Probe] = []
 
-    def link(revision: revisions.Revision) -> "_Link":
-        links.append(_Link(address, seconds, revision))
+    def connect(revision: revisions.Revision) -> "_Probe":
+        probes.append(_Probe(address, seconds, revision))
         if timeout:
-            links[-1].client.start_seconds = max(timeout, _LEAST_START_SECONDS)
-        return links[-1]
+            probes[-1].client.start_seconds = max(timeout, _LEAST_START_SECONDS)
+        return probes[-1]
 
     with ThreadPoolExecutor(_READERS + 1, "readroom-check") as pool:
         try:
-            main, older = link(revisions.STATELESS), link(revisions.NEWEST_HANDSHAKE)
+            main, older = connect(revisions.STATELESS), connect(revisions.NEWEST_HANDSHAKE)
             older_failure = pool.submit(older.start)
             if failure := main.start():
                 if isinstance(failure, TimedOut) or older_failure.result():
                     raise failure
                 # Some servers hold a port or a lock, and so cannot run twice at once.
                 older.close()
-                main = link(revisions.STATELESS)
+                main = connect(revisions.STATELESS)
                 if failure := main.start():
                     raise failure
-            greeting = main.client.greeting()
-            seen = Transcript(address.name, greeting, greeting.seconds)
-            main.limit(max(3 * seconds, _LEAST_SECONDS))
-            _Survey(main, seen, pool).run()
+            handshake = main.client.handshake()
+            server = Transcript(address.name, handshake, handshake.seconds)
+            main.close_after(max(3 * seconds, _LEAST_SECONDS))
+            _Survey(main, server, pool).run()
             if main.call.cancelled:
-                seen.gaps.append("Time ran out before the end. Allow longer with --timeout.")
-            seen.exits, seen.noise, seen.silent = main.exits[:], main.noise[:], main.silent[:]
-            if greeting.revision.stateless:
+                server.gaps.append("Time ran out before the end. Allow longer with --timeout.")
+            server.exits, server.noise, server.timeouts = (
+                main.exits[:],
+                main.noise[:],
+                main.timeouts[:],
+            )
+            if handshake.revision.stateless:
                 failure = older_failure.result()
                 if older.is_closed or (failure and not isinstance(failure, TimedOut)):
                     main.close()
-                    older = link(revisions.NEWEST_HANDSHAKE)
+                    older = connect(revisions.NEWEST_HANDSHAKE)
                     failure = older.start()
-                _add_older(older, failure, seen)
+                _add_older(older, failure, server)
             elif older.start_seconds:  # It spent no time on a probe.
-                seen.start_seconds = min(seen.start_seconds, older.start_seconds)
-            return seen
+                server.start_seconds = min(server.start_seconds, older.start_seconds)
+            return server
         finally:
-            closers = [threading.Thread(target=one.close) for one in links]
-            for closer in closers:
-                closer.start()
-            for closer in closers:
-                closer.join()
+            with ThreadPoolExecutor() as closers:  # Each may wait for its process to exit.
+                list(closers.map(_Probe.close, probes))
 
 
-def _add_older(older: "_Link", failure: Unreachable | None, seen: Transcript) -> None:
+def _add_older(older: "_Probe", failure: Unreachable | None, server: Transcript) -> None:
+    """Record how the server behaves for a client that opens with `initialize`."""
     if failure or older.is_stateless:
-        seen.older_refusal = str(failure or "it is refused")
+        server.older_refusal = str(failure or "it is refused")
         return
-    seen.start_seconds = min(seen.start_seconds, older.start_seconds)
-    older.limit(older.client.read_seconds + 1)
-    if seen.has_resources and not seen.silent and not seen.exits:
-        seen.eras.append(older.era(seen))
-    seen.silent += older.silent
-    seen.exits += older.exits
-    seen.noise = seen.noise or older.noise[:]
+    server.start_seconds = min(server.start_seconds, older.start_seconds)
+    older.close_after(older.client.read_seconds + 1)
+    if server.has_resources and not server.timeouts and not server.exits:
+        server.eras.append(older.probe_era(server))
+    server.timeouts += older.timeouts
+    server.exits += older.exits
+    server.noise = server.noise or older.noise[:]
 
 
-class _Link:
-    """A connection whose failures are kept as values."""
+class _Probe:
+    """A connection to the server that returns failures as values instead of raising them."""
 
     def __init__(self, address: Address, seconds: float, revision: revisions.Revision) -> None:
-        self.client, self.call = Client(address, seconds), Call()
-        self.client.identity = Identity(revision=revision)
         self.noise: list[str] = []
         self.exits: list[str] = []
-        self.silent: list[Reply] = []
+        self.timeouts: list[Reply] = []
         self.start_seconds, self.is_stateless, self.is_closed = 0.0, False, False
-        self.client.on_noise, self.client.on_loss = self._heard, self.exits.append
+        recorder = _Recorder(self.noise, self.exits)
+        self.client = Client(address, seconds, recorder, Identity(revision=revision))
+        self.call = Call()
         self._timer: threading.Timer | None = None
 
     def start(self) -> Unreachable | None:
         try:
-            greeting = self.client.channel().greeting
+            handshake = self.client.session().handshake
         except Unreachable as error:
             return error
         finally:
             if self.is_closed:  # It was closed while its process was being started.
                 self.client.close()
-        self.start_seconds, self.is_stateless = greeting.seconds, greeting.revision.stateless
+        self.start_seconds, self.is_stateless = handshake.seconds, handshake.revision.stateless
         return None
 
-    def limit(self, seconds: float) -> None:
+    def close_after(self, seconds: float) -> None:
         self._timer = threading.Timer(seconds, self.close)
         self._timer.daemon = True
         self._timer.start()
@@ -138,11 +140,11 @@ class _Link:
         except Unreachable as error:
             if self.call.cancelled:
                 return Reply(method, about)
-            return Reply(method, about, lost=str(error), is_silent=isinstance(error, TimedOut))
+            return Reply(method, about, lost=str(error), timed_out=isinstance(error, TimedOut))
 
-    def noted(self, reply: Reply) -> Reply:
-        if reply.is_silent:
-            self.silent.append(reply)
+    def record_timeout(self, reply: Reply) -> Reply:
+        if reply.timed_out:
+            self.timeouts.append(reply)
         return reply
 
     def ask(self, method: str, about: str, params: Json) -> Reply:
@@ -151,149 +153,154 @@ class _Link:
     def read(self, uri: str) -> Reply:
         return self.ask("resources/read", uri, {"uri": uri})
 
-    def era(self, seen: Transcript) -> Era:
-        revision, unknown, subscribed = seen.greeting.revision, None, None
+    def probe_era(self, server: Transcript) -> Era:
+        revision, unknown, subscribed = server.handshake.revision, None, None
         with contextlib.suppress(Unreachable):
-            greeting = self.client.greeting()
-            revision = greeting.revision
-            uri = next((read.uri for read in seen.reads if read.items), None)
-            if uri and greeting.offers("resources", "subscribe"):
-                subscribed = self.noted(
+            handshake = self.client.handshake()
+            revision = handshake.revision
+            uri = next((read.uri for read in server.reads if read.items), None)
+            if uri and handshake.offers("resources", "subscribe"):
+                subscribed = self.record_timeout(
                     self.attempt("subscriptions/listen", uri, lambda: self._listen(uri))
                     if revision.stateless
                     else self.ask("resources/subscribe", uri, {"uri": uri})
                 )
         # A template that leaves its scheme open makes every URI a known one.
-        if not any("{" in pattern.partition(":")[0] for pattern in seen.patterns):
-            unknown = self.noted(self.read(_UNKNOWN_URI))
+        if not any("{" in pattern.partition(":")[0] for pattern in server.patterns):
+            unknown = self.record_timeout(self.read(_UNKNOWN_URI))
         return Era(revision, unknown, subscribed)
 
     def _listen(self, uri: str) -> Json:
-        """What the server acknowledged. The request itself is answered only at its end."""
-        stirred, agreed = threading.Event(), []
+        """Subscribe to a URI with subscriptions/listen, and return what the server acknowledged."""
+        answered, acknowledged = threading.Event(), []
 
         def notified(method: str, params: Json) -> None:
             if method == "notifications/subscriptions/acknowledged":
-                agreed.append(as_object(params.get("notifications")))
-                stirred.set()
+                acknowledged.append(as_object(params.get("notifications")))
+                answered.set()
 
-        self.client.on_notification.append(notified)
-        channel, wanted = self.client.channel(), {"resourceSubscriptions": [uri]}
-        question = channel.start("subscriptions/listen", {"notifications": wanted}, stirred.set)
+        self.client.add_notification_listener(notified)
+        channel, wanted = self.client.session(), {"resourceSubscriptions": [uri]}
+        pending = channel.start("subscriptions/listen", {"notifications": wanted}, answered.set)
         try:
-            if not stirred.wait(self.client.read_seconds):
+            if not answered.wait(self.client.read_seconds):
                 raise TimedOut("The subscription was not acknowledged.")
-            return agreed[0] if agreed else question.result()
+            return acknowledged[0] if acknowledged else pending.result()
         finally:
-            channel.questions.withdraw(question.id)
+            channel.requests.withdraw(pending.id)
 
-    def _heard(self, line: str) -> None:
+    def _record_noise(self, line: str) -> None:
         if len(self.noise) < _MOST_QUOTED:
             # Cut between words, so that what is left of a secret can still be recognised.
             self.noise.append(line if len(line) < 2000 else line[:2000].rpartition(" ")[0] + " …")
 
 
 class _Survey:
-    def __init__(self, link: _Link, seen: Transcript, pool: ThreadPoolExecutor) -> None:
-        self._link, self._seen, self._pool = link, seen, pool
+    """Lists a server's tools, templates and resources, and reads a sample, into a transcript."""
+
+    def __init__(self, probe: _Probe, server: Transcript, pool: ThreadPoolExecutor) -> None:
+        self._probe, self._server, self._pool = probe, server, pool
         self._sizes: list[int] = []
-        self._is_troubled = False
+        self._lost_a_reply = False
 
     def run(self) -> None:
-        seen = self._seen
-        seen.first_tools = self._list("tools/list", seen.tools.append, _MOST_ROWS)
-        if not seen.has_resources:
+        server = self._server
+        server.first_tools = self._list("tools/list", server.tools.append, _MOST_ROWS)
+        if not server.has_resources:
             return
         self._list("resources/templates/list", self._add_template, _MOST_ROWS)
-        seen.first_page = self._list("resources/list", self._add_entry, limits.UPSTREAM_ENTRIES)
-        wanted: dict[str, Entry | None] = {one.uri: one for one in sampling.sample(seen.entries)}
-        for uri in self._instances():
+        server.first_page = self._list("resources/list", self._add_entry, limits.UPSTREAM_ENTRIES)
+        wanted: dict[str, Entry | None] = {one.uri: one for one in _sample(server.entries)}
+        for uri in self._example_uris():
             wanted.setdefault(uri, None)
         self._read_all(wanted)
-        if not self._is_troubled:
-            seen.eras.append(self._link.era(seen))
-            list(self._pool.map(self._read_again, seen.reads))
+        if not self._lost_a_reply:
+            server.eras.append(self._probe.probe_era(server))
+            list(self._pool.map(self._read_again, server.reads))
 
     def _list(self, method: str, add: Callable[[Json], object], most: int) -> int:
-        """Gives the length of the first page."""
-        seen, key, lengths = self._seen, LIST_FIELDS[method], list[int]()
+        """Pass up to `most` rows of a list to `add`, and return the length of its first page."""
+        server, key, lengths = self._server, LIST_FIELDS[method], list[int]()
 
         def walk() -> Json:
             count = 0
             try:
-                for rows, raw in self._link.client.pages(method, self._link.call):
-                    seen.heads.setdefault(method, {k: v for k, v in raw.items() if k != key})
+                for rows, raw in self._probe.client.pages(method, self._probe.call):
+                    server.heads.setdefault(method, {k: v for k, v in raw.items() if k != key})
                     if not isinstance(raw.get(key), list) or len(raw[key]) != len(rows):
-                        self._malformed(method, f"`{key}` is not a list of objects")
+                        self._record_malformed(method, f"`{key}` is not a list of objects")
                     for row in rows[: most - count]:
                         add(row)
                     lengths.append(len(rows))
                     if (count := count + len(rows)) > most:
-                        seen.gaps.append(f"Only the first {most:,} of {method} were looked at.")
+                        server.gaps.append(f"Only the first {most:,} of {method} were looked at.")
                         break
-                    self._link.call.check()
-            except Looping:
-                seen.looping.append(method)
+                    self._probe.call.check()
+            except EndlessList:
+                server.looping.append(method)
             return {}
 
-        reply = self._link.noted(self._link.attempt(method, "", walk))
-        if reply.refusal and not reply.is_silent:
-            seen.refused[method] = reply
-        seen.pages[method] = len(lengths)
+        reply = self._probe.record_timeout(self._probe.attempt(method, "", walk))
+        if reply.refusal and not reply.timed_out:
+            server.refused[method] = reply
+        server.pages[method] = len(lengths)
         return lengths[0] if lengths else 0
 
-    def _malformed(self, subject: str, problem: str) -> None:
-        if len(self._seen.malformed) < _MOST_QUOTED:
-            self._seen.malformed.append((subject, problem))
+    def _record_malformed(self, subject: str, problem: str) -> None:
+        if len(self._server.malformed) < _MOST_QUOTED:
+            self._server.malformed.append((subject, problem))
 
-    def _mended(self, row: Json, key: str) -> Json | None:
-        mended = repairs.row(row, key, lambda _: None)
-        if mended is None:
-            self._malformed(str(row.get("name") or "an entry"), f"it has no `{key}`")
-        elif wrong := [name for name in row if name not in mended and name != "name"]:
-            self._malformed(row[key], f"`{wrong[0]}` is null or of the wrong type")
-        return mended
+    def _repair(self, row: Json, key: str) -> Json | None:
+        repaired = repairs.row(row, key, lambda _: None)
+        if repaired is None:
+            self._record_malformed(str(row.get("name") or "an entry"), f"it has no `{key}`")
+        elif wrong := [name for name in row if name not in repaired and name != "name"]:
+            self._record_malformed(row[key], f"`{wrong[0]}` is null or of the wrong type")
+        return repaired
 
     def _add_template(self, row: Json) -> None:
-        if self._mended(row, "uriTemplate"):
-            self._seen.templates.append(row)
+        if self._repair(row, "uriTemplate"):
+            self._server.templates.append(row)
 
     def _add_entry(self, row: Json) -> None:
-        if mended := self._mended(row, "uri"):
-            kind, name = mended.get("mimeType"), row.get("name")
-            is_dated = "lastModified" in mended.get("annotations", ())
+        if repaired := self._repair(row, "uri"):
+            kind, name = repaired.get("mimeType"), row.get("name")
+            is_dated = "lastModified" in repaired.get("annotations", ())
             has_name = isinstance(name, str)
             entry = Entry(
-                row["uri"], has_name, kind and sys.intern(kind), mended.get("size"), is_dated
+                row["uri"], has_name, kind and sys.intern(kind), repaired.get("size"), is_dated
             )
-            self._seen.entries.append(entry)
+            self._server.entries.append(entry)
 
-    def _instances(self) -> list[str]:
-        greeting, patterns = self._seen.greeting, self._seen.patterns
-        if greeting.revision.declares_completions and "completions" not in greeting.capabilities:
+    def _example_uris(self) -> list[str]:
+        handshake, patterns = self._server.handshake, self._server.patterns
+        if handshake.revision.declares_completions and "completions" not in handshake.capabilities:
             return []
         if len(patterns) > limits.COMPLETED_TEMPLATES:
-            self._seen.gaps.append(f"Only {limits.COMPLETED_TEMPLATES} templates were completed.")
-            self._seen.completed.update(patterns[limits.COMPLETED_TEMPLATES :])
-        found = self._pool.map(self._instance, patterns[: limits.COMPLETED_TEMPLATES])
+            self._server.gaps.append(f"Only {limits.COMPLETED_TEMPLATES} templates were completed.")
+            self._server.completed.update(patterns[limits.COMPLETED_TEMPLATES :])
+        found = self._pool.map(self._example_uri, patterns[: limits.COMPLETED_TEMPLATES])
         return [uri for uri in found if uri]
 
-    def _instance(self, pattern: str) -> str | None:
+    def _example_uri(self, pattern: str) -> str | None:
+        """Return a URI made by filling a template with the server's first completions, or None."""
         values: dict[str, str] = {}
         with contextlib.suppress(ValueError):
             for variable in uri_templates.variables(pattern):
-                if variable.is_optional or self._link.silent:
+                if variable.is_optional or self._probe.timeouts:
                     continue
                 params = {
                     "ref": {"type": "ref/resource", "uri": pattern},
                     "argument": {"name": variable.name, "value": ""},
                     "context": {"arguments": dict(values)},
                 }
-                reply = self._link.noted(self._link.ask("completion/complete", pattern, params))
+                reply = self._probe.record_timeout(
+                    self._probe.ask("completion/complete", pattern, params)
+                )
                 offered = as_object((reply.result or {}).get("completion")).get("values")
                 if not isinstance(offered, list) or not offered:
                     return None
-                self._seen.completed.add(pattern)
+                self._server.completed.add(pattern)
                 values[variable.name] = str(offered[0])
             return uri_templates.expand(pattern, values) if values else None
         return None
@@ -303,33 +310,45 @@ class _Survey:
         is_confirmed = False
         for (uri, entry), reply in zip(wanted.items(), replies, strict=True):
             if reply.lost and not is_confirmed:
-                # It may only have queued behind, or fallen with, another. Alone, it is to blame.
-                reply = self._link.noted(self._link.read(uri))
+                # Another read may have blocked or crashed the server, so try this one alone.
+                reply = self._probe.record_timeout(self._probe.read(uri))
                 is_confirmed = bool(reply.lost)
             elif reply.lost:
                 continue
             if reply.result is not None or reply.refusal:
-                self._seen.reads.append(Read(uri, entry, reply))
-        if self._is_troubled:
-            self._seen.gaps.append("Reading stopped at a request that got no answer.")
+                self._server.reads.append(Read(uri, entry, reply))
+        if self._lost_a_reply:
+            self._server.gaps.append("Reading stopped at a request that got no answer.")
         elif sum(self._sizes) > _KEPT_BYTES:
-            self._seen.gaps.append(f"Reading stopped after {humanize.size(_KEPT_BYTES)}.")
+            self._server.gaps.append(f"Reading stopped after {humanize.size(_KEPT_BYTES)}.")
 
     def _read(self, uri: str) -> Reply:
-        if self._is_troubled or sum(self._sizes) > _KEPT_BYTES:
+        if self._lost_a_reply or sum(self._sizes) > _KEPT_BYTES:
             return Reply("resources/read", uri)
-        reply = self._link.read(uri)
-        self._is_troubled |= bool(reply.lost)
-        self._sizes.append(_weight(Read(uri, None, reply)))
+        reply = self._probe.read(uri)
+        self._lost_a_reply |= bool(reply.lost)
+        self._sizes.append(_content_length(Read(uri, None, reply)))
         return reply
 
     def _read_again(self, read: Read) -> None:
-        if read.items and _weight(read) <= _REREAD_BYTES and not self._is_troubled:
-            again = Read(read.uri, None, self._link.read(read.uri))
-            self._is_troubled |= bool(again.reply.lost)
+        if read.items and _content_length(read) <= _REREAD_BYTES and not self._lost_a_reply:
+            again = Read(read.uri, None, self._probe.read(read.uri))
+            self._lost_a_reply |= bool(again.reply.lost)
             first, second = ([(i.text, i.blob) for i in one.items] for one in (read, again))
             read.has_changed = bool(second) and first != second
 
 
-def _weight(read: Read) -> int:
+def _content_length(read: Read) -> int:
     return sum(len(item.text or "") + len(item.blob or "") for item in read.items)
+
+
+def _sample(entries: Sequence[Entry]) -> list[Entry]:
+    """Return the entries to read: all if few, else the first, one of each type and a spread."""
+    readable = [entry for entry in entries if not entry.is_too_large]
+    kinds = {(entry.uri.partition(":")[0], entry.mime): entry for entry in readable}
+    special = [*readable[:10], *itertools.islice(kinds.values(), MOST_READS // 4)]
+    if len(readable) > MOST_READS:
+        special.append(max(readable, key=lambda entry: entry.size or 0))
+        left = MOST_READS - len(set(special))
+        readable = [readable[(len(readable) - 1) * at // left] for at in range(1, left + 1)]
+    return list({entry.uri: entry for entry in (*special, *readable)}.values())

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 
 
 _NAMED = re.compile(r"([^=/\\:]+)=(.*)", re.DOTALL)
-_HOW = "Give paths, a URL, -- COMMAND..., or --config FILE."
+_TARGET_HINT = "Give paths, a URL, -- COMMAND..., or --config FILE."
 
 
 class TargetCommand(click.Command):
-    """Keeps what follows `--` apart, as a server's command line."""
+    """A command that passes what follows `--` as `argv`, a server's command line."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         at = args.index("--") if "--" in args else len(args)
@@ -37,7 +37,7 @@ class TargetCommand(click.Command):
         return rest
 
 
-def together[Function: Callable[..., Any]](
+def combine[Function: Callable[..., Any]](
     *decorators: Callable[[Any], Any],
 ) -> Callable[[Function], Function]:
     def decorate(command: Function) -> Function:
@@ -48,11 +48,13 @@ def together[Function: Callable[..., Any]](
     return decorate
 
 
-def places_argument[Function: Callable[..., Any]](metavar: str) -> Callable[[Function], Function]:
-    return click.argument("places", nargs=-1, metavar=metavar, type=click.Path(readable=False))
+def locations_argument[Function: Callable[..., Any]](
+    metavar: str,
+) -> Callable[[Function], Function]:
+    return click.argument("locations", nargs=-1, metavar=metavar, type=click.Path(readable=False))
 
 
-source_options = together(
+source_options = combine(
     click.option(
         "--include",
         multiple=True,
@@ -74,7 +76,7 @@ source_options = together(
         "a folder. Otherwise those give only their schema.",
     ),
 )
-server_options = together(
+server_options = combine(
     click.option("--config", type=click.Path(), help="A client's own config file."),
     click.option("--server", metavar="NAME", help="Which server in that file."),
     click.option(
@@ -91,14 +93,14 @@ server_options = together(
         help="How long a server may take to answer.  [default: 5 for a list, 30 for a read]",
     ),
 )
-# For a TargetCommand, after its own arguments. Pass what they give to `Target`.
-target_options = together(places_argument("TARGET..."), source_options, server_options)
+# For a TargetCommand, after its own arguments. Pass their values to `Target`.
+target_options = combine(locations_argument("TARGET..."), source_options, server_options)
 
 
 class Target(NamedTuple):
     """Sources to serve, or servers to talk to, as the user gave them."""
 
-    places: Sequence[str] = ()
+    locations: Sequence[str] = ()
     argv: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
@@ -111,11 +113,17 @@ class Target(NamedTuple):
 
     @property
     def is_server(self) -> bool:
-        """Raises SetupError unless the target is just one of the two kinds."""
-        urls = [place for place in self.places if re.match("https?://", place, re.IGNORECASE)]
+        """Whether this is a server rather than paths. Raises SetupError if both or neither."""
+        urls = [
+            location
+            for location in self.locations
+            if re.match("https?://", location, re.IGNORECASE)
+        ]
         servers = len(urls) + bool(self.argv) + bool(self.config)
-        if servers + (len(self.places) > len(urls)) != 1:
-            raise SetupError(f"{'One target at a time' if servers else 'No target'}. {_HOW}")
+        if servers + (len(self.locations) > len(urls)) != 1:
+            raise SetupError(
+                f"{'One target at a time' if servers else 'No target'}. {_TARGET_HINT}"
+            )
         if self.server and not self.config:
             raise SetupError("--server names a server in a config file. Add --config FILE.")
         if servers and self._source_flags():
@@ -125,29 +133,29 @@ class Target(NamedTuple):
         return bool(servers)
 
     def sources(self) -> list[Source]:
-        return [source for _, source in self._named()]
+        return [source for _, source in self._mounts()]
 
     def serve_arguments(self) -> list[str]:
-        """The arguments of a `readroom serve` for these sources, that work from any folder.
+        """Return `readroom serve` arguments for these sources that work from any folder.
 
         They hold no password: a URL with one is left to a variable of `serve_environment`.
         """
         hidden = {url: f"env:{variable}" for variable, url in self.serve_environment().items()}
-        places = (
-            f"{one.name}={one.path if isinstance(one, FileSource) else hidden.get(place, place)}"
-            for place, one in self._named()
+        locations = (
+            f"{one.name}={one.path if isinstance(one, FileSource) else hidden.get(location, location)}"
+            for location, one in self._mounts()
         )
-        return [*places, *self._source_flags()]
+        return [*locations, *self._source_flags()]
 
     def serve_environment(self) -> dict[str, str]:
-        """The variables that `serve_arguments` needs beyond the user's own. They are secret."""
-        urls = (place for place, _ in self._named() if is_database_url(place))
+        """Return the variables that hold the database URLs with passwords, for `serve_arguments`."""
+        urls = (location for location, _ in self._mounts() if is_database_url(location))
         written = (url for url in urls if not url.startswith("env:"))
-        secret = [place for place in written if database_urls.parse(place).passwords]
+        secret = [location for location in written if database_urls.parse(location).passwords]
         return {f"READROOM_DATABASE_{at}": url for at, url in enumerate(secret, 1)}
 
     def addresses(self) -> "list[Address]":
-        """Sources become a `readroom serve` of their own."""
+        """Return the servers to connect to. For paths, that is a `readroom serve` of them."""
         from readroom.client.address import Command
         from readroom.client.config import resolve
 
@@ -158,7 +166,7 @@ class Target(NamedTuple):
             return [resolve.of_command(self.argv)]
         if self.config:
             return resolve.in_config(self.config, self.server, self.headers)
-        return [resolve.of_url(self.places[0], self.headers)]
+        return [resolve.of_url(self.locations[0], self.headers)]
 
     def address(self) -> "Address":
         only, *others = self.addresses()
@@ -178,25 +186,27 @@ class Target(NamedTuple):
         from readroom.sources.upstream.source import Upstream
 
         with contextlib.closing(Client(self.address(), self.timeout)) as client:
-            client.greeting()
+            client.handshake()
             yield Catalog([Upstream(client)])
 
-    def _named(self) -> list[tuple[str, Mount]]:
-        """Each source, after its place without the `NAME=`."""
+    def _mounts(self) -> list[tuple[str, Mount]]:
+        """Return each location, without its `NAME=`, and the source that serves it."""
         policy = Policy(self.include, self.exclude)
         found: dict[str, tuple[str, Mount]] = {}
-        for given in self.places:
+        for given in self.locations:
             named = None if os.path.exists(given) else _NAMED.fullmatch(given)
-            name, place = named.groups() if named else (None, given)
-            source = source_for(place, name and from_system(name), policy, self.encoding, self.rows)
+            name, location = named.groups() if named else (None, given)
+            source = source_for(
+                location, name and from_system(name), policy, self.encoding, self.rows
+            )
             if source.name in found:
-                both = found[source.name][0], place
+                both = found[source.name][0], location
                 first, second = ("URL" if is_database_url(one) else one for one in both)
                 raise SetupError(
                     f"{first} and {second} would both be named {source.name!r}. "
                     f"Give one another name, as in {source.name}2={second}"
                 )
-            found[source.name] = place, source
+            found[source.name] = location, source
         return list(found.values())
 
     def _source_flags(self) -> list[str]:

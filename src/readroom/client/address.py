@@ -12,7 +12,7 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # Added to our own.
     cwd: str | None = None
     auto_approve: frozenset[str] = frozenset()
-    withheld: frozenset[str] = frozenset()  # Those of our own variables that it does not get.
+    withheld: frozenset[str] = frozenset()  # Our variables that it does not inherit.
 
 
 @dataclass(frozen=True)

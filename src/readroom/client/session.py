@@ -1,15 +1,15 @@
-"""One run of a server: its link, the revision that it speaks, and the requests in flight."""
+"""One connection to a server: its transport, its protocol revision and the requests in flight."""
 
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import readroom
 from readroom.client.address import Address, Command
-from readroom.client.stdio import Child
+from readroom.client.stdio import StdioTransport
 from readroom.client.transport import TimedOut, Transport, Unreachable
-from readroom.core import humanize
+from readroom.core import humanize, log
 from readroom.core.call import Call
 from readroom.core.json import Json, as_object
 from readroom.wire import revisions
@@ -20,22 +20,24 @@ from readroom.wire.revisions import Revision
 
 # How long `server/discover` goes unanswered before `initialize` is tried beside it.
 _PROBE_SECONDS = 1
-_OURSELVES = {"name": "readroom", "version": readroom.__version__}
+_OUR_INFO = {"name": "readroom", "version": readroom.__version__}
 _NOTHING: Json = {}
 
 
 class Identity(NamedTuple):
-    """How we introduce ourselves. A bridge passes on its own client's."""
+    """What the client declares in the handshake. A bridge passes on its own client's."""
 
-    info: Json = _OURSELVES
+    info: Json = _OUR_INFO
     capabilities: Json = _NOTHING
     revision: Revision = revisions.STATELESS  # The one to try first.
 
 
 class Handshake(NamedTuple):
+    """The revision that was agreed with a server, and what the server declared."""
+
     revision: Revision
     raw: Json  # The result of `server/discover` or `initialize`, as it was sent.
-    seconds: float  # From the start until that came.
+    seconds: float  # How long the server took to start and answer.
 
     @property
     def capabilities(self) -> Json:
@@ -50,64 +52,86 @@ class Handshake(NamedTuple):
         return as_object(self.capabilities.get(capability)).get(feature) is True
 
 
-class Owner(Protocol):
-    echo_stderr: Callable[[str], object] | None
+class Observer:
+    """Handles a server's requests and side output. Subclass it, and pass it to `Client`."""
 
-    def notified(self, method: str, params: Json) -> None: ...
+    _has_warned = False
 
-    def asked(self, method: str, params: Json, call: Call) -> Json: ...
+    def request(self, method: str, params: Json, call: Call) -> Json:
+        """Return the result of a request from the server. By default, refuse it."""
+        raise RpcError(revisions.METHOD_NOT_FOUND, "Method not found")
 
-    def heard_noise(self, line: str) -> None: ...
+    def noise(self, server: str, line: str) -> None:
+        """Handle output that is not a protocol message. By default, warn of the first line."""
+        if not self._has_warned:
+            self._has_warned = True
+            log.warn(f"{server} wrote what is not protocol: {humanize.one_line(line)}")
 
-    def lost(self, channel: "Channel", reason: str) -> None: ...
+    def stderr(self, text: str) -> None:
+        """Handle a line of the server's stderr, in which secrets are already hidden."""
+
+    def lost(self, reason: str) -> None:
+        """Handle the unexpected end of a server that had started."""
 
 
-class Channel:
+class ClientSession:
+    """One connection to a server, from the handshake until either side ends it."""
+
     in_order = ()
 
-    def __init__(self, address: Address, identity: Identity, owner: Owner) -> None:
-        self.identity, self.name, self._owner = identity, address.name, owner
-        self.began = time.monotonic()
-        self.ended: str | None = None  # Why, once it has.
-        self.greeting = Handshake(revisions.NEWEST_HANDSHAKE, {}, 0)
-        self._peer = Peer(lambda message: self._link.send(message), self)
-        self.questions = self._peer.questions
-        self._link: Transport
-        self._linked = threading.Event()
+    def __init__(
+        self,
+        address: Address,
+        identity: Identity,
+        observer: Observer,
+        on_notification: Callable[[str, Json], object],
+        on_loss: Callable[["ClientSession", str], object],
+    ) -> None:
+        self.identity, self.name, self._observer = identity, address.name, observer
+        self._on_notification, self._on_loss = on_notification, on_loss
+        self.started_at = time.monotonic()
+        self.ended: str | None = None  # The reason, once the session has ended.
+        self.handshake = Handshake(revisions.NEWEST_HANDSHAKE, {}, 0)
+        self._peer = Peer(lambda message: self._transport.send(message), self)
+        self.requests = self._peer.questions
+        self._transport: Transport
+        self._has_transport = threading.Event()
         if isinstance(address, Command):
-            self._link = Child(address, self, owner.echo_stderr)
+            self._transport = StdioTransport(address, self, observer.stderr)
         else:
-            from readroom.client.http.transport import RemoteLink
+            from readroom.client.http.transport import HttpTransport
 
-            self._link = RemoteLink(address, self)
-        self._linked.set()
+            self._transport = HttpTransport(address, self)
+        self._has_transport.set()
 
-    def greet(self, seconds: float, *, may_probe: bool) -> None:
-        """Settle on an era: the preferred one if the server has it, and otherwise the other."""
+    def negotiate(self, seconds: float, *, may_probe: bool) -> None:
+        """Agree on a revision by `server/discover` or `initialize`, the preferred one first."""
         order = ["server/discover", "initialize"]
         if not self.identity.revision.stateless:
             order.reverse()
         untried = order if may_probe else ["initialize"]
-        asked: dict[str, PendingRequest] = {}
+        in_flight: dict[str, PendingRequest] = {}
         refusals: list[str] = []
-        stirred = threading.Event()
-        deadline, probe_until = self.began + seconds, self.began + _PROBE_SECONDS
-        while untried or asked:
+        answered = threading.Event()
+        deadline, probe_until = self.started_at + seconds, self.started_at + _PROBE_SECONDS
+        while untried or in_flight:
             if untried and (
-                not asked or ("server/discover" in asked and time.monotonic() > probe_until)
+                not in_flight or ("server/discover" in in_flight and time.monotonic() > probe_until)
             ):
                 method = untried.pop(0)
-                asked[method] = self.questions.start(method, self._opening(method), stirred.set)
-            stirred.wait(0.05)
-            stirred.clear()
-            for method, question in list(asked.items()):
-                if question.wait(0):
-                    del asked[method]
+                in_flight[method] = self.requests.start(
+                    method, self._handshake_params(method), answered.set
+                )
+            answered.wait(0.05)
+            answered.clear()
+            for method, pending in list(in_flight.items()):
+                if pending.wait(0):
+                    del in_flight[method]
                     try:
-                        return self._accept(method, question.result())
+                        return self._accept(method, pending.result())
                     except RpcError as error:
                         refusals.append(f"{method}: {humanize.one_line(str(error))}")
-            if self._link.waits_for_user:
+            if self._transport.waits_for_user:
                 deadline, probe_until = (time.monotonic() + s for s in (seconds, _PROBE_SECONDS))
             if time.monotonic() > deadline:
                 raise TimedOut(
@@ -121,28 +145,29 @@ class Channel:
     def start(
         self, method: str, params: Json, on_answer: Callable[[], object] | None = None
     ) -> PendingRequest:
-        return self.questions.start(method, self._enveloped(params), on_answer)
+        """Send a request without waiting for its response."""
+        return self.requests.start(method, self._with_envelope(params), on_answer)
 
-    def ask(self, method: str, params: Json, call: Call, seconds: float | None) -> Json:
-        question = self.start(method, params)
-        self.questions.withdraw_on_cancel(question.id, call)
-        while not question.wait(seconds):
-            if not self._link.waits_for_user:
-                self.questions.withdraw(question.id)
+    def send_and_wait(self, method: str, params: Json, call: Call, seconds: float | None) -> Json:
+        pending = self.start(method, params)
+        self.requests.withdraw_on_cancel(pending.id, call)
+        while not pending.wait(seconds):
+            if not self._transport.waits_for_user:
+                self.requests.withdraw(pending.id)
                 raise TimedOut(
                     f"{self.name} did not answer {method} within {seconds:g} s. "
                     "Try again, or allow longer with --timeout."
                 )
-        return question.result()
+        return pending.result()
 
     def notify(self, method: str, params: Json) -> None:
-        self._link.send({"jsonrpc": "2.0", "method": method, "params": params})
+        self._transport.send({"jsonrpc": "2.0", "method": method, "params": params})
 
     def close(self) -> None:
         self._end(f"The connection to {self.name} was closed.")
-        self._link.close()
+        self._transport.close()
 
-    def _opening(self, method: str) -> Json:
+    def _handshake_params(self, method: str) -> Json:
         info, capabilities, revision = self.identity
         if method == "server/discover":
             return {"_meta": self._envelope()}
@@ -155,7 +180,7 @@ class Channel:
             revision, versions = revisions.STATELESS, result.get("supportedVersions")
             if not isinstance(versions, list) or revision.name not in versions:
                 raise RpcError(revisions.UNSUPPORTED_VERSION, f"no {revision.name} in its versions")
-        self.greeting = Handshake(revision, result, time.monotonic() - self.began)
+        self.handshake = Handshake(revision, result, time.monotonic() - self.started_at)
 
     def _envelope(self) -> Json:
         return {
@@ -164,10 +189,10 @@ class Channel:
             revisions.META_CAPABILITIES: self.identity.capabilities,
         }
 
-    def _enveloped(self, params: Json) -> Json:
-        """With the `_meta` that this server's era wants, and without what it would refuse."""
+    def _with_envelope(self, params: Json) -> Json:
+        """Return params with the `_meta` keys of a stateless revision added, or else removed."""
         meta = as_object(params.get("_meta"))
-        if self.greeting.revision.stateless:
+        if self.handshake.revision.stateless:
             version = {revisions.META_VERSION: revisions.STATELESS.name}
             return {**params, "_meta": {**self._envelope(), **meta, **version}}
         if revisions.ENVELOPE.isdisjoint(meta):
@@ -177,33 +202,34 @@ class Channel:
         return {**rest, "_meta": kept} if kept else rest
 
     def _end(self, reason: str) -> bool:
+        """Fail every request in flight. Return False if the session had already ended."""
         was_open, self.ended = self.ended is None, self.ended or reason
-        self.questions.end(Unreachable(self.ended))
+        self.requests.end(Unreachable(self.ended))
         self._peer.cancel_all()
         self._peer.workers.dismiss()
         return was_open
 
-    # What the link and the peer call.
+    # Called by the transport and the peer.
 
     def received(self, message: Any) -> None:
-        self._linked.wait()
+        self._has_transport.wait()
         self._peer.receive(message)
 
     def noise(self, line: str) -> None:
-        self._owner.heard_noise(line)
+        self._observer.noise(self.name, line)
 
     def failed(self, request_id: int | str | None, reason: str) -> None:
-        self.questions.fail(request_id, Unreachable(reason))
+        self.requests.fail(request_id, Unreachable(reason))
 
     def closed(self, reason: str) -> None:
         if self._end(reason):
-            self._owner.lost(self, reason)
+            self._on_loss(self, reason)
 
     def accepts_batches(self) -> bool:
         return True
 
     def request(self, request_id: RequestId, method: str, params: Json, call: Call) -> Json:
-        return {} if method == "ping" else self._owner.asked(method, params, call)
+        return {} if method == "ping" else self._observer.request(method, params, call)
 
     def notification(self, method: str, params: Json) -> None:
-        self._owner.notified(method, params)
+        self._on_notification(method, params)

@@ -1,4 +1,4 @@
-"""Learn of changes to a server's resources: in either era's style, or else by reading them."""
+"""Detect changes to a server's resources, by subscription where it has one or else by polling."""
 
 import contextlib
 import hashlib
@@ -7,7 +7,7 @@ import time
 from collections.abc import Hashable
 
 from readroom.client.client import Client
-from readroom.client.session import Channel
+from readroom.client.session import ClientSession
 from readroom.client.transport import Unreachable
 from readroom.core import uris
 from readroom.core.call import Call
@@ -21,144 +21,145 @@ _FIRST_READ_SECONDS = 2
 _LISTS = ("resources", "tools", "prompts")
 
 
-class _Followed:
+class _Subscription:
     def __init__(self, uri: str) -> None:
         self.uri = uri
         self.changes = 0
         self.is_polled = False
         self.digest: bytes | None = None
-        self.listen: tuple[Channel, PendingRequest] | None = None
-        self.begun = threading.Event()
+        self.request: tuple[ClientSession, PendingRequest] | None = None
+        self.first_read = threading.Event()
 
 
 class Subscriptions:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._followed: dict[str, _Followed] = {}
+        self._by_uri: dict[str, _Subscription] = {}
         self._acknowledged: dict[object, Json] = {}
-        self._news = threading.Condition()
+        self._condition = threading.Condition()
         self._wants_lists = self._is_polling = False
-        client.on_notification.append(self._notified)
-        client.on_ready.append(self._restore)
+        client.add_notification_listener(self._on_notification)
+        client.add_session_listener(self._restore)
 
     def version(self, uri: str) -> Hashable:
-        """Counts the changes since the first time that it was asked."""
-        fresh = _Followed(uri)
-        followed = self._followed.setdefault(uris.canonical(uri), fresh)
-        if followed is fresh:
+        """Return how often a resource has changed. The first call subscribes to it."""
+        new = _Subscription(uri)
+        watched = self._by_uri.setdefault(uris.canonical(uri), new)
+        if watched is new:
             try:
-                self._subscribe(followed, self._client.channel())
+                self._subscribe(watched, self._client.session())
             except BaseException:
-                del self._followed[uris.canonical(uri)]
+                del self._by_uri[uris.canonical(uri)]
                 raise
-        return followed.changes
+        return watched.changes
 
-    def follows(self, uri: str) -> bool:
-        return uris.canonical(uri) in self._followed
+    def is_subscribed(self, uri: str) -> bool:
+        return uris.canonical(uri) in self._by_uri
 
     def release(self, uri: str) -> None:
-        followed = self._followed.pop(uris.canonical(uri), None)
-        if followed and followed.listen:
-            channel, question = followed.listen
-            if channel.greeting.revision.stateless:
-                channel.questions.withdraw(question.id)
+        watched = self._by_uri.pop(uris.canonical(uri), None)
+        if watched and watched.request:
+            session, pending = watched.request
+            if session.handshake.revision.stateless:
+                session.requests.withdraw(pending.id)
             else:
-                channel.start("resources/unsubscribe", {"uri": followed.uri})
+                session.start("resources/unsubscribe", {"uri": watched.uri})
 
-    def follow_lists(self) -> None:
-        """The older era tells of them unasked."""
-        channel = self._client.channel()
+    def watch_lists(self) -> None:
+        """Start the server, and ask it for list changes if its revision needs to be asked."""
+        session = self._client.session()
         if not self._wants_lists:
             self._wants_lists = True
-            self._listen_to_lists(channel)
+            self._listen_to_lists(session)
 
-    def _listen_to_lists(self, channel: Channel) -> None:
-        offered = [name for name in _LISTS if channel.greeting.offers(name, "listChanged")]
-        if offered and channel.greeting.revision.stateless:
-            self._listen(channel, {f"{name}ListChanged": True for name in offered})
+    def _listen_to_lists(self, session: ClientSession) -> None:
+        offered = [name for name in _LISTS if session.handshake.offers(name, "listChanged")]
+        if offered and session.handshake.revision.stateless:
+            self._listen(session, {f"{name}ListChanged": True for name in offered})
 
-    def _subscribe(self, followed: _Followed, channel: Channel) -> None:
-        followed.listen = None
-        if channel.greeting.offers("resources", "subscribe"):
-            if channel.greeting.revision.stateless:
-                question, agreed = self._listen(channel, {"resourceSubscriptions": [followed.uri]})
+    def _subscribe(self, watched: _Subscription, session: ClientSession) -> None:
+        watched.request = None
+        if session.handshake.offers("resources", "subscribe"):
+            if session.handshake.revision.stateless:
+                pending, agreed = self._listen(session, {"resourceSubscriptions": [watched.uri]})
                 if agreed.get("resourceSubscriptions"):
-                    followed.listen = channel, question
+                    watched.request = session, pending
                 else:
-                    channel.questions.withdraw(question.id)
+                    session.requests.withdraw(pending.id)
             else:
-                question = channel.start("resources/subscribe", {"uri": followed.uri})
+                pending = session.start("resources/subscribe", {"uri": watched.uri})
                 with contextlib.suppress(RpcError, Unreachable):
-                    if question.wait(self._client.list_seconds):
-                        question.result()
-                        followed.listen = channel, question
-        followed.is_polled = followed.listen is None
-        if followed.is_polled and followed.digest is None:
-            threading.Thread(target=self._poll, args=[followed], daemon=True).start()
-            followed.begun.wait(_FIRST_READ_SECONDS)
-        with self._news:
+                    if pending.wait(self._client.list_seconds):
+                        pending.result()
+                        watched.request = session, pending
+        watched.is_polled = watched.request is None
+        if watched.is_polled and watched.digest is None:
+            threading.Thread(target=self._poll, args=[watched], daemon=True).start()
+            watched.first_read.wait(_FIRST_READ_SECONDS)
+        with self._condition:
             if not self._is_polling:
                 self._is_polling = True
                 threading.Thread(target=self._poll_all, name="readroom-poll", daemon=True).start()
 
-    def _listen(self, channel: Channel, wanted: Json) -> tuple[PendingRequest, Json]:
-        question = channel.start("subscriptions/listen", {"notifications": wanted}, self._stir)
-        with self._news:
-            self._news.wait_for(
-                lambda: question.id in self._acknowledged or question.wait(0),
+    def _listen(self, session: ClientSession, wanted: Json) -> tuple[PendingRequest, Json]:
+        """Send `subscriptions/listen`. Return the open request, and what was acknowledged."""
+        pending = session.start("subscriptions/listen", {"notifications": wanted}, self._wake)
+        with self._condition:
+            self._condition.wait_for(
+                lambda: pending.id in self._acknowledged or pending.wait(0),
                 self._client.list_seconds,
             )
-            return question, self._acknowledged.pop(question.id, {})
+            return pending, self._acknowledged.pop(pending.id, {})
 
-    def _stir(self) -> None:
-        with self._news:
-            self._news.notify_all()
+    def _wake(self) -> None:
+        with self._condition:
+            self._condition.notify_all()
 
-    def _restore(self, channel: Channel) -> None:
+    def _restore(self, session: ClientSession) -> None:
         if self._wants_lists:
-            self._listen_to_lists(channel)
-        for followed in list(self._followed.values()):
-            if followed.listen:
-                self._subscribe(followed, channel)
-                followed.changes += 1  # It may have changed while nobody could tell.
+            self._listen_to_lists(session)
+        for watched in list(self._by_uri.values()):
+            if watched.request:
+                self._subscribe(watched, session)
+                watched.changes += 1  # It may have changed while the server was down.
 
     def _poll_all(self) -> None:
         while True:
             time.sleep(_POLL_SECONDS)
-            with self._news:
-                self._is_polling = bool(self._followed)
+            with self._condition:
+                self._is_polling = bool(self._by_uri)
                 if not self._is_polling:
                     return
-            for followed in list(self._followed.values()):
-                if followed.listen and not followed.is_polled:
-                    channel, question = followed.listen
+            for watched in list(self._by_uri.values()):
+                if watched.request and not watched.is_polled:
+                    session, pending = watched.request
                     # A listen that has its answer is over. After a crash, polling restarts it.
-                    is_over = channel.greeting.revision.stateless and question.wait(0)
-                    followed.is_polled = bool(is_over or channel.ended)
-                if followed.is_polled:
-                    self._poll(followed)
+                    is_over = session.handshake.revision.stateless and pending.wait(0)
+                    watched.is_polled = bool(is_over or session.ended)
+                if watched.is_polled:
+                    self._poll(watched)
 
-    def _poll(self, followed: _Followed) -> None:
+    def _poll(self, watched: _Subscription) -> None:
+        """Read a resource, and count a change if its contents differ from the last read."""
         try:
-            result = self._client.request("resources/read", {"uri": followed.uri}, Call())
-            seen = result.get("contents")
+            result = self._client.request("resources/read", {"uri": watched.uri}, Call())
+            contents = result.get("contents")
         except RpcError as error:
-            seen = error.code
+            contents = error.code
         except Unreachable:
             return
-        digest = hashlib.sha256(messages.encode(seen)).digest()
-        followed.changes += followed.digest not in (None, digest)
-        followed.digest = digest
-        followed.begun.set()
+        digest = hashlib.sha256(messages.encode(contents)).digest()
+        watched.changes += watched.digest not in (None, digest)
+        watched.digest = digest
+        watched.first_read.set()
 
-    def _notified(self, method: str, params: Json) -> None:
+    def _on_notification(self, method: str, params: Json) -> None:
         if method == "notifications/resources/updated":
-            if followed := self._followed.get(uris.canonical(str(params.get("uri")))):
-                followed.changes += 1
+            if watched := self._by_uri.get(uris.canonical(str(params.get("uri")))):
+                watched.changes += 1
         elif method == "notifications/subscriptions/acknowledged":
             tag = as_object(params.get("_meta")).get(revisions.META_SUBSCRIPTION)
-            with self._news:
-                self._acknowledged[tag if isinstance(tag, int) else None] = as_object(
-                    params.get("notifications")
-                )
-                self._news.notify_all()
+            with self._condition:
+                agreed = as_object(params.get("notifications"))
+                self._acknowledged[tag if isinstance(tag, int) else None] = agreed
+                self._condition.notify_all()

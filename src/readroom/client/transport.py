@@ -1,4 +1,4 @@
-"""A transport: carries messages to one run of a server and back, as they were sent."""
+"""The interface that carries messages to one run of a server and back, unchanged."""
 
 from typing import Any, Protocol
 
@@ -15,27 +15,27 @@ class TimedOut(Unreachable):
 
 
 class Events(Protocol):
-    """Called from the link's own thread, in the order of arrival."""
+    """What a transport reports, from its own thread and in the order of arrival."""
 
     def received(self, message: Any) -> None: ...
 
     def noise(self, line: str) -> None:
-        """Something that is not a protocol message."""
+        """Handle output of the server that is not a protocol message."""
 
     def failed(self, request_id: int | str | None, reason: str) -> None:
-        """That request will get no answer, but the link goes on. None is every one in flight."""
+        """Fail a request, or all in flight if the id is None. The connection stays open."""
 
     def closed(self, reason: str) -> None:
-        """The link has ended by itself. The reason is a sentence that is safe to show."""
+        """Handle the unexpected end of the connection. The reason is safe to show."""
 
 
 class Transport(Protocol):
     @property
     def waits_for_user(self) -> bool:
-        """A sign-in is under way, during which no deadline runs."""
+        """Return True while the user is signing in, during which no timeout runs."""
 
     def send(self, message: Json) -> None:
-        """From any thread. Never blocks and never raises: trouble comes as an event."""
+        """Queue a message, from any thread. Never blocks or raises: a failure is an event."""
 
     def close(self) -> None:
-        """Leaves nothing running. May be called twice."""
+        """End the connection and all that it started. May be called twice."""

@@ -9,7 +9,7 @@ _PLAIN = re.compile(r"[\w@+./:\\-]+")
 
 
 def batch_line(argv: Sequence[str]) -> str:
-    """For a script such as npx.cmd. cmd.exe reads this line, and would act on a bare & or |."""
+    """Return a command line for a script such as npx.cmd, quoted so cmd.exe ignores & and |."""
     if any("\n" in word or "\r" in word for word in argv):
         raise ValueError("cmd.exe drops what follows a line break")
     return " ".join(word if _PLAIN.fullmatch(word) else _quoted(word) for word in argv)
@@ -20,17 +20,15 @@ def _quoted(word: str) -> str:
 
 
 def job_for(pid: int) -> Callable[[], object] | None:
-    """Gives a call that ends the process and its descendants. They also end when we do."""
+    """Put a process tree in a job that ends with us. Return a function that ends it, or None."""
     if sys.platform == "win32":
         import win32api
         import win32con
         import win32job
 
         with contextlib.suppress(win32api.error):
-            job, kind = (
-                win32job.CreateJobObject(None, ""),
-                win32job.JobObjectExtendedLimitInformation,
-            )
+            job = win32job.CreateJobObject(None, "")
+            kind = win32job.JobObjectExtendedLimitInformation
             limits = win32job.QueryInformationJobObject(job, kind)
             limits["BasicLimitInformation"]["LimitFlags"] |= (
                 win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE

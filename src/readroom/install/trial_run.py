@@ -20,10 +20,10 @@ from readroom.wire.messages import RpcError
 
 
 @contextlib.contextmanager
-def _started(address: Address, timeout: float | None) -> Iterator[Client]:
+def _connect(address: Address, timeout: float | None) -> Iterator[Client]:
     try:
         with contextlib.closing(Client(address, timeout)) as client:
-            client.greeting()
+            client.handshake()
             yield client
     except (ReadroomError, RpcError) as error:
         why = Secrets.of(address).hide(str(error))
@@ -35,8 +35,8 @@ def _started(address: Address, timeout: float | None) -> Iterator[Client]:
         raise SetupError(f"Nothing was written, since the server does not work. {why}") from None
 
 
-def with_only(keys: Sequence[str], address: Address, values: Mapping[str, str]) -> Address:
-    """Without this shell's other keys and tokens, which many clients do not pass on."""
+def withhold_secrets(keys: Sequence[str], address: Address, values: Mapping[str, str]) -> Address:
+    """Return the address with this shell's secrets withheld, except the variables in `keys`."""
     if not isinstance(address, Command):
         return address
     env = {name: variables.from_environment(name) for name in keys} | {**address.env, **values}
@@ -45,13 +45,13 @@ def with_only(keys: Sequence[str], address: Address, values: Mapping[str, str]) 
 
 
 def is_readroom(address: Address, timeout: float | None) -> bool:
-    """Raises SetupError if the server does not start."""
-    with _started(address, timeout) as client:
+    """Start the server and return whether it is readroom. Raise SetupError if it fails."""
+    with _connect(address, timeout) as client:
         return Upstream(client).is_readroom(Call())
 
 
 def address_of(name: str, fields: dict[str, Any], file: Path) -> Address:
-    """With references filled in as the client would. Those in a --header are the bridge's."""
+    """Return an entry's address, with variables expanded except in the bridge's headers."""
     key = "command" if isinstance(fields.get("command"), list) else "args"
     words = fields.get(key)
     headers = []
@@ -64,13 +64,16 @@ def address_of(name: str, fields: dict[str, Any], file: Path) -> Address:
     return address
 
 
-def prove(address: Address, timeout: float | None, bare: Sequence[str] | None) -> str | None:
-    """Gives a URI to try. `bare` asks for an empty folder, a bare PATH, and these keys alone."""
+def verify(address: Address, timeout: float | None, needed: Sequence[str] | None) -> str | None:
+    """Start a server and list its resources. Return one's URI as an example, if there is one.
+
+    Unless `needed` is None, it gets an empty folder, a minimal PATH and only those secrets.
+    """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
-        if bare is not None and isinstance(address, Command):
+        if needed is not None and isinstance(address, Command):
             env = {"PATH": os.defpath, "PYTHONPATH": "", **address.env}
-            address = with_only(bare, dataclasses.replace(address, cwd=empty), env)
-        with _started(address, timeout) as client:
+            address = withhold_secrets(needed, dataclasses.replace(address, cwd=empty), env)
+        with _connect(address, timeout) as client:
             next(client.pages("tools/list", Call()))
             rows = next(client.pages("resources/list", Call())).rows
     uris = (str(row.get("uri")) for row in rows)

@@ -34,7 +34,7 @@ _TRANSPORTS: dict[str, Literal["auto", "http", "sse"]] = {
 
 @dataclass(frozen=True)
 class Entry:
-    """One server as it is written. Nothing in it is checked until `address` is called."""
+    """One server's entry in a config file. It is not validated until `address` is called."""
 
     name: str
     fields: Any = field(repr=False)
@@ -77,7 +77,7 @@ class Entry:
         argv = [self._text(word, "command") for word in words]
         argv += [self._text(word, "args") for word in arguments]
         argv[0] = os.path.expanduser(argv[0])
-        env = self._table(fields, "env") | self._table(fields, "environment")
+        env = self._string_map(fields, "env") | self._string_map(fields, "environment")
         if any(not name or "=" in name or "\0" in name for name in env):
             raise SetupError('A name in its "env" is not a variable\'s name. Correct it.')
         cwd = None
@@ -86,15 +86,15 @@ class Entry:
         return Command(self.name, tuple(argv), env, cwd, approved)
 
     def _headers(self, fields: dict[str, Any]) -> dict[str, str]:
-        headers = self._table(fields, "headers") | self._table(fields, "http_headers")
-        for name, variable in self._table(fields, "env_http_headers").items():
+        headers = self._string_map(fields, "headers") | self._string_map(fields, "http_headers")
+        for name, variable in self._string_map(fields, "env_http_headers").items():
             if os.environ.get(variable):  # Codex leaves out one that is not set.
                 headers[name] = os.environ[variable]
         if variable := fields.get("bearer_token_env_var", ""):
             headers["Authorization"] = f"Bearer {variables.from_environment(str(variable))}"
         return headers
 
-    def _table(self, fields: dict[str, Any], key: str) -> dict[str, str]:
+    def _string_map(self, fields: dict[str, Any], key: str) -> dict[str, str]:
         table = fields.get(key) or {}
         if not isinstance(table, dict):
             raise SetupError(f'Its "{key}" is not an object. Write it as names and values.')
@@ -116,11 +116,12 @@ class Entry:
 
 
 def entries(path: str) -> dict[str, Entry]:
+    """Return the servers in a config file, by name."""
     document = parse(path, decode(read(path)))
     if not isinstance(document, dict):
         return {}
     workspace = workspace_of(Path(os.path.abspath(os.path.expanduser(path))))
-    project = _project(document.get("projects"))
+    project = _claude_project(document.get("projects"))
     off = project.get("disabledMcpServers")
     return {
         name: Entry(name, fields, workspace, isinstance(off, list) and name in off)
@@ -147,8 +148,8 @@ def _servers(scope: dict[str, Any]) -> Iterator[tuple[str, Any]]:
                     yield from _servers({name: one})
 
 
-def _project(projects: object) -> dict[str, Any]:
-    """Claude Code's settings for the nearest project around the working folder."""
+def _claude_project(projects: object) -> dict[str, Any]:
+    """Return Claude Code's settings for the nearest project around the working folder."""
     if not isinstance(projects, dict):
         return {}
     known = {Path(str(path)): one for path, one in projects.items() if isinstance(one, dict)}
@@ -156,7 +157,7 @@ def _project(projects: object) -> dict[str, Any]:
 
 
 def workspace_of(file: Path) -> Path:
-    """The project that a file belongs to. A user's own file applies to the working folder."""
+    """Return the project folder of a config file, or the working folder for a user-level file."""
     if file.parent.name.startswith(".") and file.parent.name != ".config":
         folder = file.parent.parent
     elif file.name in (".mcp.json", "opencode.json") and file.parent.name != "opencode":
@@ -178,7 +179,7 @@ def read(path: str) -> bytes:
 
 
 def parse(path: str, text: str) -> Any:
-    """The path tells the language."""
+    """Parse text as TOML, YAML or JSON with comments, according to the path's extension."""
     reader = {".toml": _toml, ".yaml": _yaml, ".yml": _yaml}.get(Path(path).suffix.lower(), _json)
     try:
         return reader(text)
@@ -202,9 +203,9 @@ def _toml(text: str) -> Any:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        # Before Python 3.14 the place is only in the message, which may quote the file.
-        if place := re.search(r"at line \d+, column \d+(?=\)$)", str(error)):
-            raise SetupError(f"is not valid TOML {place[0]}") from None
+        # Before Python 3.14 the position is only in the message, which may quote the file.
+        if position := re.search(r"at line \d+, column \d+(?=\)$)", str(error)):
+            raise SetupError(f"is not valid TOML {position[0]}") from None
         raise _invalid("TOML", text, len(text)) from None
 
 

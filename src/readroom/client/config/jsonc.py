@@ -15,7 +15,7 @@ _strict = json.JSONDecoder().raw_decode
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """A value, written at `text[start:end]`."""
+    """A JSON value, and its position `text[start:end]` in the source."""
 
     value: Any
     start: int
@@ -25,7 +25,7 @@ class Node:
 
 
 class Member(NamedTuple):
-    """`"key": value`, written at `text[start:end]`."""
+    """One `"key": value` of an object, and its position `text[start:end]` in the source."""
 
     key: str
     start: int
@@ -38,7 +38,7 @@ class Member(NamedTuple):
 
 
 def parse(text: str) -> Node:
-    """Raises JSONDecodeError, whose message quotes nothing of the text."""
+    """Parse a whole document. Raises JSONDecodeError, whose message quotes none of the text."""
     node = _value(text, skip_blank(text, 0), 0)
     if (rest := skip_blank(text, node.end)) < len(text):
         raise json.JSONDecodeError("Expecting the end of the file", text, rest)
@@ -46,12 +46,12 @@ def parse(text: str) -> Node:
 
 
 def outline(text: str, start: int) -> Node:
-    """The value at `start`, with its own members or items. Other nodes may lack theirs."""
-    return _part_by_part(text, start, 0)
+    """Parse the value at `start`, with the positions of its direct members or items."""
+    return _parse_children(text, start, 0)
 
 
 def skip_blank(text: str, at: int) -> int:
-    """The first position from `at` that is in neither white space nor a comment."""
+    """Return the first position from `at` that is in neither white space nor a comment."""
     blank = _BLANK.match(text, at)
     at = blank.end() if blank else at
     if text.startswith("/*", at):
@@ -67,10 +67,10 @@ def _value(text: str, start: int, depth: int) -> Node:
             value, end = _strict(text, start)
             if not is_too_deep(value, limits.NESTING - depth):
                 return Node(value, start, end)
-    return _part_by_part(text, start, depth)
+    return _parse_children(text, start, depth)
 
 
-def _part_by_part(text: str, start: int, depth: int) -> Node:
+def _parse_children(text: str, start: int, depth: int) -> Node:
     if text.startswith("{", start):
         return _object(text, start, depth)
     if text.startswith("[", start):
@@ -95,7 +95,7 @@ def _object(text: str, start: int, depth: int) -> Node:
         if not text.startswith(":", colon):
             raise json.JSONDecodeError("Expecting ':'", text, colon)
         node = _value(text, skip_blank(text, colon + 1), depth + 1)
-        comma, following = _after(text, node, "}")
+        comma, following = _skip_comma(text, node, "}")
         members.append(Member(key, at, node, comma))
         at = following
     return Node({one.key: one.node.value for one in members}, start, at + 1, tuple(members))
@@ -106,12 +106,12 @@ def _array(text: str, start: int, depth: int) -> Node:
     at = skip_blank(text, start + 1)
     while not text.startswith("]", at):
         items.append(_value(text, at, depth + 1))
-        _, at = _after(text, items[-1], "]")
+        _, at = _skip_comma(text, items[-1], "]")
     return Node([one.value for one in items], start, at + 1, items=tuple(items))
 
 
-def _after(text: str, node: Node, closer: str) -> tuple[int | None, int]:
-    """Where the comma after a value is, and where the next thing starts."""
+def _skip_comma(text: str, node: Node, closer: str) -> tuple[int | None, int]:
+    """Return the position of the comma after a value, if any, and of the next token."""
     at = skip_blank(text, node.end)
     if text.startswith(",", at):
         return at, skip_blank(text, at + 1)

@@ -19,25 +19,26 @@ _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def of_command(argv: Sequence[str]) -> Command:
+    """Return the address of a command line, named after its program or the package it runs."""
     if not argv or not argv[0]:
         raise SetupError("The server's command is empty. Give it after --.")
-    name = _short(argv[0]) or "server"
+    name = _package_name(argv[0]) or "server"
     if _LAUNCHER.fullmatch(name.lower()):
         package = next((word for word in argv[1:] if word not in _BEFORE_PACKAGE), "-")
         if not package.startswith("-") and "://" not in package:
-            name = _short(package) or name
+            name = _package_name(package) or name
     return Command(name, tuple(argv))
 
 
 def of_url(url: str, headers: Sequence[str] = ()) -> Remote:
-    return _checked(Remote(_host(url), url), _given(headers))
+    return _with_headers(Remote(_host(url), url), _parse_headers(headers))
 
 
 def in_config(path: str, server: str | None, headers: Sequence[str] = ()) -> list[Address]:
-    """The named server, or else every one that is enabled and usable. Never empty."""
+    """Return the named server of a config file, or else all that are enabled and usable."""
     from readroom.client.config import files
 
-    extra, entries = _given(headers), files.entries(path)
+    extra, entries = _parse_headers(headers), files.entries(path)
     if not entries:
         raise SetupError(f"{path} has no MCP servers for this folder. Give another config file.")
     names = one_line(", ".join(entries), 1000)
@@ -52,7 +53,7 @@ def in_config(path: str, server: str | None, headers: Sequence[str] = ()) -> lis
     for entry in (one for one in wanted if not one.is_disabled):
         try:
             address = dataclasses.replace(entry.address(), name=one_line(entry.name))
-            found.append(_checked(address, extra) if isinstance(address, Remote) else address)
+            found.append(_with_headers(address, extra) if isinstance(address, Remote) else address)
         except SetupError as error:
             problems.append(f"{entry.name!r} in {path} cannot be used. {error}")
     if not found:
@@ -66,7 +67,7 @@ def in_config(path: str, server: str | None, headers: Sequence[str] = ()) -> lis
     return found
 
 
-def _short(word: str) -> str | None:
+def _package_name(word: str) -> str | None:
     found = _PACKAGE.fullmatch(re.split(r"[/\\]", word)[-1])
     return found[1][:64] if found else None
 
@@ -83,14 +84,14 @@ def _host(url: str) -> str:
     raise SetupError("The server's URL is not valid. Write it as https://HOST[:PORT]/PATH.")
 
 
-def _given(headers: Sequence[str]) -> dict[str, str]:
+def _parse_headers(headers: Sequence[str]) -> dict[str, str]:
     parts = [header.partition(":") for header in headers]
     if not all(colon for _, colon, _ in parts):
         raise SetupError("A --header has no colon. Write it as 'NAME: VALUE'.")
     return {name.strip(): variables.expand(value) for name, _, value in parts}
 
 
-def _checked(remote: Remote, extra: Mapping[str, str]) -> Remote:
+def _with_headers(remote: Remote, extra: Mapping[str, str]) -> Remote:
     _host(remote.url)
     headers = {}
     for name, value in (*remote.headers.items(), *extra.items()):

@@ -23,7 +23,7 @@ def from_environment(name: str) -> str:
 
 
 def expand(text: str, given: Mapping[str, str] | None = None) -> str:
-    """`given` comes before the environment. What is filled in is not expanded again."""
+    """Replace each variable in the text, once, from `given` or else from the environment."""
 
     def value(found: re.Match[str]) -> str:
         if found["asked"]:

@@ -6,12 +6,13 @@ from readroom.core.json import Json, as_object
 from readroom.wire.revisions import META_VERSION
 
 
-class Routing:
+class RoutingHeaders:
     def __init__(self) -> None:
         self._agreed_version: str | None = None
         self._mirrored: dict[str, dict[tuple[str, ...], str]] = {}  # Arguments, by tool.
 
     def learn(self, method: str | None, result: Json) -> None:
+        """Remember from a result the agreed version, or which tool arguments go in headers."""
         if method == "initialize" and isinstance(result.get("protocolVersion"), str):
             self._agreed_version = inbound.encode_header_value(result["protocolVersion"])
         elif method == "tools/list" and isinstance(result.get("tools"), list):

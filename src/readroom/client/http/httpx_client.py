@@ -12,10 +12,10 @@ from typing import Any
 
 import httpx2
 from mcp.client.oauth import OAuthError
-from mcp.shared._per_request_error import PerRequestError
 
 from readroom.client.address import Remote
 from readroom.client.http.oauth import SignIn
+from readroom.client.http.sdk_compat import PerRequestError
 from readroom.core import limits
 from readroom.core.humanize import size
 from readroom.wire import messages
@@ -25,7 +25,7 @@ _GIVE_TOKEN = "give a token with --header 'Authorization: Bearer ${TOKEN}'"
 
 
 class RequestFailed(PerRequestError):
-    """Fails one request. Both transports hand it back as the cause of an error reply."""
+    """The failure of one request. The SDK's transports return it as an error reply's cause."""
 
     def __init__(self, reason: str, status: int = 0, error: Any = None) -> None:
         super().__init__(reason)
@@ -46,8 +46,8 @@ def not_mcp(name: str, status: int = 0) -> str:
     return f"{name} {what}. Check the URL: its path often ends in /mcp or /sse."
 
 
-class Web(httpx2.AsyncClient):
-    """Calls `end` with the reason when the link cannot go on."""
+class HttpxClient(httpx2.AsyncClient):
+    """An httpx client that limits replies, and calls `end` when the session cannot go on."""
 
     def __init__(
         self, address: Remote, sign_in: SignIn | None, end: Callable[[str], None], legacy: bool
@@ -58,39 +58,39 @@ class Web(httpx2.AsyncClient):
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             # Every call in flight holds a connection, some for hours.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-            event_hooks={"request": [self._leaving]},
+            event_hooks={"request": [self._on_request]},
         )
         self._name, self._sign_in, self._end, self._legacy = address.name, sign_in, end, legacy
         self._had_stream = False
 
-    async def send(self, request: httpx2.Request, **how: Any) -> httpx2.Response:
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         try:
-            response = await super().send(request, **how)
+            response = await super().send(request, **options)
             kind = response.headers.get("content-type", "").lower()
             if response.is_success and kind.startswith("text/event-stream"):
                 self._had_stream |= request.method == "GET"
                 return response
-            response = await self._bounded(response)
+            response = await self._read_limited(response)
         except (httpx2.RequestError, OAuthError) as error:
-            reason = self._unreachable(error)
-            if reason and self._matters(request):
+            reason = self._explain_fatal(error)
+            if reason and self._is_essential(request):
                 self._end(reason)
             raise RequestFailed(reason or dropped(self._name)) from None
-        if self._matters(request) and not response.has_redirect_location:
-            self._check(request, response)
+        if self._is_essential(request) and not response.has_redirect_location:
+            self._raise_for_status(request, response)
         return response
 
-    async def _leaving(self, request: httpx2.Request) -> None:
+    async def _on_request(self, request: httpx2.Request) -> None:
         if self._sign_in and "authorization" in request.headers:
             self._sign_in.is_waiting = False
 
-    def _matters(self, request: httpx2.Request) -> bool:
-        """Streamable HTTP's own stream is optional, and servers decline it with any status."""
+    def _is_essential(self, request: httpx2.Request) -> bool:
+        """Return False for a request that may fail harmlessly, such as the optional GET stream."""
         if request.method == "GET":
             return self._legacy or self._had_stream
         return request.method == "POST"
 
-    async def _bounded(self, response: httpx2.Response) -> httpx2.Response:
+    async def _read_limited(self, response: httpx2.Response) -> httpx2.Response:
         body = bytearray()
         async with contextlib.aclosing(response):
             async for chunk in response.aiter_bytes():
@@ -105,7 +105,7 @@ class Web(httpx2.AsyncClient):
         whole.next_request = response.next_request
         return whole
 
-    def _check(self, request: httpx2.Request, response: httpx2.Response) -> None:
+    def _raise_for_status(self, request: httpx2.Request, response: httpx2.Response) -> None:
         status, name = response.status_code, self._name
         if status < 400:
             return
@@ -127,8 +127,8 @@ class Web(httpx2.AsyncClient):
         self._end(reason)
         raise RequestFailed(reason)
 
-    def _unreachable(self, error: BaseException) -> str | None:
-        """None if only this request's connection broke."""
+    def _explain_fatal(self, error: BaseException) -> str | None:
+        """Return why the server cannot be reached, or None if only this one request broke."""
         if isinstance(error, OAuthError):
             if error.reason in ("access_denied", "expired"):
                 return f"The sign-in to {self._name} was declined or not finished. Try again."

@@ -14,18 +14,18 @@ from readroom.core.log import warn
 
 class SignIn(BrowserAuth):
     def __init__(self, server_name: str) -> None:
-        super().__init__("readroom", store=_store(), open_url=self._ask)
+        super().__init__("readroom", store=_store(), open_url=self._prompt_user)
         self._server_name = server_name
         self.is_waiting = False
 
-    async def _ask(self, url: str) -> None:
+    async def _prompt_user(self, url: str) -> None:
         self.is_waiting = True
         warn(f"{self._server_name} asks you to sign in. If no browser opens, visit {url}")
         threading.Thread(target=_open_browser, args=(url,), daemon=True).start()
 
 
 def _store() -> FileOAuthStore | None:
-    """None keeps tokens in memory, so that a read-only home only means signing in each time."""
+    """Return the token store on disk, or None to keep tokens in memory if it is not writable."""
     folder = platformdirs.user_cache_path("readroom", appauthor=False) / "sign-in"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -37,7 +37,7 @@ def _store() -> FileOAuthStore | None:
 
 def _open_browser(url: str) -> None:
     # In a process of its own, as a browser would inherit the streams that carry the protocol.
-    nowhere = subprocess.DEVNULL
+    null = subprocess.DEVNULL
     with contextlib.suppress(OSError):
         command = [sys.executable, "-I", "-m", "webbrowser", "-t", url]
-        subprocess.run(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, check=False)
+        subprocess.run(command, stdin=null, stdout=null, stderr=null, check=False)

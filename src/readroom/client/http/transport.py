@@ -1,4 +1,4 @@
-"""A link over Streamable HTTP or legacy SSE: the SDK's transports, on a thread of their own."""
+"""Connect over Streamable HTTP or legacy SSE, by the SDK's transports on a thread of their own."""
 
 import asyncio
 import contextlib
@@ -17,7 +17,7 @@ from mcp_types import jsonrpc_message_adapter
 
 from readroom.client.address import Remote
 from readroom.client.http import httpx_client
-from readroom.client.http.headers import Routing
+from readroom.client.http.headers import RoutingHeaders
 from readroom.client.http.oauth import SignIn
 from readroom.client.transport import Events
 from readroom.core import limits
@@ -34,39 +34,39 @@ _NOT_A_MESSAGE = (
     "Unexpected content type",
 )
 
-# They log URLs and tracebacks. What matters of that arrives as an event.
+# They log URLs and tracebacks. Failures reach us as an event.
 for _name in ("mcp.client", "httpx2", "httpcore2"):
     logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
-class RemoteLink:
+class HttpTransport:
     def __init__(self, address: Remote, events: Events) -> None:
         self._address, self._events = address, events
-        self._routing = Routing()
+        self._routing = RoutingHeaders()
         self._sign_in: SignIn | None = None
-        self._asked: dict[Any, Json] = {}  # Requests in flight, by id.
+        self._in_flight: dict[Any, Json] = {}  # Requests in flight, by id.
         self._outbox: asyncio.Queue[Json] = asyncio.Queue()
         self._legacy = address.transport == "sse"
         self._scope: anyio.CancelScope | None = None
-        self._is_over = False
+        self._is_closed = False
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._run, name="readroom remote", daemon=True)
         self._thread.start()
 
     @property
     def waits_for_user(self) -> bool:
-        return not self._is_over and self._sign_in is not None and self._sign_in.is_waiting
+        return not self._is_closed and self._sign_in is not None and self._sign_in.is_waiting
 
     def send(self, message: Json) -> None:
-        self._soon(lambda: self._outbox.put_nowait(message))
+        self._call_soon(lambda: self._outbox.put_nowait(message))
 
     def close(self) -> None:
-        self._is_over = True
-        self._soon(self._stop)
+        self._is_closed = True
+        self._call_soon(self._stop)
         if threading.current_thread() is not self._thread:
             self._thread.join(_CLOSE_SECONDS)
 
-    def _soon(self, action: Callable[[], None]) -> None:
+    def _call_soon(self, action: Callable[[], None]) -> None:
         with contextlib.suppress(RuntimeError):  # The loop has ended.
             self._loop.call_soon_threadsafe(action)
 
@@ -76,8 +76,8 @@ class RemoteLink:
 
     def _end(self, reason: str) -> None:
         self._stop()
-        if not self._is_over:
-            self._is_over = True
+        if not self._is_closed:
+            self._is_closed = True
             self._events.closed(reason)
 
     def _run(self) -> None:
@@ -92,16 +92,16 @@ class RemoteLink:
             if not has_header and "@" not in urlsplit(address.url).netloc:
                 self._sign_in = SignIn(address.name)
             if not self._legacy:
-                await self._carry()
+                await self._exchange_messages()
             if self._legacy:  # From the start, or as the fallback.
-                await self._carry()
+                await self._exchange_messages()
         except Exception as error:
             self._end(self._explain(error))
 
     @contextlib.asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
         url, most = self._address.url, limits.REPLY_BYTES
-        client = httpx_client.Web(self._address, self._sign_in, self._end, self._legacy)
+        client = httpx_client.HttpxClient(self._address, self._sign_in, self._end, self._legacy)
         if self._legacy:
             factory: Any = lambda **_: client  # noqa: E731
             async with sse_client(url, httpx_client_factory=factory, max_sse_event_size=most) as io:
@@ -113,9 +113,9 @@ class RemoteLink:
             async with client, transport as io:
                 yield io
 
-    async def _carry(self) -> None:
+    async def _exchange_messages(self) -> None:
         with anyio.CancelScope() as self._scope:
-            if self._is_over:
+            if self._is_closed:
                 return
             async with (
                 self._transport() as (incoming, outgoing),
@@ -123,7 +123,7 @@ class RemoteLink:
             ):
                 tasks.start_soon(self._write, outgoing)
                 async for item in incoming:
-                    self._take(item)
+                    self._receive(item)
                 tasks.cancel_scope.cancel()
             if not self._scope.cancel_called:
                 self._end(httpx_client.dropped(self._address.name))
@@ -141,61 +141,61 @@ class RemoteLink:
                     self._events.failed(message["id"], reason)
                 continue
             if is_request:
-                self._asked[message["id"]] = message
+                self._in_flight[message["id"]] = message
             elif message.get("method") == "notifications/cancelled":
                 with contextlib.suppress(LookupError, TypeError):
-                    del self._asked[message["params"]["requestId"]]
+                    del self._in_flight[message["params"]["requestId"]]
             metadata = ClientMessageMetadata(headers=self._routing.headers(message))
             await outgoing.send(SessionMessage(typed, metadata))
 
-    def _take(self, item: SessionMessage | Exception) -> None:
-        if self._is_over:
+    def _receive(self, item: SessionMessage | Exception) -> None:
+        if self._is_closed:
             return
         if isinstance(item, Exception):
             if not isinstance(item, httpx2.RequestError):  # The end of the stream follows that.
                 self._events.noise("An event that is not a JSON-RPC message.")
             return
         message = item.message.model_dump(by_alias=True, exclude_unset=True)
-        request = None if "method" in message else self._asked.pop(message.get("id"), None)
+        request = None if "method" in message else self._in_flight.pop(message.get("id"), None)
         if request and "error" in message:
-            self._refused(request, message, item.metadata)
+            self._receive_error(request, message, item.metadata)
             return
         if request:
             self._routing.learn(request["method"], message["result"])
         self._events.received(message)
 
-    def _refused(self, request: Json, reply: Json, metadata: object) -> None:
-        """Tell the server's own errors from those that the transport made up."""
-        name, method, said = self._address.name, request["method"], reply["error"]["message"]
-        trouble = getattr(metadata, "cause", None)
-        if not isinstance(trouble, httpx_client.RequestFailed):
-            if _OVERSIZED in said:
-                trouble = httpx_client.RequestFailed(httpx_client.too_large(name))
-            elif said.startswith(_NOT_A_MESSAGE):
-                trouble = httpx_client.RequestFailed(httpx_client.not_mcp(name))
+    def _receive_error(self, request: Json, reply: Json, metadata: object) -> None:
+        """Pass on a server's error reply, or explain one that the SDK made up for a failure."""
+        name, method, text = self._address.name, request["method"], reply["error"]["message"]
+        cause = getattr(metadata, "cause", None)
+        if not isinstance(cause, httpx_client.RequestFailed):
+            if _OVERSIZED in text:
+                cause = httpx_client.RequestFailed(httpx_client.too_large(name))
+            elif text.startswith(_NOT_A_MESSAGE):
+                cause = httpx_client.RequestFailed(httpx_client.not_mcp(name))
             elif metadata is None:
                 self._events.received(reply)
                 return
             elif method == "server/discover":
-                trouble = httpx_client.RequestFailed(httpx_client.dropped(name))
+                cause = httpx_client.RequestFailed(httpx_client.dropped(name))
             else:
                 self._end(httpx_client.dropped(name))
                 return
-        is_new = trouble.error and trouble.error["code"] == UNSUPPORTED_VERSION
-        turned_away = method == "initialize" and 400 <= trouble.status < 500 and not is_new
-        if turned_away and self._address.transport == "auto" and not self._legacy:
+        wants_newer = cause.error and cause.error["code"] == UNSUPPORTED_VERSION
+        is_rejected = method == "initialize" and 400 <= cause.status < 500 and not wants_newer
+        if is_rejected and self._address.transport == "auto" and not self._legacy:
             self._legacy = True
             self._stop()
             # After the cancellation has been delivered, or the old writer would take it.
             self._loop.call_soon(self._outbox.put_nowait, request)
-        elif trouble.error:
-            self._events.received({**reply, "error": trouble.error})
+        elif cause.error:
+            self._events.received({**reply, "error": cause.error})
         elif method == "server/discover":
-            self._events.received(failure(request["id"], RpcError(METHOD_NOT_FOUND, str(trouble))))
-        elif turned_away:
-            self._end(httpx_client.not_mcp(name, trouble.status))
+            self._events.received(failure(request["id"], RpcError(METHOD_NOT_FOUND, str(cause))))
+        elif is_rejected:
+            self._end(httpx_client.not_mcp(name, cause.status))
         else:
-            self._events.failed(request["id"], str(trouble))
+            self._events.failed(request["id"], str(cause))
 
     def _explain(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):

@@ -6,10 +6,11 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from readroom.client.address import Address
 from readroom.client.client import Client, is_not_found
 from readroom.client.session import Identity
 from readroom.client.transport import Unreachable
-from readroom.core import humanize, log, uris
+from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound
 from readroom.core.json import Json, as_object
@@ -35,22 +36,28 @@ _MOST_LINK_HINTS = 10
 
 
 class Bridge(Handlers):
-    def __init__(self, client: Client, tool_prefix: str = "", *, is_shared: bool = False) -> None:
-        """A shared bridge has many clients, so its server is introduced to none of them."""
+    def __init__(
+        self,
+        address: Address,
+        timeout: float | None,
+        tool_prefix: str = "",
+        *,
+        is_shared: bool = False,
+    ) -> None:
         self._is_shared = is_shared
-        self.tool_schemas: dict[str, Json] = {}
-        self._client, self._upstream, self._relay = client, Upstream(client), Relay(client)
+        self._downstream = Downstream()
+        self._client = client = Client(address, timeout, self._downstream)
+        self._relay = Relay(client, self._downstream)
+        self._upstream = Upstream(client, self._relay.read_for_tool)
         super().__init__(ToolRegistry([self._upstream], tool_prefix), _LISTS)
         self._is_readroom: bool | None = None
         self._knows_tools = self._is_introduced = False
         self._typed: list[str] = []
-        self._upstream.request = self._request_for_tool
         self.methods |= {
             "completion/complete": self._relayed("completion/complete"),
             "logging/setLevel": self._relay.set_level,
         }
-        client.on_notification.append(self._from_upstream)
-        client.on_loss = log.warn
+        client.add_notification_listener(self._from_upstream)
 
     def close(self) -> None:
         self._client.close()
@@ -62,7 +69,7 @@ class Bridge(Handlers):
         if not self._is_introduced and request.revision.stateless:
             # It sent no discover, so it cannot be steered, nor asked by an older server.
             self._introduce(_identity_in(request.params)._replace(capabilities={}))
-        request.call.context = request
+        request.call.attach(request)
         return super().handle(method, request)
 
     def greeting(self, method: str, request: Request) -> Json:
@@ -73,11 +80,11 @@ class Bridge(Handlers):
                 as_object(params.get("capabilities")),
             )
             identity = Identity(info or Identity().info, capabilities, request.revision)
-            self._relay.downstream = Downstream(request.notify, request.ask)
+            self._downstream.open_session(request)
         else:
             identity = _identity_in(params)
         self._introduce(identity)
-        greeting = self._client.greeting()
+        greeting = self._client.handshake()
         needs_requests = any(name in identity.capabilities for name in revisions.CALLBACKS)
         if request.revision.stateless and not greeting.revision.stateless and needs_requests:
             raise RpcError(revisions.METHOD_NOT_FOUND, "This server begins with `initialize`.")
@@ -95,29 +102,23 @@ class Bridge(Handlers):
 
     def notified(self, method: str, params: Json) -> None:
         try:
-            channel = self._client.channel()
+            session = self._client.session()
         except Unreachable:
             return
         if method == "notifications/initialized":
-            self._upstream.subscriptions.follow_lists()
-        elif not (channel.greeting.revision.stateless and method.startswith("notifications/roots")):
-            channel.notify(method, params)
+            self._upstream.subscriptions.watch_lists()
+        elif not (
+            session.handshake.revision.stateless and method.startswith("notifications/roots")
+        ):
+            session.notify(method, params)
 
     def _introduce(self, identity: Identity) -> None:
         self._is_introduced = True
         if not self._is_shared:
-            self._client.reintroduce(identity)
+            self._client.set_identity(identity)
 
     def _relayed(self, method: str) -> Callable[[Request], Json]:
         return lambda request: self._relay.forward(method, request)
-
-    def _request_for_tool(self, method: str, params: Json, call: Call) -> Json:
-        request: Request = call.context
-        inputs = {k: v for k, v in request.params.items() if k in revisions.CARRIED_ON_RETRY}
-        result = self._relay.forward(method, request, {**params, **inputs})
-        if result.get("resultType") == "input_required":
-            raise Interruption(result)
-        return result
 
     def _over_readroom(self, call: Call) -> bool:
         """Then it already has the index and the tools, and this is only a relay."""
@@ -129,7 +130,7 @@ class Bridge(Handlers):
         return self._is_readroom
 
     def _listen(self, request: Request) -> None:
-        self._upstream.subscriptions.follow_lists()
+        self._upstream.subscriptions.watch_lists()
         super()._listen(request)
 
     def _list(self, request: Request) -> Json:
@@ -137,7 +138,7 @@ class Bridge(Handlers):
             return self._relay.forward("resources/list", request)
         result = super()._list(request)
         if problem := self._upstream.warning:
-            self._client.say_once(problem)
+            self._client.warn_once(problem)
         return result
 
     def _read(self, request: Request) -> Json:
@@ -154,7 +155,9 @@ class Bridge(Handlers):
             raise
         items = result.get("contents")
         if isinstance(items, list) and items:
-            mended = [repairs.item(as_object(item), uri, self._upstream.repaired) for item in items]
+            mended = [
+                repairs.item(as_object(item), uri, self._upstream.warn_of_repair) for item in items
+            ]
             return {**result, "contents": mended}
         if result.get("resultType", "complete") == "complete" and (
             items is None or request.revision.stateless
@@ -221,11 +224,11 @@ class Bridge(Handlers):
                 ).start()
         elif method == UPDATED:
             # A server may also tell of a part of what was subscribed to.
-            is_older = self._relay.downstream is not None
-            if is_older and not self._upstream.subscriptions.follows(str(params.get("uri"))):
-                self._relay.pass_down(method, params)
+            is_older = self._downstream.has_session
+            if is_older and not self._upstream.subscriptions.is_subscribed(str(params.get("uri"))):
+                self._downstream.notify(method, params)
         elif method != "notifications/subscriptions/acknowledged":
-            self._relay.pass_down(method, params)
+            self._downstream.notify(method, params)
 
     def _recheck_tools(self, call: Call) -> None:
         if list(self.tools.offered(call)) != self._typed:

@@ -1,20 +1,22 @@
-"""Carry requests to an upstream server, and what it says meanwhile back, across eras.
+"""Forward requests to the upstream server, and route what it sends back to the right client.
 
-A newer server asks for input by a result, and an older client expects a request, so that is
-translated. The opposite case is avoided: the bridge steers such a client to the older era.
+A stateless server asks for input with a result, and a client that began with `initialize` expects
+a request, so one is translated into the other. The opposite case never arises, because the bridge
+steers such a client to `initialize`.
 """
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+import sys
+from collections.abc import Iterator
 
 from readroom.client.client import Client
-from readroom.client.session import Channel
+from readroom.client.session import ClientSession, Observer
+from readroom.core import humanize, log
 from readroom.core.call import Call
-from readroom.core.errors import Unreadable
+from readroom.core.errors import Interruption, Unreadable
 from readroom.core.json import Json, as_object
-from readroom.server.handlers import Notify, Request
+from readroom.server.handlers import Request
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError
 
@@ -23,108 +25,135 @@ _MOST_ROUNDS = 20
 _PROGRESS, _LOG = "notifications/progress", "notifications/message"
 
 
-class Downstream(NamedTuple):
-    """The way to a client of the older era, outside any one request."""
+class Downstream(Observer):
+    """The bridge's clients. Delivers the upstream server's requests and notifications to them."""
 
-    notify: Notify
-    ask: Callable[[str, Json, Call], Json]
-
-
-class Relay:
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self.downstream: Downstream | None = None
-        self._log_level: str | None = None
+    def __init__(self) -> None:
+        self._initialize: Request | None = None  # Reaches its client outside of any request.
         self._in_flight: dict[int, Request] = {}
         self._by_token: dict[object, tuple[Request, object]] = {}
         self._numbers = itertools.count()
-        client.on_request = self._asked
-        client.on_ready.append(self._restore_level)
 
-    def forward(self, method: str, request: Request, params: Json | None = None) -> Json:
-        with self._tracked(request, request.params if params is None else params) as first:
-            sent = first
-            for _ in range(_MOST_ROUNDS):
-                result = self._client.request(method, sent, request.call)
-                if result.get("resultType") != "input_required" or request.revision.stateless:
-                    return result
-                sent = {**first, **self._inputs(result, request.call)}
-        raise Unreadable(f"{self._client.name} asked for input over {_MOST_ROUNDS} times in a row.")
+    @property
+    def has_session(self) -> bool:
+        return self._initialize is not None
 
-    def set_level(self, request: Request) -> Json:
-        level = request.params.get("level")
-        stateless = self._client.greeting().revision.stateless
-        result = {} if stateless else self.forward("logging/setLevel", request)
-        self._log_level = level if level in _LEVELS else self._log_level
-        return result
+    def open_session(self, initialize: Request) -> None:
+        self._initialize = initialize
 
-    def pass_down(self, method: str, params: Json) -> None:
-        """A notification from the server goes to the one client that it is meant for."""
+    @contextlib.contextmanager
+    def tracking(self, request: Request, meta: Json) -> Iterator[Json]:
+        """Record a request as in flight, and yield its `_meta` with a unique progress token."""
+        number, token = next(self._numbers), meta.get("progressToken")
+        unique = token if isinstance(token, int | str) else None
+        # Clients that share a server may choose the same token.
+        entry = request, token
+        if unique is not None and self._by_token.setdefault(unique, entry) is not entry:
+            unique = f"readroom-{number}"
+            self._by_token[unique] = entry
+            meta = {**meta, "progressToken": unique}
+        self._in_flight[number] = request
+        try:
+            yield meta
+        finally:
+            del self._in_flight[number]
+            self._by_token.pop(unique, None)
+
+    def notify(self, method: str, params: Json) -> None:
+        """Send a notification from the server to the one client that it is meant for."""
+        requests = list(self._in_flight.values())
         if method == _PROGRESS:
             token = params.get("progressToken")
             if isinstance(token, int | str) and (found := self._by_token.get(token)):
-                found[0].notify(method, {**params, "progressToken": found[1]})
-        elif self.downstream:
-            (self._way_down() if method == _LOG else self.downstream).notify(method, params)
-        elif len(callers := list(self._in_flight.values())) == 1 or self._one_client(callers):
-            # With no connection to send it on, it can only ride on a request.
-            for request in callers:
-                if method != _LOG or _wants(request, params.get("level")):
+                request, original_token = found
+                request.notify(method, {**params, "progressToken": original_token})
+        elif self._initialize:
+            # Over HTTP, a client is sure to be reading only the streams of its requests.
+            (requests[0] if requests and method == _LOG else self._initialize).notify(
+                method, params
+            )
+        elif all(request.listener is requests[0].listener for request in requests):
+            # A stateless client can be reached only through a request that is in flight.
+            for request in requests:
+                if method != _LOG or _wants_log(request, params.get("level")):
                     request.notify(method, params)
                     break
 
-    def _way_down(self) -> Downstream:
-        """Over HTTP, a client is sure to be reading only the streams of its requests."""
-        for request in list(self._in_flight.values()):
-            return Downstream(request.notify, request.ask)
-        assert self.downstream is not None
-        return self.downstream
+    def request(self, method: str, params: Json, call: Call) -> Json:
+        if self._initialize is None:
+            raise RpcError(revisions.METHOD_NOT_FOUND, f"This client takes no {method} request.")
+        return [*self._in_flight.values(), self._initialize][0].ask(method, params, call)
 
-    @staticmethod
-    def _one_client(callers: list[Request]) -> bool:
-        return all(request.listener is callers[0].listener for request in callers)
+    def stderr(self, text: str) -> None:
+        sys.stderr.write(humanize.escape_controls(text.replace("\r\n", "\n")))
 
-    @contextlib.contextmanager
-    def _tracked(self, request: Request, params: Json) -> Iterator[Json]:
-        number, meta = next(self._numbers), dict(as_object(params.get("_meta")))
-        token = ours = meta.get("progressToken")
-        if isinstance(token, int | str):
-            # Clients that share a server may choose the same token.
-            if self._by_token.setdefault(token, (request, token))[0] is not request:
-                ours = meta["progressToken"] = f"readroom-{number}"
-                self._by_token[ours] = request, token
-        else:
-            ours = None
-        if not request.revision.stateless and self._client.greeting().revision.stateless:
-            meta[revisions.META_LOG_LEVEL] = self._log_level or _LEVELS[0]
-        self._in_flight[number] = request
-        try:
-            yield {**params, "_meta": meta} if meta else params
-        finally:
-            del self._in_flight[number]
-            self._by_token.pop(ours, None)
+    def lost(self, reason: str) -> None:
+        with contextlib.suppress(OSError):
+            log.warn(reason)
 
-    def _inputs(self, result: Json, call: Call) -> Json:
-        answers = {}
+
+class Relay:
+    """Forwards the requests of the bridge's clients to the upstream server."""
+
+    def __init__(self, client: Client, downstream: Downstream) -> None:
+        self._client, self._downstream = client, downstream
+        self._log_level: str | None = None
+        client.add_session_listener(self._restore_level)
+
+    def forward(self, method: str, request: Request, params: Json | None = None) -> Json:
+        """Return the server's result, answering its requests for input for an older client."""
+        params = request.params if params is None else params
+        meta = as_object(params.get("_meta"))
+        if not request.revision.stateless and self._client.handshake().revision.stateless:
+            meta = {**meta, revisions.META_LOG_LEVEL: self._log_level or _LEVELS[0]}
+        with self._downstream.tracking(request, meta) as meta:
+            inputs: Json = {}
+            params = {**params, "_meta": meta} if meta else params
+            for _ in range(_MOST_ROUNDS):
+                result = self._client.request(method, {**params, **inputs}, request.call)
+                if result.get("resultType") != "input_required" or request.revision.stateless:
+                    return result
+                inputs = self._ask_for_inputs(result, request.call)
+        raise Unreadable(f"{self._client.name} asked for input over {_MOST_ROUNDS} times in a row.")
+
+    def read_for_tool(self, params: Json, call: Call) -> Json:
+        """Forward a read that one of readroom's tools makes during a client's `tools/call`.
+
+        Raises `Interruption` to abandon the tool if a stateless client must give input first.
+        """
+        request = call.attached(Request)
+        assert request is not None
+        inputs = {k: v for k, v in request.params.items() if k in revisions.CARRIED_ON_RETRY}
+        result = self.forward("resources/read", request, {**params, **inputs})
+        if result.get("resultType") == "input_required":
+            raise Interruption(result)
+        return result
+
+    def set_level(self, request: Request) -> Json:
+        """Handle `logging/setLevel`, and remember the level for later requests and restarts."""
+        stateless = self._client.handshake().revision.stateless
+        result = {} if stateless else self.forward("logging/setLevel", request)
+        if (level := request.params.get("level")) in _LEVELS:
+            self._log_level = level
+        return result
+
+    def _ask_for_inputs(self, result: Json, call: Call) -> Json:
+        """Ask the client for what an `input_required` result needs. Return the retry's params."""
+        responses = {}
         for key, asked in as_object(result.get("inputRequests")).items():
             method, params = as_object(asked).get("method"), as_object(asked).get("params")
             params = as_object(params)
-            if params.get("mode") == "url":  # The older era requires an id here.
+            if params.get("mode") == "url":  # Older revisions require an id here.
                 params = {"elicitationId": key, **params}
-            answers[key] = self._asked(str(method), params, call)
+            responses[key] = self._downstream.request(str(method), params, call)
         state = {"requestState": result["requestState"]} if "requestState" in result else {}
-        return {"inputResponses": answers, **state}
+        return {"inputResponses": responses, **state}
 
-    def _asked(self, method: str, params: Json, call: Call) -> Json:
-        if self.downstream is None:
-            raise RpcError(revisions.METHOD_NOT_FOUND, f"This client takes no {method} request.")
-        return self._way_down().ask(method, params, call)
-
-    def _restore_level(self, channel: Channel) -> None:
-        if self._log_level and not channel.greeting.revision.stateless:
-            channel.start("logging/setLevel", {"level": self._log_level})
+    def _restore_level(self, session: ClientSession) -> None:
+        if self._log_level and not session.handshake.revision.stateless:
+            session.start("logging/setLevel", {"level": self._log_level})
 
 
-def _wants(request: Request, level: object) -> bool:
+def _wants_log(request: Request, level: object) -> bool:
     least = as_object(request.params.get("_meta")).get(revisions.META_LOG_LEVEL)
     return least in _LEVELS and level in _LEVELS[_LEVELS.index(least) :]

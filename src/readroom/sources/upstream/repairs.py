@@ -1,4 +1,4 @@
-"""Mend what a server sent, where it can have only one meaning. All else stays as it was."""
+"""Repair what a server sent, where it can have only one meaning. All else is left unchanged."""
 
 import base64
 import binascii
@@ -9,7 +9,7 @@ from readroom.core.json import Json, as_object
 from readroom.core.source import Body, MemoryBody
 from readroom.formats import mime
 
-type Say = Callable[[str], object]
+type Report = Callable[[str], object]  # Receives a description of each repair.
 
 _FIELD_TYPES = {
     **dict.fromkeys(("name", "title", "description", "mimeType"), str),
@@ -20,56 +20,53 @@ _FIELD_TYPES = {
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 
 
-def row(sent: Json, key: str, say: Say) -> Json | None:
-    """A listed resource or template. One bad field makes strict clients drop the whole page."""
+def row(sent: Json, key: str, report: Report) -> Json | None:
+    """Return a listed resource or template without invalid fields, or None if it has no `key`."""
     if not isinstance(sent.get(key), str) or not sent[key]:
-        say(f"an entry with no {key} is left out")
+        report(f"an entry with no {key} is left out")
         return None
-    mended = {k: v for k, v in sent.items() if isinstance(v, _FIELD_TYPES.get(k, object))}
-    if len(mended) < len(sent):
-        say("fields that are null or of the wrong type are left out")
-    if not mended.get("name"):
-        say("an entry with no name gets its URI as one")
-        mended["name"] = sent[key]
-    return mended
+    repaired = {k: v for k, v in sent.items() if isinstance(v, _FIELD_TYPES.get(k, object))}
+    if len(repaired) < len(sent):
+        report("fields that are null or of the wrong type are left out")
+    if not repaired.get("name"):
+        report("an entry with no name gets its URI as one")
+        repaired["name"] = sent[key]
+    return repaired
 
 
-def tool(sent: Json, say: Say) -> Json:
+def tool(sent: Json, report: Report) -> Json:
     schema = sent.get("inputSchema")
     if isinstance(schema, dict) and "type" in schema:
         return sent
-    say('a tool schema gets its missing "type": "object"')
-    return {
-        **sent,
-        "inputSchema": {**as_object(schema), "type": "object"},
-    }
+    report('a tool schema gets its missing "type": "object"')
+    return {**sent, "inputSchema": {**as_object(schema), "type": "object"}}
 
 
-def item(sent: Json, uri: str, say: Say) -> Json:
-    """One of a read's `contents`."""
+def item(sent: Json, uri: str, report: Report) -> Json:
+    """Return an item of a read's `contents`, with a URI and with standard base64."""
     if not isinstance(sent.get("uri"), str):
-        say("content with no URI gets the one that was asked for")
+        report("content with no URI gets the one that was asked for")
         sent = {**sent, "uri": uri}
     blob = sent.get("blob")
     if isinstance(blob, str) and strict_base64(blob) is None and (data := any_base64(blob)):
-        say("base64 with the wrong alphabet, padding, line breaks or prefix is rewritten")
+        report("base64 with the wrong alphabet, padding, line breaks or prefix is rewritten")
         sent = {**sent, "blob": base64.b64encode(data).decode()}
     return sent
 
 
 def body(sent: Json) -> Body | None:
-    """A content item as the tools use it, with a picture that hides in base64 brought out."""
+    """Return a content item as a `Body`, decoding a base64 file in it. None if it has no data."""
     declared = sent["mimeType"] if isinstance(sent.get("mimeType"), str) else None
     text, blob = sent.get("text"), sent.get("blob")
     if isinstance(text, str) and (text or not blob):
         is_binary = declared is not None and not mime.is_textual(declared)
-        hidden = encoded_file(text) if is_binary or text.startswith("data:") else None
-        return MemoryBody(hidden or text, None if is_binary and not hidden else declared)
+        embedded = encoded_file(text) if is_binary or text.startswith("data:") else None
+        return MemoryBody(embedded or text, None if is_binary and not embedded else declared)
     data = any_base64(blob) if isinstance(blob, str) else None
     if data is None:
         return None
-    hidden = encoded_file(data.decode()) if data.isascii() else None
-    return MemoryBody(hidden or data, declared, name=str(sent.get("uri")))
+    embedded = encoded_file(data.decode()) if data.isascii() else None
+    return MemoryBody(embedded or data, declared, name=str(sent.get("uri")))
 
 
 def strict_base64(text: str) -> bytes | None:
@@ -80,6 +77,7 @@ def strict_base64(text: str) -> bytes | None:
 
 
 def any_base64(text: str) -> bytes | None:
+    """Decode base64 with any alphabet, padding, line breaks or `data:` prefix, or return None."""
     if (data := strict_base64(text)) is not None:
         return data
     plain = re.sub(r"^data:[^,]*;base64,|\s+", "", text).rstrip("=")
@@ -88,6 +86,6 @@ def any_base64(text: str) -> bytes | None:
 
 
 def encoded_file(text: str) -> bytes | None:
-    """The bytes, if the text is base64 of a file in a known binary format."""
+    """Return the bytes if the text is base64 of a file in a known binary format, or else None."""
     data = any_base64(text) if len(text) >= 24 else None
     return data if data and mime.signature(data[: mime.HEAD_BYTES]) else None
