@@ -8,8 +8,8 @@ import pytest
 from harness import ROOT
 from PIL import Image
 
-from readroom.check import check, rules_page
-from readroom.check.rules import RULES
+from readroom.check import check
+from readroom.check.rules import GROUPS, RULES
 from readroom.client.config.resolve import of_command
 
 URI = "x://a/one"
@@ -179,6 +179,25 @@ def test_a_server_that_cannot_run_twice_at_once_is_not_blamed(scripted, tmp_path
     )
     report = check(of_command([python, "-c", holds_lock, *script]))
     assert {one.rule for one in report.findings} <= {"slow-start"}
+
+
+RULES_HEAD = """\
+# Rules
+
+<!-- Generated from the rules by: UPDATE_DOCS=1 pytest tests/test_check.py -->
+
+What [`readroom check`](check.md) looks for. An **error** breaks the specification or makes content
+unusable, a **warning** is trouble in some clients, and a **note** is advice.
+"""
+
+
+def rules_page():
+    lines = [RULES_HEAD]
+    for group in GROUPS:
+        lines += [f"## {group.title}", "", "| Rule | Severity | Why | Fix |", "|---|---|---|---|"]
+        lines += [f"| `{r.name}` | {r.severity} | {r.reason} | {r.fix} |" for r in group.rules]
+        lines.append("")
+    return "\n".join(lines)
 
 
 def test_the_rules_page_is_current():

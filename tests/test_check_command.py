@@ -9,7 +9,7 @@ import pytest
 from harness import READROOM, ROOT, make, run
 from test_check import PNG, REFUSAL, TEMPLATE, TOKEN, URI, blob, server, text, two
 
-from readroom.check import natively
+from readroom.check.prediction import predict_read
 from readroom.check.secrets import Secrets
 from readroom.client.config.resolve import of_url
 from readroom.core import profiles
@@ -115,7 +115,7 @@ def test_predictions_follow_the_client_table(scripted):
 )
 def test_what_a_model_gets_of_one_read(client, item, is_listed, form):
     result = {"contents": [{"uri": URI, **item}]}
-    (arrival,) = natively(CLIENTS[client], URI, result, is_listed=is_listed)
+    (arrival,) = predict_read(CLIENTS[client], URI, result, is_listed=is_listed)
     assert arrival.form == form
 
 

@@ -18,7 +18,7 @@ from harness import PATIENCE, READROOM, ROOT, make, run
 from markdown_it import MarkdownIt
 
 from readroom.cli import COMMANDS, main
-from readroom.cli.commands.clients import shown, sources
+from readroom.cli.commands.clients import evidence_of, format_fact
 from readroom.core import limits, profiles
 from readroom.install.clients import known as apps
 
@@ -80,8 +80,8 @@ def test_the_readmes_client_table_is_current():
     }
     rows = [["Client", *columns.values()]]
     for client in profiles.known():
-        if sources(client)[0][0] == "run":
-            facts = (shown(client.fact(name)).replace("unknown", "?") for name in columns)
+        if evidence_of(client)[0][0] == "run":
+            facts = (format_fact(client.fact(name)).replace("unknown", "?") for name in columns)
             rows.append([client.title, *facts])
     head, *body = (f"| {' | '.join(row)} |\n" for row in rows)
     table = "".join([head, "|---" * len(rows[0]) + "|\n", *body])
@@ -270,20 +270,20 @@ reply | {REPLY_BYTES:MiB}
 the first {COMPLETED_TEMPLATES} one-variable
 hint | {CACHE_BYTES:MiB}
 config file | {client.config.files._MOST_BYTES:MiB}
-{sources.database.keyset.PAGE_ROWS} rows.
-after {sources.database.keyset.PAGE_CHARACTERS} characters
+{sources.database.resources.PAGE_ROWS} rows.
+after {sources.database.resources.PAGE_CHARACTERS} characters
 Cut at {sources.database.model.CELL_CHARACTERS} characters
 A query | {sources.database.model.QUERY_SECONDS} s
 write-ahead log, {sources.database.sqlite_engine._LOCKING_SECONDS} s
 Connecting | {sources.database.sqlalchemy_engine._CONNECT_SECONDS} s
 the next try waits {sources.database.sqlalchemy_engine._REST_SECONDS} s
 The last {install.backup._BACKUPS_KEPT} versions
-lists up to {UPSTREAM_ENTRIES} resources and reads up to {check.sampling.MOST_READS},
+lists up to {UPSTREAM_ENTRIES} resources and reads up to {check.transcript.MOST_READS},
 stops reading after {check.collect._KEPT_BYTES:MiB}
 no less than {check.collect._LEAST_START_SECONDS} s
 three timeouts or {check.collect._LEAST_SECONDS} s
-up to {chat.prompt._CATALOGUE} characters of templates
-The last {chat.server_state._MOST_FOLLOWED} resources
+up to {chat.prompt._CATALOG_CHARACTERS} characters of templates
+The last {chat.server_state._MOST_TRACKED} resources
 At most {chat.tools._MOST_TOOLS} of
 results are cut at {chat.tool_results._MOST_CHARACTERS} characters
 may make {chat.loop._MOST_REQUESTS} requests

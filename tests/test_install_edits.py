@@ -9,7 +9,7 @@ import pytest
 from readroom.client.config import files
 from readroom.core.errors import SetupError
 from readroom.install import clients, entries, wrapping
-from readroom.install.config_file import Document
+from readroom.install.config_file import ConfigFile
 from readroom.install.launch import Launch
 
 APPS = clients.known()
@@ -69,7 +69,7 @@ def yaml_file(pick, servers):
 
 
 def change(path, act):
-    document = Document(path)
+    document = ConfigFile(path)
     act(document)
     document.save()
     return {name: one.fields for name, one in files.entries(str(path)).items()}
@@ -90,7 +90,7 @@ def test_install_or_wrap_then_uninstall_gives_back_the_same_bytes(tmp_path, clie
         text = text.replace("\n", pick.choice(["\n", "\r\n"]))
         original = text.encode(pick.choice(["utf-8", "utf-8-sig", "utf-16"]))
         path.write_bytes(original)
-        fields = entries.spell(app, Launch("new", ["/p", *pick.sample(WORDS, 4)], {"K": "v"}))
+        fields = entries.build(app, Launch("new", ["/p", *pick.sample(WORDS, 4)], {"K": "v"}))
         found = change(path, lambda d: entries.add(app, d, "new", fields, False))
         assert found["new"].items() >= fields.items()
         assert list(found) == [*servers, "new"]
@@ -191,13 +191,13 @@ def test_an_edit_that_would_reach_through_a_yaml_alias_is_refused(tmp_path):
     path = tmp_path / "c.yaml"
     path.write_text("shared: &all\n- name: a\nmcpServers: *all\n", "utf-8")
     with pytest.raises(SetupError, match="without changing something else"):
-        entries.add(APPS["continue"], Document(path), "s", {"command": "x"}, False)
+        entries.add(APPS["continue"], ConfigFile(path), "s", {"command": "x"}, False)
 
 
 def test_a_file_changed_meanwhile_is_not_overwritten(tmp_path):
     path = tmp_path / "c.json"
     path.write_text("{}", "utf-8")
-    document = Document(path)
+    document = ConfigFile(path)
     document.put(("a",), 1)
     path.write_text('{"theirs": 1}', "utf-8")
     with pytest.raises(SetupError, match="Another program changed"):

@@ -9,7 +9,7 @@ from unittest import mock
 from devtools.fuzz.mutation import mutated, retyped, text
 from readroom.client.config import files, jsonc
 from readroom.core.errors import SetupError
-from readroom.install.config_file import Document
+from readroom.install.config_file import ConfigFile
 
 _SERVERS = {
     "a": {"command": "x", "args": ["-y", "${userHome}"], "env": {"K": "v"}, "cwd": "~/w"},
@@ -60,14 +60,14 @@ def configs(folder: Path):
 
 def _edit(chance: Random, path: Path) -> None:
     """What is put is read back from the saved file, and dropping it leaves the rest as it was."""
-    document = Document(path)
+    document = ConfigFile(path)
     route = ("mcpServers", chance.choice(["a", "new", text(chance)]))
     entry = {"command": text(chance), "args": [text(chance, _WORDS)], "env": {"K": text(chance)}}
     before = _without(document.get(()), route)
     document.put(route, entry)
     document.diff()
     document.save()
-    document = Document(path)
+    document = ConfigFile(path)
     assert document.get(route) == entry, entry
     document.drop(route)
     assert document.get(route) is None and _without(document.get(()), route) == before, route

@@ -1,20 +1,19 @@
 """Find what breaks in a server's Resources, and in which client: rules(collect(server))."""
 
 from readroom.check.collect import collect
-from readroom.check.explain import rules_page
-from readroom.check.prediction import Arrival, Prediction, natively
-from readroom.check.report import Finding, Report, judge
+from readroom.check.prediction import Prediction
+from readroom.check.report import Finding, Report, build_report
 from readroom.check.secrets import Secrets
 from readroom.client.address import Address
 from readroom.client.transport import Unreachable
 
-__all__ = ["Arrival", "Finding", "Prediction", "Report", "check", "natively", "rules_page"]
+__all__ = ["Finding", "Prediction", "Report", "check"]
 
 
 def check(address: Address, timeout: float | None = None) -> Report:
-    """Raises `Unreachable` if the server cannot be started or reached. No tool is ever called."""
+    """Check a server without calling a tool. Raise `Unreachable` if it cannot be reached."""
     secrets = Secrets.of(address)
     try:
-        return judge(collect(address, timeout), secrets)
+        return build_report(collect(address, timeout), secrets)
     except Unreachable as error:
         raise Unreachable(secrets.hide(str(error))) from None

@@ -59,11 +59,7 @@ def collect(address: Address, timeout: float | None) -> Transcript:
             _Survey(main, server, pool).run()
             if main.call.cancelled:
                 server.gaps.append("Time ran out before the end. Allow longer with --timeout.")
-            server.exits, server.noise, server.timeouts = (
-                main.exits[:],
-                main.noise[:],
-                main.timeouts[:],
-            )
+            main.report_to(server)
             if handshake.revision.stateless:
                 failure = older_failure.result()
                 if older.is_closed or (failure and not isinstance(failure, TimedOut)):
@@ -71,7 +67,7 @@ def collect(address: Address, timeout: float | None) -> Transcript:
                     older = connect(revisions.NEWEST_HANDSHAKE)
                     failure = older.start()
                 _add_older(older, failure, server)
-            elif older.start_seconds:  # It spent no time on a probe.
+            elif older.start_seconds:  # It lost no time on trying the newer revision.
                 server.start_seconds = min(server.start_seconds, older.start_seconds)
             return server
         finally:
@@ -88,23 +84,34 @@ def _add_older(older: "_Probe", failure: Unreachable | None, server: Transcript)
     older.close_after(older.client.read_seconds + 1)
     if server.has_resources and not server.timeouts and not server.exits:
         server.eras.append(older.probe_era(server))
-    server.timeouts += older.timeouts
-    server.exits += older.exits
-    server.noise = server.noise or older.noise[:]
+    older.report_to(server)
 
 
-class _Probe:
+class _Probe(Observer):
     """A connection to the server that returns failures as values instead of raising them."""
 
     def __init__(self, address: Address, seconds: float, revision: revisions.Revision) -> None:
-        self.noise: list[str] = []
+        self.stray_lines: list[str] = []
         self.exits: list[str] = []
         self.timeouts: list[Reply] = []
         self.start_seconds, self.is_stateless, self.is_closed = 0.0, False, False
-        recorder = _Recorder(self.noise, self.exits)
-        self.client = Client(address, seconds, recorder, Identity(revision=revision))
-        self.call = Call()
+        self.client, self.call = Client(address, seconds, self, Identity(revision=revision)), Call()
         self._timer: threading.Timer | None = None
+
+    def noise(self, server: str, line: str) -> None:
+        if len(self.stray_lines) < _MOST_QUOTED:
+            # Cut between words, so that what is left of a secret can still be recognised.
+            cut = line if len(line) < 2000 else line[:2000].rpartition(" ")[0] + " …"
+            self.stray_lines.append(cut)
+
+    def lost(self, reason: str) -> None:
+        self.exits.append(reason)
+
+    def report_to(self, server: Transcript) -> None:
+        """Add this connection's timeouts, exits and stray output to the transcript."""
+        server.timeouts += self.timeouts
+        server.exits += self.exits
+        server.noise = server.noise or self.stray_lines[:]
 
     def start(self) -> Unreachable | None:
         try:
@@ -130,19 +137,19 @@ class _Probe:
         self.client.close()
 
     def attempt(self, method: str, about: str, action: Callable[[], Json]) -> Reply:
+        """Run `action`, which makes requests, and return its result or its failure."""
         try:
             self.call.check()
             return Reply(method, about, action())
         except RpcError as error:
             return Reply(method, about, error=error)
-        except Cancelled:
-            return Reply(method, about)
-        except Unreachable as error:
-            if self.call.cancelled:
+        except (Cancelled, Unreachable) as error:
+            if isinstance(error, Cancelled) or self.call.cancelled:
                 return Reply(method, about)
             return Reply(method, about, lost=str(error), timed_out=isinstance(error, TimedOut))
 
-    def record_timeout(self, reply: Reply) -> Reply:
+    def record(self, reply: Reply) -> Reply:
+        """Return the reply, after counting it against the server if it timed out."""
         if reply.timed_out:
             self.timeouts.append(reply)
         return reply
@@ -160,14 +167,14 @@ class _Probe:
             revision = handshake.revision
             uri = next((read.uri for read in server.reads if read.items), None)
             if uri and handshake.offers("resources", "subscribe"):
-                subscribed = self.record_timeout(
+                subscribed = self.record(
                     self.attempt("subscriptions/listen", uri, lambda: self._listen(uri))
                     if revision.stateless
                     else self.ask("resources/subscribe", uri, {"uri": uri})
                 )
         # A template that leaves its scheme open makes every URI a known one.
         if not any("{" in pattern.partition(":")[0] for pattern in server.patterns):
-            unknown = self.record_timeout(self.read(_UNKNOWN_URI))
+            unknown = self.record(self.read(_UNKNOWN_URI))
         return Era(revision, unknown, subscribed)
 
     def _listen(self, uri: str) -> Json:
@@ -180,19 +187,14 @@ class _Probe:
                 answered.set()
 
         self.client.add_notification_listener(notified)
-        channel, wanted = self.client.session(), {"resourceSubscriptions": [uri]}
-        pending = channel.start("subscriptions/listen", {"notifications": wanted}, answered.set)
+        session, wanted = self.client.session(), {"resourceSubscriptions": [uri]}
+        pending = session.start("subscriptions/listen", {"notifications": wanted}, answered.set)
         try:
             if not answered.wait(self.client.read_seconds):
                 raise TimedOut("The subscription was not acknowledged.")
             return acknowledged[0] if acknowledged else pending.result()
         finally:
-            channel.requests.withdraw(pending.id)
-
-    def _record_noise(self, line: str) -> None:
-        if len(self.noise) < _MOST_QUOTED:
-            # Cut between words, so that what is left of a secret can still be recognised.
-            self.noise.append(line if len(line) < 2000 else line[:2000].rpartition(" ")[0] + " …")
+            session.requests.withdraw(pending.id)
 
 
 class _Survey:
@@ -240,7 +242,7 @@ class _Survey:
                 server.looping.append(method)
             return {}
 
-        reply = self._probe.record_timeout(self._probe.attempt(method, "", walk))
+        reply = self._probe.record(self._probe.attempt(method, "", walk))
         if reply.refusal and not reply.timed_out:
             server.refused[method] = reply
         server.pages[method] = len(lengths)
@@ -251,26 +253,24 @@ class _Survey:
             self._server.malformed.append((subject, problem))
 
     def _repair(self, row: Json, key: str) -> Json | None:
-        repaired = repairs.row(row, key, lambda _: None)
-        if repaired is None:
+        valid = repairs.row(row, key, lambda _: None)
+        if valid is None:
             self._record_malformed(str(row.get("name") or "an entry"), f"it has no `{key}`")
-        elif wrong := [name for name in row if name not in repaired and name != "name"]:
+        elif wrong := [name for name in row if name not in valid and name != "name"]:
             self._record_malformed(row[key], f"`{wrong[0]}` is null or of the wrong type")
-        return repaired
+        return valid
 
     def _add_template(self, row: Json) -> None:
         if self._repair(row, "uriTemplate"):
             self._server.templates.append(row)
 
     def _add_entry(self, row: Json) -> None:
-        if repaired := self._repair(row, "uri"):
-            kind, name = repaired.get("mimeType"), row.get("name")
-            is_dated = "lastModified" in repaired.get("annotations", ())
-            has_name = isinstance(name, str)
-            entry = Entry(
-                row["uri"], has_name, kind and sys.intern(kind), repaired.get("size"), is_dated
+        if valid := self._repair(row, "uri"):
+            has_name, kind = isinstance(row.get("name"), str), valid.get("mimeType")
+            is_dated = "lastModified" in valid.get("annotations", ())
+            self._server.entries.append(
+                Entry(row["uri"], has_name, kind and sys.intern(kind), valid.get("size"), is_dated)
             )
-            self._server.entries.append(entry)
 
     def _example_uris(self) -> list[str]:
         handshake, patterns = self._server.handshake, self._server.patterns
@@ -294,9 +294,7 @@ class _Survey:
                     "argument": {"name": variable.name, "value": ""},
                     "context": {"arguments": dict(values)},
                 }
-                reply = self._probe.record_timeout(
-                    self._probe.ask("completion/complete", pattern, params)
-                )
+                reply = self._probe.record(self._probe.ask("completion/complete", pattern, params))
                 offered = as_object((reply.result or {}).get("completion")).get("values")
                 if not isinstance(offered, list) or not offered:
                     return None
@@ -311,7 +309,7 @@ class _Survey:
         for (uri, entry), reply in zip(wanted.items(), replies, strict=True):
             if reply.lost and not is_confirmed:
                 # Another read may have blocked or crashed the server, so try this one alone.
-                reply = self._probe.record_timeout(self._probe.read(uri))
+                reply = self._probe.record(self._probe.read(uri))
                 is_confirmed = bool(reply.lost)
             elif reply.lost:
                 continue

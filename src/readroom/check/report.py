@@ -1,4 +1,4 @@
-"""Judge a transcript. A report is plain data, with no secret in it."""
+"""Run the rules on a transcript. A report is plain data, with no secret in it."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -6,10 +6,9 @@ from typing import NamedTuple
 from readroom.check.prediction import Prediction, predict
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import SEVERITIES, Hit, Rule, Severity
-from readroom.check.sampling import MOST_READS, is_too_large
 from readroom.check.secrets import Secrets
-from readroom.check.tool_routes import routes
-from readroom.check.transcript import Transcript
+from readroom.check.tool_routes import tool_routes
+from readroom.check.transcript import MOST_READS, Transcript
 from readroom.core import humanize, limits, profiles
 from readroom.core.json import Json
 
@@ -42,21 +41,20 @@ class Report(NamedTuple):
     findings: list[Finding]
     predictions: list[Prediction]
 
-    def narrowed(self, client_ids: Collection[str] = (), ignored: Collection[str] = ()) -> "Report":
-        """Errors stay, whichever client they are known to hurt."""
-        chosen = set(client_ids)
+    def filtered(self, client_ids: Collection[str] = (), ignored: Collection[str] = ()) -> "Report":
+        """Return the report for these clients, less ignored rules. Other clients' errors stay."""
         findings = [one for one in self.findings if one.rule not in ignored]
-        if not chosen:
+        if not client_ids:
             return self._replace(findings=findings)
         kept = []
         for one in findings:
-            affected = [name for name in one.clients or () if name in chosen]
+            affected = [name for name in one.clients or () if name in client_ids]
             if affected or one.clients is None or one.severity == "error":
                 kept.append(one._replace(clients=affected or one.clients))
-        predictions = [one for one in self.predictions if one.client in chosen]
+        predictions = [one for one in self.predictions if one.client in client_ids]
         return self._replace(findings=kept, predictions=predictions)
 
-    def tally(self, severity: Severity) -> int:
+    def count_of(self, severity: Severity) -> int:
         return sum(one.severity == severity for one in self.findings)
 
     @property
@@ -72,44 +70,44 @@ class Report(NamedTuple):
         return {**self._asdict(), "findings": findings, "predictions": predictions}
 
 
-def judge(seen: Transcript, secrets: Secrets) -> Report:
-    findings = [one for rule in RULES.values() for one in _findings(rule, seen, secrets)]
+def build_report(server: Transcript, secrets: Secrets) -> Report:
+    findings = [one for rule in RULES.values() for one in _findings(rule, server, secrets)]
     findings.sort(key=lambda one: SEVERITIES.index(one.severity))
-    spoken = [seen.greeting.revision.name, *(era.revision.name for era in seen.eras)]
-    gaps = list(seen.gaps)
-    if len(seen.entries) > MOST_READS:
+    revisions = [server.handshake.revision.name, *(era.revision.name for era in server.eras)]
+    gaps = list(server.gaps)
+    if len(server.entries) > MOST_READS:
         gaps.append("Reads were a sample: the first, one of each type, and an even spread.")
-    if large := sum(map(is_too_large, seen.entries)):
+    if large := sum(entry.is_too_large for entry in server.entries):
         gaps.append(f"Not read: {large:,} listed as over {humanize.size(limits.WHOLE_READ_BYTES)}.")
-    if asking := sum(read.wants_input for read in seen.reads):
+    if asking := sum(read.wants_input for read in server.reads):
         gaps.append(f"Not read: {asking:,} for which the server asks a person for input.")
     return Report(
-        humanize.one_line(secrets.hide(seen.name)),
-        list(dict.fromkeys(spoken)),
-        len(seen.entries),
-        len(seen.templates),
-        sum(read.entry is not None and not read.wants_input for read in seen.reads),
+        humanize.one_line(secrets.hide(server.name)),
+        list(dict.fromkeys(revisions)),
+        len(server.entries),
+        len(server.templates),
+        sum(read.entry is not None and not read.wants_input for read in server.reads),
         gaps,
-        routes(seen).reads,
+        tool_routes(server).reads,
         findings,
-        [predict(seen, client) for client in profiles.known()],
+        [predict(server, client) for client in profiles.known()],
     )
 
 
-def _findings(rule: Rule, seen: Transcript, secrets: Secrets) -> Iterator[Finding]:
-    graded: dict[Severity, list[Hit]] = {}
-    for hit in rule.check(seen):
+def _findings(rule: Rule, server: Transcript, secrets: Secrets) -> Iterator[Finding]:
+    """Run a rule, and yield one finding for each severity among its hits."""
+
+    def redact(text: str) -> str:
+        return humanize.one_line(secrets.hide(text), 300)
+
+    by_severity: dict[Severity, list[Hit]] = {}
+    for hit in rule.check(server):
         severity = hit.severity or rule.severity
         if hit.clients is None or hit.clients or severity == "error":
-            graded.setdefault(severity, []).append(hit)
-    for severity, hits in graded.items():
-        sets = {hit.clients for hit in hits}
-        named = [one.id for one in profiles.known() if any(one.id in (ids or ()) for ids in sets)]
-        evidence = [
-            Evidence(
-                *(humanize.one_line(secrets.hide(text), 300) for text in (hit.subject, hit.detail))
-            )
-            for hit in hits[:_EXAMPLES]
-        ]
-        affected = None if None in sets else named or None
+            by_severity.setdefault(severity, []).append(hit)
+    for severity, hits in by_severity.items():
+        ids = {client for hit in hits for client in hit.clients or ()}
+        named = [one.id for one in profiles.known() if one.id in ids]
+        affected = named if named and all(hit.clients is not None for hit in hits) else None
+        evidence = [Evidence(redact(hit.subject), redact(hit.detail)) for hit in hits[:_EXAMPLES]]
         yield Finding(rule.name, severity, rule.reason, rule.fix, affected, len(hits), evidence)

@@ -42,7 +42,7 @@ _ASSIGNED = re.compile(
     r"[\"']?([\w+/=!@#%^&*~-]{12,200})(?![\w.(\[])"
 )
 _PLACEHOLDER = re.compile(r"example|xxx|\*\*\*|your|change|dummy|^pass|^secret$|^[$<{%\[]", re.I)
-# What is printed is held to a wider net than what is reported.
+# Wider than the shapes above: hiding too much in output costs less than a false finding.
 _SUSPECT = re.compile(
     rf"(?:{_NAME}[\"']?(?:=|[\"']: ?|: (?=\S*\d|bearer|basic))"
     r"[\"']?(?:bearer |basic )?+|bearer )([^\s\"'&]{4,})",
@@ -54,7 +54,7 @@ _HIDDEN = "[hidden]"
 
 
 def kind_in(text: str) -> tuple[str, int] | None:
-    """What sort of secret the text seems to hold, and on which line."""
+    """Return the kind and the line number of a secret that the text seems to hold, or None."""
     for kind, shape in _KINDS.items():
         for found in shape.finditer(text):
             if not _PLACEHOLDER.search(found[1]):
@@ -72,13 +72,13 @@ def _suspects(text: str) -> list[str]:
 
 
 def _is_private(name: str, value: str) -> bool:
-    """An address is judged by what is in it: AUTH_URL is mostly no secret."""
+    """Return whether a variable or flag is named like a secret and holds no plain URL."""
     is_named = _VARIABLE.fullmatch(name) or _FLAG.fullmatch(name)
     return bool(is_named) and not re.fullmatch(r"https?://[\w.:-]+[a-z/]*", value)
 
 
 def in_words(words: Sequence[str]) -> list[str]:
-    """The secrets that a command line shows by their names or their shapes."""
+    """Return the secrets in a command line, recognised by option name or by shape."""
     found = [b for a, b in itertools.pairwise(words) if _FLAG.fullmatch(a) and b[:1] != "-"]
     for word in words:
         name, _, value = word.partition("=")
@@ -91,13 +91,14 @@ def in_words(words: Sequence[str]) -> list[str]:
 
 
 class Secrets:
-    """Those that the server was given, and any text with the shape of one."""
+    """Hides known secret values, and any text with the shape of a secret."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known = {value for value in known if value}
 
     @classmethod
     def of(cls, address: Address) -> "Secrets":
+        """Collect the secrets in a server's address and in this process's environment."""
         given = [value for name, value in os.environ.items() if _is_private(name, value)]
         if isinstance(address, Command):
             given += address.env.values()
@@ -115,17 +116,19 @@ class Secrets:
         return text
 
     def command_line(self, words: Sequence[str]) -> str:
-        """Quoted for this system's shell, with $SECRET_1 and so on in place of secrets."""
+        """Return a command quoted for this system's shell, with $SECRET_1 and so on for secrets."""
         secrets = sorted(self._known, key=len, reverse=True)
         splitter = re.compile(f"({'|'.join(map(re.escape, secrets)) or '(?!)'})")
         numbers: dict[str, int] = {}
         is_windows = sys.platform == "win32"
 
-        def spelled(at: int, part: str) -> str:
-            if at % 2:
+        def quote(at: int, part: str) -> str:
+            if at % 2:  # `split` puts the secrets at odd positions.
                 name = f"SECRET_{numbers.setdefault(part, len(numbers) + 1)}"
                 return f"%{name}%" if is_windows else f'"${{{name}}}"'
             return part if is_windows or not part else shlex.quote(part)
 
-        spelt = ["".join(itertools.starmap(spelled, enumerate(splitter.split(w)))) for w in words]
-        return subprocess.list2cmdline(spelt) if is_windows else " ".join(w or "''" for w in spelt)
+        quoted = ["".join(itertools.starmap(quote, enumerate(splitter.split(w)))) for w in words]
+        return (
+            subprocess.list2cmdline(quoted) if is_windows else " ".join(w or "''" for w in quoted)
+        )

@@ -1,4 +1,4 @@
-"""The ways to a server's resources that its tools give, judged from their definitions."""
+"""Judge from their definitions whether a server's tools can list and read its resources."""
 
 import re
 from collections.abc import Sequence
@@ -14,33 +14,33 @@ _LISTER = re.compile(r"list.?resources|resources.?list", re.IGNORECASE)
 _WRITER = re.compile(r"(?<![a-z])(write|delete|remove|update|create|(un)?subscribe)", re.IGNORECASE)
 
 
-class Routes(NamedTuple):
+class ToolRoutes(NamedTuple):
     reads: bool  # A tool takes a URI.
-    lists: bool
-    pages: bool
+    lists: bool  # Another lists resources.
+    pages: bool  # A tool that reads also takes a cursor or an offset.
     is_readroom: bool  # Its tools are known to give pictures, templates and the time of reading.
-    arguments: list[set[str]]
+    arguments: list[set[str]]  # Each tool's argument names.
 
-    def fills(self, pattern: str) -> bool:
-        """Whether some tool can stand in for this template."""
+    def covers(self, pattern: str) -> bool:
+        """Return whether some tool takes a URI, or takes all the variables of this template."""
         names = set(uri_templates.names(pattern))
-        return self.reads or any(names and names <= taken for taken in self.arguments)
+        return self.reads or any(names and names <= arguments for arguments in self.arguments)
 
 
-def routes(seen: Transcript, tools: Sequence[Json] | None = None) -> Routes:
+def tool_routes(server: Transcript, tools: Sequence[Json] | None = None) -> ToolRoutes:
+    """Return what a model can do with the server's resources through its tools alone."""
     named = [
-        (
-            str(tool.get("name")),
-            set(as_object(as_object(tool.get("inputSchema")).get("properties"))),
-        )
-        for tool in (seen.tools if tools is None else tools)
+        (name, set(as_object(as_object(tool.get("inputSchema")).get("properties"))))
+        for tool in (server.tools if tools is None else tools)
+        if not _WRITER.search(name := str(tool.get("name")))
     ]
-    named = [(name, taken) for name, taken in named if not _WRITER.search(name)]
-    readers = [taken for _, taken in named if any(map(_URI.fullmatch, taken))]
+    readers = [arguments for _, arguments in named if any(map(_URI.fullmatch, arguments))]
     lists = bool(readers) and any(_LISTER.search(name) for name, _ in named)
-    pages = any(_PART.fullmatch(name) for taken in readers for name in taken)
-    is_readroom = lists and pages and any(one.uri == uris.INDEX for one in seen.entries[:1])
-    return Routes(bool(readers), lists, pages, is_readroom, [taken for _, taken in named])
+    pages = any(_PART.fullmatch(name) for arguments in readers for name in arguments)
+    is_readroom = lists and pages and any(one.uri == uris.INDEX for one in server.entries[:1])
+    return ToolRoutes(
+        bool(readers), lists, pages, is_readroom, [arguments for _, arguments in named]
+    )
 
 
 def lacks_object_schema(tool: Json) -> bool:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from readroom.client.session import Handshake
+from readroom.core import limits
 from readroom.core.json import Json, as_object
 from readroom.formats import mime
 from readroom.sources.upstream import repairs
@@ -12,18 +13,19 @@ from readroom.tools.resource_read import META_ENCODING, META_OVERVIEW
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import Revision
 
-_MARKS = frozenset({META_OVERVIEW, META_ENCODING, "readroom/converted"})
+MOST_READS = 200  # Of a longer list, only a sample is read.
+_ALTERED_KEYS = frozenset({META_OVERVIEW, META_ENCODING, "readroom/converted"})
 
 
 class Reply(NamedTuple):
-    """One of `result`, `error` and `lost` is set, or none if there was no time left to ask."""
+    """The outcome of a request: `result`, `error` or `lost`, or none if it was never sent."""
 
     method: str
-    about: str = ""
+    about: str = ""  # The URI or template that the request named.
     result: Json | None = None
     error: RpcError | None = None
-    lost: str = ""  # Why no answer came.
-    is_silent: bool = False
+    lost: str = ""  # Why no answer came: a timeout or a closed connection.
+    timed_out: bool = False
 
     @property
     def subject(self) -> str:
@@ -35,7 +37,7 @@ class Reply(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """What the rules need of a listed resource. There may be very many."""
+    """The facts that the rules need about one listed resource."""
 
     uri: str
     has_name: bool
@@ -45,13 +47,17 @@ class Entry(NamedTuple):
 
     @property
     def is_for_model(self) -> bool:
-        """The Apps extension's pages are for the client to draw."""
+        """Whether a model may read it. A `ui://` page is only for the client to display."""
         return not self.uri.startswith("ui://")
+
+    @property
+    def is_too_large(self) -> bool:
+        return (self.size or 0) > limits.WHOLE_READ_BYTES
 
 
 @dataclass
 class Item:
-    """One of a read's `contents`."""
+    """One item in the `contents` of a resources/read result."""
 
     uri: str  # As it was asked for.
     raw: Json
@@ -70,8 +76,8 @@ class Item:
 
     @property
     def is_altered(self) -> bool:
-        """The server says that this stands in for the stored bytes."""
-        return not _MARKS.isdisjoint(as_object(self.raw.get("_meta")))
+        """Whether the server marks the item as a conversion or an overview of the stored bytes."""
+        return not _ALTERED_KEYS.isdisjoint(as_object(self.raw.get("_meta")))
 
     @cached_property
     def data(self) -> bytes | None:
@@ -104,40 +110,40 @@ class Read:
 
 
 class Era(NamedTuple):
-    """The answers that differ between the protocol's eras."""
+    """The replies from one protocol revision to the requests whose rules differ by revision."""
 
     revision: Revision
-    unknown: Reply | None  # To a read of a URI that does not exist.
+    unknown: Reply | None  # The reply to a read of a URI that does not exist.
     subscribed: Reply | None
 
 
 @dataclass
 class Transcript:
     name: str
-    greeting: Handshake
+    handshake: Handshake
     start_seconds: float = 0
     older_refusal: str = ""  # Why `initialize` failed.
     eras: list[Era] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
-    first_page: int = 0
+    first_page: int = 0  # How many entries came on the first page.
     templates: list[Json] = field(default_factory=list)
     completed: set[str] = field(default_factory=set)  # Templates for which values are offered.
     tools: list[Json] = field(default_factory=list)
     first_tools: int = 0
     pages: dict[str, int] = field(default_factory=dict)
     heads: dict[str, Json] = field(default_factory=dict)  # A list's first page, less its rows.
-    refused: dict[str, Reply] = field(default_factory=dict)  # By a list's method.
+    refused: dict[str, Reply] = field(default_factory=dict)  # Failed lists, by method.
     looping: list[str] = field(default_factory=list)
     malformed: list[tuple[str, str]] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
-    silent: list[Reply] = field(default_factory=list)
-    noise: list[str] = field(default_factory=list)
+    timeouts: list[Reply] = field(default_factory=list)
+    noise: list[str] = field(default_factory=list)  # Lines on stdout that are not protocol.
     exits: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # What was left undone, and why.
 
     @property
     def has_resources(self) -> bool:
-        return self.greeting.capabilities.get("resources") is not None
+        return self.handshake.capabilities.get("resources") is not None
 
     @cached_property
     def for_model(self) -> list[Entry]:

@@ -11,31 +11,35 @@ from pathlib import Path
 
 import platformdirs
 
+from readroom.core.atomic import atomic_write
 from readroom.core.errors import SetupError
 
 _BACKUPS_KEPT = 10
 
 
+class _CannotRename(Exception):
+    """Renaming a new file over the old one would lose its owner or its hard links."""
+
+
 def store(path: Path, before: bytes | None, after: bytes, is_private: bool) -> Path | None:
-    """Raises SetupError unless the file still holds `before`. Gives the backup."""
+    """Back a file up, write `after` if it still holds `before`, and return the backup's path."""
     real = Path(os.path.realpath(path))
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
         backup = None if before is None else _back_up(real, before)
-        draft = real.with_name(f".readroom-{os.urandom(6).hex()}")
         try:
-            _create(draft, after, 0o600 if is_private or backup else 0o666)
-            is_replaceable = before is None or _dress(draft, real)
-            if (real.read_bytes() if real.exists() else None) != before:
-                raise SetupError(f"Another program changed {path} meanwhile. Run this again.")
-            if is_replaceable:
-                os.replace(draft, real)
-            else:
-                with open(real, "r+b") as file:
-                    file.write(after)
-                    file.truncate()
-        finally:
-            draft.unlink(missing_ok=True)
+            with atomic_write(real, 0o600 if is_private else 0o666) as file:
+                file.write(after)
+                file.flush()
+                os.fsync(file.fileno())
+                if (real.read_bytes() if real.exists() else None) != before:
+                    raise SetupError(f"Another program changed {path} meanwhile. Run this again.")
+                if before is not None:
+                    _copy_owner_and_attributes(real, file.name)
+        except _CannotRename:
+            with open(real, "r+b") as file:
+                file.write(after)
+                file.truncate()
     except OSError as error:
         raise SetupError(
             f"{path} was not written: {error.strerror} ({error.filename}). Check its permissions."
@@ -43,31 +47,23 @@ def store(path: Path, before: bytes | None, after: bytes, is_private: bool) -> P
     return backup
 
 
-def _create(path: Path, data: bytes, mode: int) -> None:
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _dress(draft: Path, real: Path) -> bool:
-    """Give the draft the file's owner and permissions. False if replacing would lose something."""
-    open(real, "ab").close()  # Replacing alone would get past a read-only file.
+def _copy_owner_and_attributes(real: Path, temporary: str) -> None:
     status = real.stat()
+    if status.st_nlink != 1:
+        raise _CannotRename
     if sys.platform != "win32":
         try:
-            os.chown(draft, status.st_uid, status.st_gid)
+            os.chown(temporary, status.st_uid, status.st_gid)
         except PermissionError:
-            return False
-    shutil.copystat(real, draft)
-    os.utime(draft)  # Clients watch the time.
-    return status.st_nlink == 1
+            raise _CannotRename from None
+    shutil.copystat(real, temporary)
+    os.utime(temporary)  # Clients reload when the modification time changes.
 
 
 def _back_up(real: Path, data: bytes) -> Path:
-    """Not beside the file, where it could be committed."""
-    which = hashlib.sha256(os.fsencode(real)).hexdigest()[:12]
-    folder = platformdirs.user_state_path("readroom", appauthor=False) / "backups" / which
+    """Save a copy in the user's state folder, where git cannot pick it up. Return its path."""
+    digest = hashlib.sha256(os.fsencode(real)).hexdigest()[:12]
+    folder = platformdirs.user_state_path("readroom", appauthor=False) / "backups" / digest
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(
         dir=folder, prefix=time.strftime("%Y%m%d-%H%M%S-"), suffix=f"-{real.name}", delete=False

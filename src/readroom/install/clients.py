@@ -1,4 +1,4 @@
-"""Where each client keeps its servers, and how it spells an entry."""
+"""Where each client keeps its servers, and the format of an entry."""
 
 import os
 import sys
@@ -10,46 +10,50 @@ from typing import Any
 from readroom.core import profiles
 from readroom.core.errors import SetupError
 
-_PLAIN, _EDITOR = "${%s}", "${env:%s}"
+_SHELL, _VSCODE = "${%s}", "${env:%s}"  # Two syntaxes for a variable.
 
 
 @dataclass(frozen=True)
 class App:
+    """An MCP client that readroom can configure: its config files and their format."""
+
     id: str
-    files: tuple[Path, ...]  # The user's. The first in use counts, or else the last.
+    files: tuple[Path, ...]  # The user's config files, in order of preference.
     project_files: tuple[str, ...] = ()
-    table: str = "mcpServers"
-    reference: str | None = None  # How it names a variable of its own environment.
-    extra: Mapping[str, Any] = field(default_factory=dict)  # What each entry has besides.
+    table: str = "mcpServers"  # The key that holds the servers.
+    reference: str | None = None  # Its syntax for an environment variable, with %s for the name.
+    extra: Mapping[str, Any] = field(default_factory=dict)  # Fixed fields of every entry.
     env_key: str = "env"
-    passing_key: str | None = None  # A list of the variables to pass on.
-    is_one_list: bool = False  # The program and its arguments are together, in "command".
-    preamble: Mapping[str, str] | None = None  # For a new file. Then the table is a list.
-    sign: Path | None = None  # It exists if the client does. By default, a file's folder.
+    passthrough_key: str | None = None  # The key that lists variables to pass on to the server.
+    args_in_command: bool = False  # The program and its arguments are together, in "command".
+    preamble: Mapping[str, str] | None = None  # Starts a new file. Servers are then a list.
+    marker: Path | None = None  # Exists if the client is installed. By default, a file's folder.
 
     @property
-    def facts(self) -> profiles.ClientProfile:
-        return next(client for client in profiles.known() if client.id == self.id)
+    def title(self) -> str:
+        return next(client.title for client in profiles.known() if client.id == self.id)
 
     @property
-    def is_present(self) -> bool:
-        signs = [self.sign] if self.sign else [file.parent for file in self.files]
-        return any(path.exists() for path in (*signs, *self.files))
+    def is_installed(self) -> bool:
+        markers = [self.marker] if self.marker else [file.parent for file in self.files]
+        return any(path.exists() for path in (*markers, *self.files))
 
     def file(self, in_project: bool) -> Path:
+        """Return the config file to edit, preferring one that exists, or whose folder does."""
         files = [Path.cwd() / name for name in self.project_files] if in_project else self.files
         if not files:
-            raise SetupError(f"{self.facts.title} has no project file. Leave --project out.")
+            raise SetupError(f"{self.title} has no project file. Leave --project out.")
         in_use = [file for file in files if file.exists()]
         in_use += [file for file in reversed(files) if file.parent.exists()]
         return (*in_use, files[-1])[0]
 
-    def late(self, variable: str) -> str:
-        """A reference that the bridge fills in, in a spelling that this client leaves alone."""
-        return (_PLAIN if self.reference == "{env:%s}" else "{env:%s}") % variable
+    def bridge_variable(self, variable: str) -> str:
+        """Return a reference to a variable that the bridge expands and this client does not."""
+        return (_SHELL if self.reference == "{env:%s}" else "{env:%s}") % variable
 
 
 def known(system: str = sys.platform) -> dict[str, App]:
+    """Return the supported clients by id, with their paths on the given operating system."""
     home = Path.home()
 
     def folder(variable: str, default: Path) -> Path:
@@ -58,34 +62,35 @@ def known(system: str = sys.platform) -> dict[str, App]:
     xdg = folder("XDG_CONFIG_HOME", home / ".config")
     roaming = folder("APPDATA", home / "AppData/Roaming")
     native = {"win32": roaming, "darwin": home / "Library/Application Support"}.get(system, xdg)
-    dotted = {"win32": roaming, "darwin": home / ".config"}.get(system, xdg)
+    xdg_like = {"win32": roaming, "darwin": home / ".config"}.get(system, xdg)
     packages = folder("LOCALAPPDATA", home / "AppData/Local") / "Packages"
     stores = sorted(packages.glob("Claude_*/LocalCache/Roaming")) if system == "win32" else []
     desktop = (*stores, native)[0] / "Claude/claude_desktop_config.json"
     cline = folder("CLINE_DATA_DIR", folder("CLINE_DIR", home / ".cline") / "data")
     roo = native / "Code/User/globalStorage/rooveterinaryinc.roo-cline"
     opencode = ("opencode.jsonc", "opencode.json")
+    codeium, devin = home / ".codeium/windsurf/mcp_config.json", xdg_like / "devin/mcp_config.json"
     apps = (
         App(
             "claude-code",
             (folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",),
             (".mcp.json",),
-            reference=_PLAIN,
+            reference=_SHELL,
             extra={"type": "stdio"},
-            sign=folder("CLAUDE_CONFIG_DIR", home / ".claude"),
+            marker=folder("CLAUDE_CONFIG_DIR", home / ".claude"),
         ),
         App(
             "codex",
             (folder("CODEX_HOME", home / ".codex") / "config.toml",),
             (".codex/config.toml",),
             "mcp_servers",
-            passing_key="env_vars",
+            passthrough_key="env_vars",
         ),
         App(
             "gemini",
             (folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",),
             (".gemini/settings.json",),
-            reference=_PLAIN,
+            reference=_SHELL,
         ),
         App(
             "opencode",
@@ -95,16 +100,16 @@ def known(system: str = sys.platform) -> dict[str, App]:
             "{env:%s}",
             {"type": "local"},
             "environment",
-            is_one_list=True,
+            args_in_command=True,
         ),
-        App("qwen", (home / ".qwen/settings.json",), (".qwen/settings.json",), reference=_PLAIN),
+        App("qwen", (home / ".qwen/settings.json",), (".qwen/settings.json",), reference=_SHELL),
         App(
             "copilot",
             (folder("COPILOT_HOME", home / ".copilot") / "mcp-config.json",),
-            reference=_PLAIN,
+            reference=_SHELL,
             extra={"type": "local", "tools": ["*"]},
         ),
-        App("cline", (cline / "settings/cline_mcp_settings.json",), sign=cline),
+        App("cline", (cline / "settings/cline_mcp_settings.json",), marker=cline),
         App(
             "continue",
             (folder("CONTINUE_GLOBAL_DIR", home / ".continue") / "config.yaml",),
@@ -113,32 +118,31 @@ def known(system: str = sys.platform) -> dict[str, App]:
             preamble={"name": "Local", "version": "1.0.0", "schema": "v1"},
         ),
         App("claude-desktop", (desktop,)),
-        App("cursor", (home / ".cursor/mcp.json",), (".cursor/mcp.json",), reference=_EDITOR),
+        App("cursor", (home / ".cursor/mcp.json",), (".cursor/mcp.json",), reference=_VSCODE),
         App(
             "vscode",
             (native / "Code/User/mcp.json",),
             (".vscode/mcp.json",),
             "servers",
-            _EDITOR,
+            _VSCODE,
             {"type": "stdio"},
         ),
         App(
             "windsurf",
-            (home / ".codeium/windsurf/mcp_config.json",) * (not (dotted / "devin").exists())
-            + (dotted / "devin/mcp_config.json",),
+            (devin,) if devin.parent.exists() else (codeium, devin),
             (".devin/mcp_config.json",),
-            reference=_EDITOR,
+            reference=_VSCODE,
         ),
         App(
             "roo",
             (roo / "settings/mcp_settings.json",),
             (".roo/mcp.json",),
-            reference=_EDITOR,
-            sign=roo,
+            reference=_VSCODE,
+            marker=roo,
         ),
         App(
             "zed",
-            (dotted / ("Zed" if system == "win32" else "zed") / "settings.json",),
+            (xdg_like / ("Zed" if system == "win32" else "zed") / "settings.json",),
             (".zed/settings.json",),
             "context_servers",
         ),
@@ -146,13 +150,14 @@ def known(system: str = sys.platform) -> dict[str, App]:
     return {app.id: app for app in apps}
 
 
-def chosen(name: str, in_project: bool) -> list[App]:
+def select(name: str, in_project: bool) -> list[App]:
+    """Return the client with this id, or for "all" each one that is installed."""
     apps = known()
     if name in apps:
         return [apps[name]]
     if name != "all":
         raise SetupError(f"{name!r} is not a client. Use all, or one of: {', '.join(apps)}")
-    found = [a for a in apps.values() if a.is_present and (a.project_files or not in_project)]
+    found = [a for a in apps.values() if a.is_installed and (a.project_files or not in_project)]
     if not found:
         raise SetupError(f"No client was found. Name one of: {', '.join(apps)}")
     return found

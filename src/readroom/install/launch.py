@@ -1,4 +1,4 @@
-"""A command that starts from any folder, with a bare PATH, and still will next month."""
+"""Build an entry's command, so that it works from any folder and with a minimal PATH."""
 
 import ast
 import os
@@ -24,16 +24,18 @@ _PROJECT_WORDS = {"run", "exec", "start"}  # As in `uv run`, which looks around 
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start a server, apart from any client's config format."""
+
     name: str
     argv: Sequence[str]
     secret_env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)  # As the user gave them.
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)  # From --env NAME=VALUE.
     variables: Sequence[str] = ()  # It needs these from the client's environment.
-    headers: Sequence[str] = ()  # As the user gave them.
+    headers: Sequence[str] = ()  # From --header, as "Name: value".
 
 
 def python() -> str:
-    """Links are not followed: a virtual environment's would lead out of it."""
+    """Return this interpreter's path, with links unresolved to stay in a virtual environment."""
     if _is_temporary(Path(sys.prefix)):
         raise SetupError(
             "This readroom is in a temporary environment, as under uvx or `pipx run`, so the entry "
@@ -43,7 +45,7 @@ def python() -> str:
     return os.path.abspath(sys.executable)
 
 
-def readroom(*arguments: str) -> list[str]:
+def readroom_command(*arguments: str) -> list[str]:
     return [python(), "-P", "-m", "readroom", *arguments]
 
 
@@ -54,7 +56,7 @@ def _is_temporary(path: Path) -> bool:
 
 
 def builds_room(path: str) -> bool:
-    """Whether this is a script that calls readroom's `Room`. It is read, never run."""
+    """Return whether the path is a script that calls readroom's `Room`, without running it."""
     if not path.endswith(".py") or not os.path.isfile(path):
         return False
     try:
@@ -70,29 +72,25 @@ def builds_room(path: str) -> bool:
     return any(isinstance(node, ast.Call) and ast.unparse(node.func) in names for node in nodes)
 
 
-def anchored(server: Command, front: Sequence[str]) -> list[str]:
-    """The server's command after `front`, with what it takes from this shell made explicit."""
+def server_command(server: Command, bridge: Sequence[str]) -> list[str]:
+    """Return the command that runs a server as this shell would, behind `bridge` if given."""
+    command = [*bridge, stdio.locate(server), *server.argv[1:]]
+    return with_launcher(server, command, always=not bridge)
+
+
+def with_launcher(server: Command, command: list[str], *, always: bool = False) -> list[str]:
+    """Put the `enter` launcher before a command, if the server needs a working folder or PATH."""
     program = stdio.locate(server)
-    command = [*front, program, *server.argv[1:]]
-    return _entering(server, program, command, is_needed=not front)
-
-
-def for_entry(server: Command, bridge: list[str]) -> list[str]:
-    """A bridge that finds its server in a config file, with the same made explicit."""
-    return _entering(server, stdio.locate(server), bridge, is_needed=False)
-
-
-def _entering(server: Command, program: str, command: list[str], *, is_needed: bool) -> list[str]:
     if _is_temporary(Path(program)):
         raise SetupError(f"{program} is in a temporary environment. Give a lasting command.")
-    folder = os.getcwd() if _needs_folder(server.argv[1:]) else "-"
+    folder = os.getcwd() if _needs_working_folder(server.argv[1:]) else "-"
     paths = os.pathsep.join(_search_path(program)) or "-"
-    if not is_needed and folder == paths == "-":
+    if not always and folder == paths == "-":
         return command
     return [python(), "-P", "-m", ENTER, folder, paths, *command]
 
 
-def _needs_folder(arguments: Sequence[str]) -> bool:
+def _needs_working_folder(arguments: Sequence[str]) -> bool:
     for word in arguments:
         value = word.rpartition("=")[2]
         module = value.partition(".")[0]
@@ -105,37 +103,38 @@ def _needs_folder(arguments: Sequence[str]) -> bool:
 
 
 def _search_path(program: str) -> list[str]:
-    """The folders of a program and of what runs it, such as `node` for `npx`."""
+    """Return the folders to add to PATH for a program and its interpreter, such as `node`."""
     try:
         with open(program, "rb") as file:
             first = file.readline(200).decode("ascii", "replace")
     except OSError:
         first = ""
-    asked = re.match(r"#! ?\S*/env +(?:-\S+ +)*(\S+)", first)
-    needs = asked[1] if asked else "node" if program.lower().endswith(".cmd") else None
-    found = (shutil.which(needs) if needs else None, program)
+    shebang = re.match(r"#! ?\S*/env +(?:-\S+ +)*(\S+)", first)
+    interpreter = shebang[1] if shebang else "node" if program.lower().endswith(".cmd") else None
+    found = (shutil.which(interpreter) if interpreter else None, program)
     folders = dict.fromkeys(os.path.dirname(os.path.abspath(one)) for one in found if one)
     usual = os.defpath.split(os.pathsep)
     return [one for one in folders if one not in usual and not _is_temporary(Path(one))]
 
 
 def references(text: str) -> list[str]:
+    """Return the names of the variables that the text refers to as ${NAME} or ${env:NAME}."""
     return _REFERENCE.findall(text)
 
 
-def respelled(text: str, spelling: str) -> str:
-    return _REFERENCE.sub(lambda found: spelling % found[1], text)
+def rewrite_references(text: str, syntax: str) -> str:
+    return _REFERENCE.sub(lambda found: syntax % found[1], text)
 
 
 def secrets_among(words: Sequence[str]) -> set[str]:
-    """The words of a command line that hold what looks like a password or a token."""
+    """Return the words of a command line that seem to hold a password or a token."""
     if not words:
         return set()
-    spelled_out = list(map(without_references, words))
-    named, shell = Secrets(secrets.in_words(spelled_out)), Secrets.of(Command("", ()))
+    literals = list(map(without_references, words))
+    named, shell = Secrets(secrets.in_words(literals)), Secrets.of(Command("", ()))
     return {
         word
-        for word, plain in zip(words, spelled_out, strict=True)
+        for word, plain in zip(words, literals, strict=True)
         if named.hide(plain) != plain
         # A folder may well have the name that a test database has for a password.
         or (shell.hide(plain) != plain and not os.path.exists(word.split("=", 1)[-1]))
@@ -143,5 +142,5 @@ def secrets_among(words: Sequence[str]) -> set[str]:
 
 
 def without_references(text: str) -> str:
-    """A reference's default stays."""
+    """Remove variable references such as ${NAME} from the text, keeping their default values."""
     return re.sub(r"\$\{(?:\w+:-([^}]*)|[\w:/-]+)\}|\{env:\w+\}|\$\{\{[ \w.]+\}\}", r"\1", text)

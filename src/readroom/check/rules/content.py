@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 
 from readroom.check import secrets
-from readroom.check.prediction import exceeded
+from readroom.check.prediction import exceeded_limit
 from readroom.check.rules.rule import BRIDGE, Group, Hit, Hits, having
-from readroom.check.sampling import is_too_large
-from readroom.check.tool_routes import routes
+from readroom.check.tool_routes import tool_routes
 from readroom.check.transcript import Entry, Item, Transcript
 from readroom.core import humanize, profiles
 from readroom.core.source import MemoryBody
@@ -24,25 +23,26 @@ _MISREAD = re.compile(f"[ÂÃÐÑ]{_TRAIL}|[â-é]{_TRAIL}{{2}}")
 _KANA_LEADS = "縺繧繝"  # What Shift_JIS makes of the first two bytes of a kana in UTF-8.
 _SNIFFED = {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}
 _SAME_TYPE = {"image/apng": "image/png"}
+_LOSING_BLOBS = having("png_resource", "file path", "base64 text", "placeholder", "dropped")
 _SCANNED_CHARACTERS = 1_000_000
 
 
-def _texts(seen: Transcript) -> Iterator[tuple[Item, str]]:
-    return ((item, item.text) for item in seen.items if item.text)
+def _texts(server: Transcript) -> Iterator[tuple[Item, str]]:
+    return ((item, item.text) for item in server.items if item.text)
 
 
-def _blobs(seen: Transcript) -> Iterator[tuple[Item, bytes]]:
-    return ((item, item.data) for item in seen.items if item.data)
+def _blobs(server: Transcript) -> Iterator[tuple[Item, bytes]]:
+    return ((item, item.data) for item in server.items if item.data)
 
 
-def _as_listed(seen: Transcript) -> Iterator[tuple[Entry, Item]]:
-    for read in seen.reads:
+def _comparable_reads(server: Transcript) -> Iterator[tuple[Entry, Item]]:
+    for read in server.reads:
         is_stable = len(read.items) == 1 and not read.has_changed
         if read.entry and is_stable and not read.items[0].is_altered:
             yield read.entry, read.items[0]
 
 
-def _json_fault(text: str) -> str | None:
+def _json_error(text: str) -> str | None:
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not JSON")
 
@@ -52,7 +52,7 @@ def _json_fault(text: str) -> str | None:
         return f"{error.msg} (line {error.lineno}, column {error.colno})"
     except ValueError as error:
         return str(error)
-    except RecursionError:  # Too deep for us to say.
+    except RecursionError:  # Too deeply nested to check.
         pass
     return None
 
@@ -61,7 +61,7 @@ def _is_repr(text: str) -> bool:
     return bool(_REPR.match(text)) and text.rstrip().endswith(("}", "]"))
 
 
-def _hidden_file(data: bytes) -> bytes | None:
+def _file_in_base64(data: bytes) -> bytes | None:
     return repairs.encoded_file(data.decode()) if data.isascii() else None
 
 
@@ -70,10 +70,10 @@ def _hidden_file(data: bytes) -> bytes | None:
     "Content that is labelled as JSON does not parse.",
     "Serialise it with a JSON library, without NaN or comments, or give it another MIME type.",
 )
-def invalid_json(seen: Transcript) -> Hits:
-    for item, text in _texts(seen):
-        if mime.is_json(item.mime) and not _is_repr(text) and (fault := _json_fault(text)):
-            yield Hit(item.uri, fault)
+def invalid_json(server: Transcript) -> Hits:
+    for item, text in _texts(server):
+        if mime.is_json(item.mime) and not _is_repr(text) and (problem := _json_error(text)):
+            yield Hit(item.uri, problem)
 
 
 @group.rule(
@@ -81,8 +81,8 @@ def invalid_json(seen: Transcript) -> Hits:
     "The content is Python's `str()` of a value, which is not JSON. As plain text it is a note.",
     "Use `json.dumps(value)` in place of `str(value)`.",
 )
-def python_repr(seen: Transcript) -> Hits:
-    for item, text in _texts(seen):
+def python_repr(server: Transcript) -> Hits:
+    for item, text in _texts(server):
         if _is_repr(text) and mime.is_json(item.mime):
             yield Hit(item.uri, f"it is labelled {item.mime}, and has Python's quotes")
         elif _is_repr(text) and item.mime in ("", mime.PLAIN):
@@ -94,10 +94,10 @@ def python_repr(seen: Transcript) -> Hits:
     "JSON is labelled as plain text, so a client cannot know to parse or highlight it.",
     "Set `mimeType` to `application/json`.",
 )
-def json_as_plain_text(seen: Transcript) -> Hits:
-    for item, text in _texts(seen):
+def json_as_plain_text(server: Transcript) -> Hits:
+    for item, text in _texts(server):
         is_bracketed = text[:100].lstrip()[:1] in ("{", "[")
-        if item.mime == mime.PLAIN and is_bracketed and not _json_fault(text):
+        if item.mime == mime.PLAIN and is_bracketed and not _json_error(text):
             yield Hit(item.uri, "it parses as JSON")
 
 
@@ -107,8 +107,8 @@ def json_as_plain_text(seen: Transcript) -> Hits:
     "Where it is labelled as text, that may be meant, and is a note.",
     "Send it in `blob`.",
 )
-def base64_in_text(seen: Transcript) -> Hits:
-    for item, text in _texts(seen):
+def base64_in_text(server: Transcript) -> Hits:
+    for item, text in _texts(server):
         if data := repairs.encoded_file(text):
             detail = f"it decodes to {mime.signature(data[: mime.HEAD_BYTES])}"
             yield Hit(item.uri, detail, severity="note" if mime.is_textual(item.mime) else None)
@@ -120,8 +120,8 @@ def base64_in_text(seen: Transcript) -> Hits:
     "padding alone are a warning, since most decoders allow them.",
     "Use the standard alphabet with padding, and no line breaks or `data:` prefix.",
 )
-def invalid_base64(seen: Transcript) -> Hits:
-    for item in seen.items:
+def invalid_base64(server: Transcript) -> Hits:
+    for item in server.items:
         if item.blob and repairs.strict_base64(item.blob) is None:
             if item.data is None:
                 yield Hit(item.uri, "it does not decode")
@@ -138,9 +138,9 @@ def invalid_base64(seen: Transcript) -> Hits:
     "`blob` was encoded twice, so it decodes to base64 and not to the file.",
     "Hand the SDK the raw bytes: it encodes them itself.",
 )
-def double_base64(seen: Transcript) -> Hits:
-    for item, data in _blobs(seen):
-        if item.mime != mime.BINARY and not mime.is_textual(item.mime) and _hidden_file(data):
+def double_base64(server: Transcript) -> Hits:
+    for item, data in _blobs(server):
+        if item.mime != mime.BINARY and not mime.is_textual(item.mime) and _file_in_base64(data):
             yield Hit(item.uri, "a second decoding gives the file")
 
 
@@ -149,13 +149,12 @@ def double_base64(seen: Transcript) -> Hits:
     "Text is sent in `blob`, which clients drop, save to a file or pass on as base64.",
     f"Send it in `text`, {BRIDGE}.",
 )
-def text_as_blob(seen: Transcript) -> Hits:
-    if not routes(seen).is_readroom:
-        affected = having("png_resource", "file path", "base64 text", "placeholder", "dropped")
-        for item, data in _blobs(seen):
+def text_as_blob(server: Transcript) -> Hits:
+    if not tool_routes(server).is_readroom:
+        for item, data in _blobs(server):
             is_text = mime.kind_of(MemoryBody(data, None)).is_text
             if is_text and mime.is_textual(item.mime) and not item.text:
-                yield Hit(item.uri, f"{humanize.size(len(data))} of text", affected)
+                yield Hit(item.uri, f"{humanize.size(len(data))} of text", _LOSING_BLOBS)
 
 
 @group.rule(
@@ -164,8 +163,8 @@ def text_as_blob(seen: Transcript) -> Hits:
     "is a warning.",
     "Send exactly one of them, as a string.",
 )
-def text_or_blob(seen: Transcript) -> Hits:
-    for item in seen.items:
+def text_or_blob(server: Transcript) -> Hits:
+    for item in server.items:
         if item.text is None and item.blob is None:
             yield Hit(item.uri, "it has neither")
         elif item.text is not None and item.blob is not None:
@@ -177,8 +176,8 @@ def text_or_blob(seen: Transcript) -> Hits:
     "Without a MIME type a client cannot tell what a blob is. For text it is a note.",
     "Set `mimeType` on each content item.",
 )
-def no_mime_type(seen: Transcript) -> Hits:
-    for item in seen.items:
+def no_mime_type(server: Transcript) -> Hits:
+    for item in server.items:
         if not item.mime and (item.text or item.blob):
             yield Hit(item.uri, "the read gives none", severity="note" if item.text else None)
 
@@ -188,16 +187,16 @@ def no_mime_type(seen: Transcript) -> Hits:
     "The MIME type contradicts the bytes, so a picture is not shown or is refused by the model.",
     "Set `mimeType` from the content.",
 )
-def wrong_mime_type(seen: Transcript) -> Hits:
-    for item, data in _blobs(seen):
+def wrong_mime_type(server: Transcript) -> Hits:
+    for item, data in _blobs(server):
         found = mime.signature(data[: mime.HEAD_BYTES]) or ""
         found = _SAME_TYPE.get(found, found)
         if found == _SAME_TYPE.get(item.mime, item.mime) or item.mime in ("", mime.BINARY):
             continue
         is_wrong = item.mime in _SNIFFED or (found in _SNIFFED and item.mime.startswith("text/"))
-        if is_wrong and not _hidden_file(data):
+        if is_wrong and not _file_in_base64(data):
             yield Hit(item.uri, f"labelled {item.mime}, but it is {found or 'something else'}")
-    for item, text in _texts(seen):
+    for item, text in _texts(server):
         if item.mime in _SNIFFED and not item.is_altered and not repairs.encoded_file(text):
             yield Hit(item.uri, f"labelled {item.mime}, but sent as text")
 
@@ -207,8 +206,8 @@ def wrong_mime_type(seen: Transcript) -> Hits:
     "The list and the read give different MIME types.",
     "Give the same type in both.",
 )
-def mime_type_differs(seen: Transcript) -> Hits:
-    for entry, item in _as_listed(seen):
+def mime_type_differs(server: Transcript) -> Hits:
+    for entry, item in _comparable_reads(server):
         if entry.mime and item.mime and mime.essence(entry.mime) != item.mime:
             yield Hit(entry.uri, f"listed as {entry.mime}, read as {item.mime}")
 
@@ -218,8 +217,8 @@ def mime_type_differs(seen: Transcript) -> Hits:
     "The text looks as if it was decoded with the wrong encoding.",
     "Name the encoding when opening the file, instead of relying on the system's.",
 )
-def mojibake(seen: Transcript) -> Hits:
-    for item, whole in _texts(seen):
+def mojibake(server: Transcript) -> Hits:
+    for item, whole in _texts(server):
         text = whole[:_SCANNED_CHARACTERS]
         if not text.isascii():
             foreign = len(text) - len(text.encode("ascii", "ignore"))
@@ -237,8 +236,8 @@ def mojibake(seen: Transcript) -> Hits:
     "The listed `size` is not the content's. Clients use it to judge what fits.",
     "Give the size in bytes before base64, or leave it out.",
 )
-def wrong_size(seen: Transcript) -> Hits:
-    for entry, item in _as_listed(seen):
+def wrong_size(server: Transcript) -> Hits:
+    for entry, item in _comparable_reads(server):
         data = item.data if item.text is None else item.text.encode("utf-8", "replace")
         if data is not None and entry.size not in (None, len(data)):
             yield Hit(entry.uri, f"listed as {entry.size:,} bytes, read as {len(data):,}")
@@ -249,18 +248,18 @@ def wrong_size(seen: Transcript) -> Hits:
     "The text is longer than some clients give a model in one result, so it is cut or set aside.",
     f"Split it, add a tool that reads by `uri` and `cursor`, {BRIDGE}.",
 )
-def over_limit(seen: Transcript) -> Hits:
-    ways = routes(seen)
-    if ways.pages:
+def over_limit(server: Transcript) -> Hits:
+    routes = tool_routes(server)
+    if routes.pages:
         return
     readers = [one for one in profiles.known() if one.fact("result_limit").value]
-    readers = [one for one in readers if ways.reads or one.fact("model_reads").value != "none"]
-    for item, text in _texts(seen):
-        affected = frozenset(one.id for one in readers if exceeded(one, text))
+    readers = [one for one in readers if routes.reads or one.fact("model_reads").value != "none"]
+    for item, text in _texts(server):
+        affected = frozenset(one.id for one in readers if exceeded_limit(one, text))
         if affected and not item.uri.startswith("ui://"):
             yield Hit(item.uri, f"{len(text):,} characters", affected)
-    for entry in filter(is_too_large, seen.for_model):
-        if entry.mime and mime.is_textual(entry.mime):
+    for entry in server.for_model:
+        if entry.is_too_large and entry.mime and mime.is_textual(entry.mime):
             affected = frozenset(one.id for one in readers)
             yield Hit(entry.uri, f"listed as {entry.size:,} bytes", affected)
 
@@ -270,12 +269,11 @@ def over_limit(seen: Transcript) -> Hits:
     "Some clients give the model a path, a placeholder or base64 in place of a picture resource.",
     f"Return it from a tool as an image block, {BRIDGE}.",
 )
-def picture_not_shown(seen: Transcript) -> Hits:
-    ways = routes(seen)
-    affected = having("png_resource", "file path", "base64 text", "placeholder", "dropped")
-    for item, _ in _blobs(seen):
-        if item.mime.startswith("image/") and not ways.reads:
-            yield Hit(item.uri, item.mime, affected)
+def picture_not_shown(server: Transcript) -> Hits:
+    routes = tool_routes(server)
+    for item, _ in _blobs(server):
+        if item.mime.startswith("image/") and not routes.reads:
+            yield Hit(item.uri, item.mime, _LOSING_BLOBS)
 
 
 @group.rule(
@@ -283,8 +281,8 @@ def picture_not_shown(seen: Transcript) -> Hits:
     "The content seems to hold a secret, which would go to the model's provider.",
     "Take it out or stop serving this resource, and replace the secret if it is real.",
 )
-def secret_in_content(seen: Transcript) -> Hits:
-    for item in seen.items:
+def secret_in_content(server: Transcript) -> Hits:
+    for item in server.items:
         text = item.text or (item.data.decode() if item.data and item.data.isascii() else "")
         if found := secrets.kind_in(text):
             yield Hit(item.uri, f"{found[0]} on line {found[1]:,}")

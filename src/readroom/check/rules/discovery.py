@@ -4,7 +4,7 @@ import collections
 import re
 
 from readroom.check.rules.rule import BRIDGE, Group, Hit, Hits, having
-from readroom.check.tool_routes import routes
+from readroom.check.tool_routes import tool_routes
 from readroom.check.transcript import Transcript
 from readroom.core import humanize
 from readroom.wire import revisions
@@ -19,7 +19,7 @@ _EXPRESSION = re.compile(rf"\{{[+#./;?&]?{_VARIABLE}(?:,{_VARIABLE})*\}}")
 _BRACED = re.compile(r"\{[^{}]+\}")
 
 
-def _blind_to_templates() -> frozenset[str]:
+def _without_templates() -> frozenset[str]:
     return having("model_sees_templates", False) | having("model_reads", "listed")
 
 
@@ -28,10 +28,10 @@ def _blind_to_templates() -> frozenset[str]:
     "The server offers no resources, so only its protocol was checked.",
     "If it should have some, declare the `resources` capability and list them.",
 )
-def no_resources(seen: Transcript) -> Hits:
-    if not seen.has_resources:
+def no_resources(server: Transcript) -> Hits:
+    if not server.has_resources:
         yield Hit("capabilities", "`resources` is not declared")
-    elif seen.pages.get("resources/list") and not seen.entries and not seen.templates:
+    elif server.pages.get("resources/list") and not server.entries and not server.templates:
         yield Hit("resources/list", "it is empty, and there are no templates")
 
 
@@ -40,8 +40,8 @@ def no_resources(seen: Transcript) -> Hits:
     "The server declares resources, but a list of them fails.",
     "Answer `resources/list`, if only with an empty list, and accept every cursor that it gives.",
 )
-def list_fails(seen: Transcript) -> Hits:
-    for method, reply in seen.refused.items():
+def list_fails(server: Transcript) -> Hits:
+    for method, reply in server.refused.items():
         is_absent = reply.error and reply.error.code == revisions.METHOD_NOT_FOUND
         if method == "resources/list":
             yield Hit(method, reply.refusal)
@@ -54,11 +54,11 @@ def list_fails(seen: Transcript) -> Hits:
     "There are templates but the list is empty, so the server looks empty in most clients.",
     f"List the instances that matter, add a tool that takes the same arguments, {BRIDGE}.",
 )
-def only_templates(seen: Transcript) -> Hits:
-    is_empty = seen.pages.get("resources/list") and not seen.entries
-    if is_empty and not all(map(routes(seen).fills, seen.patterns)):
-        detail = f"it is empty, beside {humanize.counted(len(seen.patterns), 'template')}"
-        yield Hit("resources/list", detail, _blind_to_templates() | having("attach", "listed"))
+def only_templates(server: Transcript) -> Hits:
+    is_empty = server.pages.get("resources/list") and not server.entries
+    if is_empty and not all(map(tool_routes(server).covers, server.patterns)):
+        detail = f"it is empty, beside {humanize.counted(len(server.patterns), 'template')}"
+        yield Hit("resources/list", detail, _without_templates() | having("attach", "listed"))
 
 
 @group.rule(
@@ -66,14 +66,14 @@ def only_templates(seen: Transcript) -> Hits:
     "Nothing tells a model or a person which values this template takes.",
     f"List an instance, complete its variables, add a tool with the same arguments, {BRIDGE}.",
 )
-def undiscoverable_template(seen: Transcript) -> Hits:
-    ways = routes(seen)
-    for pattern in seen.patterns:
+def undiscoverable_template(server: Transcript) -> Hits:
+    routes = tool_routes(server)
+    for pattern in server.patterns:
         start, brace, _ = pattern.partition("{")
-        if brace and pattern not in seen.completed and not ways.fills(pattern):
+        if brace and pattern not in server.completed and not routes.covers(pattern):
             end = pattern.rpartition("}")[2]
-            if not any(e.uri.startswith(start) and e.uri.endswith(end) for e in seen.entries):
-                yield Hit(pattern, "no listed instance, completion or tool", _blind_to_templates())
+            if not any(e.uri.startswith(start) and e.uri.endswith(end) for e in server.entries):
+                yield Hit(pattern, "no listed instance, completion or tool", _without_templates())
 
 
 @group.rule(
@@ -81,9 +81,9 @@ def undiscoverable_template(seen: Transcript) -> Hits:
     "In some clients the model cannot list or read resources. It has only the server's tools.",
     f"Add tools that list resources and read one by its `uri`, {BRIDGE}.",
 )
-def no_tool_route(seen: Transcript) -> Hits:
-    ways = routes(seen)
-    if not ways.reads and (seen.for_model or not all(map(ways.fills, seen.patterns))):
+def no_tool_route(server: Transcript) -> Hits:
+    routes = tool_routes(server)
+    if not routes.reads and (server.for_model or not all(map(routes.covers, server.patterns))):
         affected = having("model_reads", "none") | having("model_lists", False)
         yield Hit("tools/list", "no tool takes a `uri`", affected)
 
@@ -93,10 +93,10 @@ def no_tool_route(seen: Transcript) -> Hits:
     "Some clients never ask for a list's second page.",
     f"Put what matters on the first page, add tools that list and read, {BRIDGE}.",
 )
-def several_pages(seen: Transcript) -> Hits:
-    is_paged = len(seen.entries) > seen.first_page and "resources/list" not in seen.looping
-    if is_paged and not routes(seen).lists:
-        detail = f"the first page holds {seen.first_page:,} of {len(seen.entries):,}"
+def several_pages(server: Transcript) -> Hits:
+    is_paged = len(server.entries) > server.first_page and "resources/list" not in server.looping
+    if is_paged and not tool_routes(server).lists:
+        detail = f"the first page holds {server.first_page:,} of {len(server.entries):,}"
         yield Hit("resources/list", detail, having("follows_cursors", False))
 
 
@@ -105,9 +105,9 @@ def several_pages(seen: Transcript) -> Hits:
     "A list never ends, so a client that follows its cursors hangs or gives up.",
     "Leave `nextCursor` out of the last page.",
 )
-def looping_cursor(seen: Transcript) -> Hits:
-    for method in seen.looping:
-        yield Hit(method, f"still no end after {humanize.counted(seen.pages[method], 'page')}")
+def looping_cursor(server: Transcript) -> Hits:
+    for method in server.looping:
+        yield Hit(method, f"still no end after {humanize.counted(server.pages[method], 'page')}")
 
 
 @group.rule(
@@ -115,9 +115,9 @@ def looping_cursor(seen: Transcript) -> Hits:
     "A URI or template is listed more than once, so one entry hides the other.",
     "Give each resource its own URI, and list it once.",
 )
-def duplicate_uri(seen: Transcript) -> Hits:
-    if not seen.looping:
-        for listed in ((entry.uri for entry in seen.entries), seen.patterns):
+def duplicate_uri(server: Transcript) -> Hits:
+    if not server.looping:
+        for listed in ((entry.uri for entry in server.entries), server.patterns):
             for uri, count in collections.Counter(listed).items():
                 if count > 1:
                     yield Hit(uri, f"listed {count} times")
@@ -129,8 +129,8 @@ def duplicate_uri(seen: Transcript) -> Hits:
     "clients differ in whether they escape it, and may then ask for a URI that was not listed.",
     "Begin with a scheme, and percent-encode the rest.",
 )
-def invalid_uri(seen: Transcript) -> Hits:
-    for entry in seen.entries:
+def invalid_uri(server: Transcript) -> Hits:
+    for entry in server.entries:
         if not _SCHEME.match(entry.uri):
             yield Hit(entry.uri, "it has no scheme")
         elif _CONTROL.search(entry.uri):
@@ -144,8 +144,8 @@ def invalid_uri(seen: Transcript) -> Hits:
     "A template must follow RFC 6570. An odd variable name is a warning: some parsers allow it.",
     "Close each brace, and name variables with letters, digits and `_`.",
 )
-def invalid_template(seen: Transcript) -> Hits:
-    for pattern in seen.patterns:
+def invalid_template(server: Transcript) -> Hits:
+    for pattern in server.patterns:
         rest = _EXPRESSION.sub("", pattern)
         if re.search("[{}]", _BRACED.sub("", rest)):
             yield Hit(pattern, "its braces are empty or do not pair")
@@ -158,12 +158,12 @@ def invalid_template(seen: Transcript) -> Hits:
     "A client that parses a URI and writes it out again asks for one that was never listed.",
     "Use a lower-case scheme, something after `//`, and no slash at the end.",
 )
-def rewritten_uri(seen: Transcript) -> Hits:
+def rewritten_uri(server: Transcript) -> Hits:
     # A client that strips a slash is one that rebuilds URIs from their parts.
     affected = having("strips_trailing_slash", True)
-    if routes(seen).is_readroom:
+    if tool_routes(server).is_readroom:
         return
-    for entry in seen.entries:
+    for entry in server.entries:
         scheme, colon, rest = entry.uri.partition(":")
         if colon and scheme != scheme.lower():
             yield Hit(entry.uri, "its scheme has capitals", affected)
@@ -178,9 +178,9 @@ def rewritten_uri(seen: Transcript) -> Hits:
     "A listed resource cannot be read. A reply with no items is a warning: it may be empty.",
     "Make the read work with the URI exactly as listed, or take it off the list.",
 )
-def unreadable(seen: Transcript) -> Hits:
-    for read in seen.reads:
-        if not read.entry or read.reply.is_silent or read.wants_input:
+def unreadable(server: Transcript) -> Hits:
+    for read in server.reads:
+        if not read.entry or read.reply.timed_out or read.wants_input:
             continue
         if read.reply.result is None:
             yield Hit(read.uri, read.reply.refusal)
@@ -195,8 +195,8 @@ def unreadable(seen: Transcript) -> Hits:
     "Some clients show only content whose URI is the one that they asked for.",
     "Echo the URI exactly as it was asked for.",
 )
-def other_uri(seen: Transcript) -> Hits:
-    for read in seen.reads:
+def other_uri(server: Transcript) -> Hits:
+    for read in server.reads:
         given = [uri for item in read.items if isinstance(uri := item.raw.get("uri"), str)]
         if given and read.uri not in given:
             yield Hit(read.uri, f"answered as {given[0]}", having("needs_same_uri", True))
@@ -207,9 +207,9 @@ def other_uri(seen: Transcript) -> Hits:
     "`name` is required, and a strict client drops the whole page for one entry without it.",
     "Give every resource and template a `name`.",
 )
-def no_name(seen: Transcript) -> Hits:
-    yield from (Hit(entry.uri, "it has no name") for entry in seen.entries if not entry.has_name)
-    for row in seen.templates:
+def no_name(server: Transcript) -> Hits:
+    yield from (Hit(entry.uri, "it has no name") for entry in server.entries if not entry.has_name)
+    for row in server.templates:
         if not isinstance(row.get("name"), str):
             yield Hit(row["uriTemplate"], "it has no name")
 
@@ -220,8 +220,8 @@ def no_name(seen: Transcript) -> Hits:
     "reply.",
     "Give each entry and content item its URI, and leave a field out instead of sending null.",
 )
-def malformed_entry(seen: Transcript) -> Hits:
-    yield from (Hit(subject, problem) for subject, problem in seen.malformed)
-    for item in seen.items:
+def malformed_entry(server: Transcript) -> Hits:
+    yield from (Hit(subject, problem) for subject, problem in server.malformed)
+    for item in server.items:
         if not isinstance(item.raw.get("uri"), str):
             yield Hit(item.uri, "its content has no `uri`")

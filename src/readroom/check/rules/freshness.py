@@ -3,7 +3,7 @@
 import re
 
 from readroom.check.rules.rule import Group, Hit, Hits, having
-from readroom.check.tool_routes import routes
+from readroom.check.tool_routes import tool_routes
 from readroom.check.transcript import Transcript
 
 group = Group("Freshness")
@@ -17,10 +17,10 @@ _TIME = re.compile(r"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
     "Put the time in the content, give `annotations.lastModified` or `ttlMs`, or offer "
     "subscriptions.",
 )
-def changes_silently(seen: Transcript) -> Hits:
-    if seen.greeting.offers("resources", "subscribe") or routes(seen).is_readroom:
+def changes_silently(server: Transcript) -> Hits:
+    if server.handshake.offers("resources", "subscribe") or tool_routes(server).is_readroom:
         return
-    for read in seen.reads:
+    for read in server.reads:
         if read.has_changed and "ttlMs" not in (read.reply.result or {}):
             has_time = any(_TIME.search(item.text or "") for item in read.items)
             if not has_time and not (read.entry and read.entry.is_dated):
@@ -32,9 +32,9 @@ def changes_silently(seen: Transcript) -> Hits:
     "`resources.subscribe` is declared, but a subscription to a readable resource is refused.",
     "Handle subscriptions in each era that the server speaks, or stop declaring them.",
 )
-def subscribe_refused(seen: Transcript) -> Hits:
+def subscribe_refused(server: Transcript) -> Hits:
     affected = having("subscribes", True)
-    for revision, _, reply in seen.eras:
+    for revision, _, reply in server.eras:
         agreed = reply.result if reply and revision.stateless else None
         if reply and reply.error:
             yield Hit(reply.subject, reply.refusal, affected)

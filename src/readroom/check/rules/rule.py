@@ -1,4 +1,4 @@
-"""What a rule is."""
+"""The types that rules are made of, and queries for the clients that a defect affects."""
 
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
@@ -12,7 +12,7 @@ BRIDGE = "or put `readroom bridge` in front of the server"
 
 
 class Hit(NamedTuple):
-    """One piece of evidence. It never quotes content, and is cut short only after redaction."""
+    """One case of a defect that a rule found. It never quotes a resource's content."""
 
     subject: str
     detail: str
@@ -42,7 +42,7 @@ class Group:
         self.rules: list[Rule] = []
 
     def rule(self, severity: Severity, reason: str, fix: str) -> Callable[[Check], Check]:
-        """The function's name becomes the rule's."""
+        """Return a decorator that registers a function as a rule, named after the function."""
 
         def register(check: Check) -> Check:
             self.rules.append(Rule(check.__name__.replace("_", "-"), severity, reason, fix, check))
@@ -52,11 +52,11 @@ class Group:
 
 
 def having(fact: str, *values: object) -> frozenset[str]:
-    """The clients for which this fact is known to have one of these values."""
+    """Return the ids of the clients whose profile has one of these values for the fact."""
     return frozenset(one.id for one in profiles.known() if one.fact(fact).value in values)
 
 
 def under(fact: str, amount: float) -> frozenset[str]:
-    """The clients whose limit of this name is known to be under the amount."""
+    """Return the ids of the clients whose limit of this name is known to be below `amount`."""
     limits = {one.id: one.fact(fact).value for one in profiles.known()}
     return frozenset(name for name, most in limits.items() if most is not None and most < amount)

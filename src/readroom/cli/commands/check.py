@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from readroom.check import Finding, Prediction, Report, check
-from readroom.check.explain import explain
 from readroom.check.prediction import NOT_OFFERED
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import SEVERITIES
@@ -34,7 +33,7 @@ _RULE = click.Choice(list(RULES))
 @click.command("check", cls=TargetCommand)
 @click.option(
     "--client",
-    "chosen",
+    "client_ids",
     multiple=True,
     type=click.Choice(list(_TITLES), case_sensitive=False),
     metavar="NAME",
@@ -42,7 +41,7 @@ _RULE = click.Choice(list(RULES))
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--ignore", multiple=True, type=_RULE, metavar="RULE", help="Leave this rule out.")
-@click.option("--explain", "asked", type=_RULE, metavar="RULE", help="Describe a rule, and stop.")
+@click.option("--explain", type=_RULE, metavar="RULE", help="Describe a rule, and stop.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option(
     "--github/--no-github",
@@ -51,10 +50,10 @@ _RULE = click.Choice(list(RULES))
 )
 @target_options
 def command(
-    chosen: Sequence[str],
+    client_ids: Sequence[str],
     strict: bool,
     ignore: Sequence[str],
-    asked: str | None,
+    explain: str | None,
     as_json: bool,
     github: bool | None,
     **given: Any,
@@ -64,30 +63,33 @@ def command(
     TARGET is folders and files, a URL, -- COMMAND..., or --config FILE. No tool is called.
     Every request may take 30 s, unless --timeout says otherwise.
     """
-    if asked:
-        output.write(explain(RULES[asked]))
+    if explain:
+        rule = RULES[explain]
+        output.write(f"{rule.name} ({rule.severity})\n\n{rule.reason}\n\nFix: {rule.fix}\n")
         return
     target = Target(**given)
     address = target.address()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with Progress("Checking"):
-        report = check(address, target.timeout).narrowed(chosen, ignore)
-    bridge = _bridge(target, address) if report.needs_tools and target.is_server else None
-    has_failed = bool(report.tally("error") or ((strict or chosen) and report.tally("warning")))
+        report = check(address, target.timeout).filtered(client_ids, ignore)
+    bridge = _bridge_command(target, address) if report.needs_tools and target.is_server else None
+    failing = ("error", "warning") if strict or client_ids else ("error",)
+    has_failed = any(finding.severity in failing for finding in report.findings)
     if as_json:
         advice = {"advice": _advice(report, bridge), "bridge": bridge, "passed": not has_failed}
         output.write_json(report.to_json() | advice)
     else:
-        output.write("\n".join(_lines(report, bridge)) + "\n")
+        output.write("\n".join(_report_lines(report, bridge)) + "\n")
     if github or (github is None and not as_json and os.environ.get("GITHUB_ACTIONS") == "true"):
         for finding in report.findings:
-            click.echo(_annotation(finding), err=as_json)
+            click.echo(_github_annotation(finding), err=as_json)
     if has_failed:
         raise click.exceptions.Exit(1)
 
 
-def _bridge(target: Target, address: Address) -> str:
-    line = ["readroom", "bridge", *target.places]
+def _bridge_command(target: Target, address: Address) -> str:
+    """Return the `readroom bridge` command for the target, with variables in place of secrets."""
+    line = ["readroom", "bridge", *target.locations]
     if target.config:
         line += ["--config", os.path.abspath(target.config), "--server", address.name]
     for name, _, value in (header.partition(":") for header in target.headers):
@@ -102,7 +104,7 @@ def _advice(report: Report, bridge: str | None) -> str:
     if bridge:
         unset = " (set its variables first)" if re.search(r"\$\{|%SECRET_", bridge) else ""
         return f"Add tools, or have clients run this{unset}: {bridge}"
-    if report.tally("error"):
+    if report.count_of("error"):
         return "Fix the errors, then check again."
     if not report.resources and not report.templates:
         return "There are no resources to reach."
@@ -111,9 +113,9 @@ def _advice(report: Report, bridge: str | None) -> str:
     return "Resources are enough for these clients."
 
 
-def _shown(text: str) -> str:
+def _escape(text: str) -> str:
     # A CI runner obeys ##[command] anywhere in a line.
-    return output.inert_line(text).replace("##[", r"##\[")
+    return output.escape_line(text).replace("##[", r"##\[")
 
 
 def _affected(finding: Finding) -> str:
@@ -121,13 +123,13 @@ def _affected(finding: Finding) -> str:
 
 
 def _evidence(finding: Finding) -> Iterator[str]:
-    yield from (_shown(f"- {subject}: {detail}") for subject, detail in finding.evidence)
+    yield from (_escape(f"- {subject}: {detail}") for subject, detail in finding.evidence)
     if more := finding.total - len(finding.evidence):
         yield f"- and {more:,} more"
 
 
-def _lines(report: Report, bridge: str | None) -> Iterator[str]:
-    yield _shown(
+def _report_lines(report: Report, bridge: str | None) -> Iterator[str]:
+    yield _escape(
         f"Checked {report.server} ({', '.join(report.revisions)}): "
         f"{humanize.counted(report.resources, 'resource')}, "
         f"{humanize.counted(report.templates, 'template')}. "
@@ -139,25 +141,24 @@ def _lines(report: Report, bridge: str | None) -> Iterator[str]:
         yield f"\n{label} {output.paint(finding.rule, bold=True)}\n  {finding.reason}"
         yield from (f"  {line}" for line in _evidence(finding))
         yield f"  Clients: {_affected(finding)}\n  Fix: {finding.fix}"
-    yield (
-        "\n" + ", ".join(humanize.counted(report.tally(kind), kind) for kind in SEVERITIES) + ".\n"
-    )
+    totals = (humanize.counted(report.count_of(severity), severity) for severity in SEVERITIES)
+    yield f"\n{', '.join(totals)}.\n"
     if report.resources or report.templates:
         rows = [_COLUMNS, *map(_cells, report.predictions)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         yield _LEGEND + "\n"
-    yield _shown(_advice(report, bridge))
+    yield _escape(_advice(report, bridge))
 
 
 def _cells(row: Prediction) -> tuple[str, ...]:
     counts = ("?" if count is None else f"{count:,}" for count in (row.attach, row.reach))
     forms = (row.templates, row.pictures, row.long_text, row.updates)
-    shown = ("-" if form == NOT_OFFERED else form or "?" for form in forms)
-    return (row.title + ("" if row.evidence == "run" else " *"), *counts, *shown)
+    cells = ("-" if form == NOT_OFFERED else form or "?" for form in forms)
+    return (row.title + ("" if row.evidence == "run" else " *"), *counts, *cells)
 
 
-def _annotation(finding: Finding) -> str:
+def _github_annotation(finding: Finding) -> str:
     lines = [finding.reason, *_evidence(finding), f"Clients: {_affected(finding)}", finding.fix]
     message = "\n".join(lines).replace("%", "%25").replace("\n", "%0A")
     level = "notice" if finding.severity == "note" else finding.severity

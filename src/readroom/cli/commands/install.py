@@ -19,7 +19,7 @@ from readroom.core.humanize import escape_controls, one_line
 from readroom.core.uris import readable
 from readroom.install import clients, entries, launch, trial_run, wrapping
 from readroom.install.clients import App
-from readroom.install.config_file import Document
+from readroom.install.config_file import ConfigFile
 from readroom.install.launch import Launch
 
 project_option = click.option(
@@ -57,7 +57,7 @@ def command(
     **given: Any,
 ) -> None:
     """Set a client up to use folders, databases, a Room or another server."""
-    apps, target = clients.chosen(client, project), Target(**given)
+    apps, target = clients.select(client, project), Target(**given)
     options = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
     options += [f"--timeout={target.timeout:g}"] if target.timeout else []
     if wrap is not None:
@@ -67,82 +67,79 @@ def command(
         return
     if name is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", name):
         raise SetupError("Not every client accepts that --name. Use up to 32 of a-z, 0-9, _ and -.")
-    values, passed = _variables(env)
+    values, passed = _parse_env(env)
     plan = _plan(target, options, values, passed)
-    plan = dataclasses.replace(plan, env=values, variables=[*plan.variables, *passed])
     derived = re.sub(r"[^A-Za-z0-9_]+", "-", plan.name)[:32].strip("-_")
-    plan = dataclasses.replace(plan, name=name or derived or "readroom")
-    has_secrets = bool(place := _place_of_secret(plan))
+    name = name or derived or "readroom"
+    plan = dataclasses.replace(plan, name=name, env=values, variables=[*plan.variables, *passed])
+    needed = [*plan.variables, *(v for one in plan.headers for v in launch.references(one))]
+    has_secrets = bool(where := _locate_secret(plan))
     if project and has_secrets:
         raise SetupError(
-            f"A project's file is shared, and {place} may hold a password or a token. Name a "
+            f"A project's file is shared, and {where} may hold a password or a token. Name a "
             "variable, as in --env NAME, env:DATABASE_URL or --header 'NAME: ${VAR}', or leave "
             "--project out."
         )
-    examples: list[str | None] = []
+    examples: list[str | None] = []  # The server is tried once, for the first client.
 
     def add(app: App) -> None:
-        document, fields = Document(app.file(project)), entries.spell(app, plan)
-        is_source = target.config and os.path.realpath(target.config) == os.path.realpath(
-            document.path
-        )
-        if is_source and plan.name == target.address().name:
+        config, fields = ConfigFile(app.file(project)), entries.build(app, plan)
+        source = target.config and os.path.realpath(target.config)
+        if source == os.path.realpath(config.path) and plan.name == target.address().name:
             raise SetupError(f"That entry would start itself. Use --wrap {plan.name}.")
-        entries.add(app, document, plan.name, fields, force)
-        needed = [*plan.variables, *(v for one in plan.headers for v in launch.references(one))]
+        entries.add(app, config, plan.name, fields, force)
         if not dry_run and not examples:
-            address = trial_run.address_of(plan.name, fields, document.path)
-            examples.append(trial_run.prove(address, target.timeout, needed))
-        finish(app, document, f"Added {plan.name!r} to", dry_run, has_secrets)
+            address = trial_run.address_of(plan.name, fields, config.path)
+            examples.append(trial_run.verify(address, target.timeout, needed))
+        finish(app, config, f"Added {plan.name!r} to", dry_run, has_secrets)
         if dry_run:
             return
         if needed:
-            output.tell(f"{app.facts.title} must have {', '.join(needed)} in its environment.")
-        if has_secrets and sys.platform != "win32" and document.path.stat().st_mode & 0o044:
-            output.tell(f"{document.path} holds a secret, and others can read it. Use chmod 600.")
-        _suggest(app, plan.name, examples[0])
+            output.inform(f"{app.title} must have {', '.join(needed)} in its environment.")
+        if has_secrets and sys.platform != "win32" and config.path.stat().st_mode & 0o044:
+            output.inform(f"{config.path} holds a secret, and others can read it. Use chmod 600.")
+        _suggest_question(app, plan.name, examples[0])
 
     for_each(apps, add)
 
 
 def _plan(target: Target, options: list[str], values: dict[str, str], passed: list[str]) -> Launch:
+    """Return how a client should start the target: served, bridged or as it is."""
     if not target.is_server:
         if target.timeout:
             raise SetupError("--timeout applies to a server, not to paths.")
-        if len(target.places) == 1 and launch.builds_room(script := target.places[0]):
-            if options or any(target._replace(places=())):
+        if len(target.locations) == 1 and launch.builds_room(script := target.locations[0]):
+            if options or any(target._replace(locations=())):
                 raise SetupError(f"{script} builds a Room. Set its options in its code.")
             name = os.path.basename(script).removesuffix(".py")
             return Launch(name, [launch.python(), os.path.abspath(script)])
         first, *others = target.sources()
-        named = (re.fullmatch(r"(?:[^=/\\:]+=)?env:(\w+)", place) for place in target.places)
+        named = (re.fullmatch(r"(?:[^=/\\:]+=)?env:(\w+)", place) for place in target.locations)
         return Launch(
             "readroom" if others else str(getattr(first, "name", "")),
-            launch.readroom("serve", *target.serve_arguments(), *options),
+            launch.readroom_command("serve", *target.serve_arguments(), *options),
             target.serve_environment(),
             variables=[found[1] for found in named if found],
         )
-    address, bridge = target.address(), launch.readroom("bridge", *options)
-    is_readroom = trial_run.is_readroom(
-        trial_run.with_only(passed, address, values), target.timeout
-    )
+    address, bridge = target.address(), launch.readroom_command("bridge", *options)
+    trial = trial_run.withhold_secrets(passed, address, values)
+    is_readroom = trial_run.is_readroom(trial, target.timeout)
     if target.argv and isinstance(address, Command):
         if is_readroom and any(option.startswith("--tool-prefix") for option in options):
             raise SetupError("That server is readroom already. Give the tool prefix to it instead.")
-        return Launch(
-            address.name, launch.anchored(address, [] if is_readroom else [*bridge, "--"])
-        )
-    where = list(target.places)
+        prefix = [] if is_readroom else [*bridge, "--"]
+        return Launch(address.name, launch.server_command(address, prefix))
+    where = list(target.locations)
     if target.config:
         file = os.path.abspath(os.path.expanduser(target.config))
         where = [f"--config={file}", f"--server={target.server or address.name}"]
     if isinstance(address, Command):
-        return Launch(address.name, launch.for_entry(address, [*bridge, *where]))
+        return Launch(address.name, launch.with_launcher(address, [*bridge, *where]))
     return Launch(address.name, [*bridge, *where], headers=target.headers)
 
 
-def _variables(given: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """Those with a value, and those without."""
+def _parse_env(given: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """Split --env options into a dict of NAME=VALUE pairs and a list of bare names."""
     parts = [one.partition("=") for one in given]
     if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) for name, _, _ in parts):
         raise SetupError("--env takes NAME or NAME=VALUE, with a name of A-Z, 0-9 and _.")
@@ -152,8 +149,8 @@ def _variables(given: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return values, [name for name, equals, _ in parts if not equals]
 
 
-def _place_of_secret(plan: Launch) -> str | None:
-    """Any header's value may be one, unless it comes from a variable."""
+def _locate_secret(plan: Launch) -> str | None:
+    """Return a phrase that says where the entry holds a secret, or None if it holds none."""
     words = [*plan.argv, *plan.headers, *map("=".join, plan.env.items())]
     found = launch.secrets_among(words) | {h for h in plan.headers if not launch.references(h)}
     for before, word in itertools.pairwise(["", *words]):
@@ -166,60 +163,62 @@ def _place_of_secret(plan: Launch) -> str | None:
 def _wrap(
     app: App, name: str, options: list[str], timeout: float | None, project: bool, dry_run: bool
 ) -> None:
-    document = Document(app.file(project))
-    route = wrapping.core(document, entries.find(app, document, name))
-    before, example = document.get(route), None
+    config = ConfigFile(app.file(project))
+    key_path = wrapping.transport_path(config, entries.find(app, config, name))
+    before, example = config.get(key_path), None
     if not wrapping.is_wrapped(before) and not entries.is_ours(before):
-        wrapping.wrap(app, document, route, options)
-    if document.is_changed and not dry_run:
+        wrapping.wrap(app, config, key_path, options)
+    if config.is_changed and not dry_run:
         try:
-            old, new = (
-                trial_run.address_of(name, f, document.path) for f in (before, document.get(route))
-            )
+            old = trial_run.address_of(name, before, config.path)
+            new = trial_run.address_of(name, config.get(key_path), config.path)
         except SetupError:
             if not re.search(r"\$\{|\{env:|bearer_token_env_var", str(before)):
                 raise
-            output.tell(f"{name!r} was not tried, since it needs a value that only the client has.")
+            output.inform(
+                f"{name!r} was not tried, since it needs a value that only the client has."
+            )
         else:
             trial_run.is_readroom(old, timeout)  # A bridge starts even when its server does not.
-            example = trial_run.prove(new, timeout, None)
-    finish(app, document, f"Wrapped {name!r} in", dry_run)
+            example = trial_run.verify(new, timeout, None)
+    finish(app, config, f"Wrapped {name!r} in", dry_run)
     if not dry_run:
-        _suggest(app, name, example)
+        _suggest_question(app, name, example)
 
 
 def for_each(apps: Sequence[App], act: Callable[[App], None]) -> None:
-    """One client's failure does not stop the others. Among several, some may lack the entry."""
+    """Run `act` on each client, even after an error. Fail too if none of them has the entry."""
     failures, absences = 0, []
     for app in apps:
         try:
             act(app)
-        except entries.Absent as error:
+        except entries.EntryNotFound as error:
             absences.append(str(error))
         except SetupError as error:
             failures += 1
-            output.tell(str(error))
+            output.inform(str(error))
     if len(absences) == len(apps):
         raise SetupError("\n".join(absences))
     if failures:
         raise click.exceptions.Exit(2)
 
 
-def finish(app: App, document: Document, did: str, dry_run: bool, is_private: bool = False) -> None:
-    if not document.is_changed:
-        output.tell(f"{document.path} is already up to date.")
+def finish(
+    app: App, config: ConfigFile, action: str, dry_run: bool, is_private: bool = False
+) -> None:
+    """Save the edited file and say so, or for a dry run print the diff."""
+    if not config.is_changed:
+        output.inform(f"{config.path} is already up to date.")
     elif dry_run:
-        output.write(escape_controls(document.diff()))
+        output.write(escape_controls(config.diff()))
     else:
-        backup = document.save(is_private)
+        backup = config.save(is_private)
         kept = f"\nThe file as it was: {backup}" if backup else ""
-        output.tell(f"{did} {document.path}. Restart {app.facts.title}.{kept}")
+        output.inform(f"{action} {config.path}. Restart {app.title}.{kept}")
 
 
-def _suggest(app: App, name: str, uri: str | None) -> None:
-    question = (
-        f"Read {one_line(readable(uri))} from {name}."
-        if uri
-        else f"What resources does {name} have?"
-    )
-    output.tell(f'In {app.facts.title}, ask: "{question}"')
+def _suggest_question(app: App, name: str, uri: str | None) -> None:
+    question = f"What resources does {name} have?"
+    if uri:
+        question = f"Read {one_line(readable(uri))} from {name}."
+    output.inform(f'In {app.title}, ask: "{question}"')

@@ -5,7 +5,7 @@ import click
 from readroom.cli.commands import install
 from readroom.core.errors import SetupError
 from readroom.install import clients, entries, wrapping
-from readroom.install.config_file import Document
+from readroom.install.config_file import ConfigFile
 
 
 @click.command("uninstall")
@@ -18,18 +18,18 @@ def command(client: str, name: str, project: bool, dry_run: bool, force: bool) -
     """Remove a server from a client, or restore one that was wrapped."""
 
     def remove(app: clients.App) -> None:
-        document = Document(app.file(project))
-        route = entries.find(app, document, name)
-        core = wrapping.core(document, route)
-        if wrapping.is_wrapped(document.get(core)):
-            wrapping.unwrap(app, document, core)
-            install.finish(app, document, f"Restored {name!r} in", dry_run)
-        elif force or entries.is_ours(document.get(core)):
-            document.drop(route)
-            install.finish(app, document, f"Removed {name!r} from", dry_run)
+        config = ConfigFile(app.file(project))
+        key_path = entries.find(app, config, name)
+        transport = wrapping.transport_path(config, key_path)
+        if wrapping.is_wrapped(config.get(transport)):
+            wrapping.unwrap(app, config, transport)
+            install.finish(app, config, f"Restored {name!r} in", dry_run)
+        elif force or entries.is_ours(config.get(transport)):
+            config.drop(key_path)
+            install.finish(app, config, f"Removed {name!r} from", dry_run)
         else:
             raise SetupError(
-                f"readroom did not write {name!r} in {document.path}. To remove it, add --force."
+                f"readroom did not write {name!r} in {config.path}. To remove it, add --force."
             )
 
-    install.for_each(clients.chosen(client, project), remove)
+    install.for_each(clients.select(client, project), remove)

@@ -1,4 +1,4 @@
-"""What the editors share. A route is the keys and indexes that lead to a value."""
+"""What the editors share. A key path is the keys and indexes that lead to a value."""
 
 import json
 import re
@@ -6,34 +6,36 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-type Route = tuple[str | int, ...]
+type KeyPath = tuple[str | int, ...]
 
 
 class Child(NamedTuple):
-    """A member or an item between brackets."""
+    """The offsets of an object's member or a list's item in the text."""
 
     start: int
     end: int
-    comma: int | None  # Where the comma after it is.
+    comma: int | None  # The offset of the comma after it.
 
 
 class Editor(ABC):
+    """Edits a config file's text in place, keeping its comments and layout."""
+
     def __init__(self, text: str, is_unicode: bool) -> None:
         self.text, self._is_unicode = text, is_unicode
         self.newline = "\r\n" if "\r\n" in text else "\n"
 
     @abstractmethod
-    def insert(self, route: Route, value: Any, at: int | None) -> None:
-        """Add to an existing parent, before its child number `at`, or else last."""
+    def insert(self, path: KeyPath, value: Any, at: int | None) -> None:
+        """Add a value to an existing parent, before its child number `at`, or last for None."""
 
     @abstractmethod
-    def replace(self, route: Route, value: Any) -> None: ...
+    def replace(self, path: KeyPath, value: Any) -> None: ...
 
     @abstractmethod
-    def drop(self, route: Route) -> None: ...
+    def drop(self, path: KeyPath) -> None: ...
 
     def quoted(self, value: object) -> str:
-        """A scalar as TOML and YAML both read it. Clients read no legacy encoding, so escape."""
+        """Return a scalar as a TOML or YAML literal, in ASCII unless the file is in Unicode."""
         unsafe = r"[\x7f-\x9f\u2028\u2029\ufeff]" if self._is_unicode else r"[^ -~]"
         text = json.dumps(value, ensure_ascii=False)
         return re.sub(unsafe, lambda found: f"\\U{ord(found[0]):08x}", text)
@@ -41,12 +43,16 @@ class Editor(ABC):
     def splice(self, start: int, end: int, piece: str = "") -> None:
         self.text = self.text[:start] + piece.replace("\n", self.newline) + self.text[end:]
 
+    def append_line(self, line: str) -> None:
+        gap = "" if self.text[-1:] in ("", "\n") else "\n"
+        self.splice(len(self.text), len(self.text), f"{gap}{line}\n")
+
     def line_start(self, at: int) -> int:
         return self.text.rfind("\n", 0, at) + 1
 
     def line_end(self, at: int) -> int:
-        found = re.compile(r"\r?\n|\Z").search(self.text, at)
-        return found.start() if found else at
+        found = re.compile(r"\r?\n").search(self.text, at)
+        return found.start() if found else len(self.text)
 
     def indent(self, at: int) -> str:
         line = self.text[self.line_start(at) : at]
@@ -56,22 +62,22 @@ class Editor(ABC):
         return not self.text[self.line_start(at) : at].strip()
 
     def insert_between(self, end: int, children: Sequence[Child], at: int, piece: str) -> None:
-        """Into brackets that close at `end`, laid out like the neighbour."""
+        """Insert `piece` as child `at` of the brackets that close at `end`, copying the layout."""
         if not children:
             return self.splice(end - 1, end - 1, piece)
-        near = children[min(at, len(children) - 1)]
-        gap = "\n" + self.indent(near.start) if self.starts_line(near.start) else " "
+        neighbour = children[min(at, len(children) - 1)]
+        gap = "\n" + self.indent(neighbour.start) if self.starts_line(neighbour.start) else " "
         piece = piece.replace("\n", gap)
         if at < len(children):
-            return self.splice(near.start, near.start, f"{piece},{gap}")
-        last = near.end if near.comma is None else near.comma + 1
+            return self.splice(neighbour.start, neighbour.start, f"{piece},{gap}")
+        last = neighbour.end if neighbour.comma is None else neighbour.comma + 1
         if gap != " ":  # A comment at the end of the neighbour's line stays there.
             last = len(self.text[: end - 1].rstrip())
-        self.splice(last, last, gap + piece + ("" if near.comma is None else ","))
-        return self.splice(near.end, near.end, "," if near.comma is None else "")
+        self.splice(last, last, gap + piece + ("" if neighbour.comma is None else ","))
+        return self.splice(neighbour.end, neighbour.end, "," if neighbour.comma is None else "")
 
     def drop_between(self, start: int, end: int, children: Sequence[Child], at: int) -> None:
-        """From the brackets at `text[start:end]`."""
+        """Remove child `at`, and its comma, from the brackets at `text[start:end]`."""
         first, last, comma = children[at]
         length = len(self.text)
         if comma is not None:

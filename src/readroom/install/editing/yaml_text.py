@@ -1,29 +1,28 @@
-"""Edit YAML at the places that its parser marks. A dumper would lay out the whole file anew."""
+"""Edit YAML at the offsets that its parser reports. A dumper would lay out the whole file anew."""
 
 import re
 from typing import Any
 
 import yaml
 
-from readroom.install.editing.base import Child, Editor, Route
+from readroom.install.editing.base import Child, Editor, KeyPath
 
 _PLAIN = re.compile(r"[A-Za-z/_][\w./@-]*(?::[\w./-]+)*", re.ASCII)
 _COMMA = re.compile(r"(?:\s|#[^\n]*)*+,")
 
 
 class YamlEditor(Editor):
-    def insert(self, route: Route, value: Any, at: int | None) -> None:
-        parent, key = self._node(route[:-1]), route[-1]
-        lines = self._block({key: value} if isinstance(key, str) else [value])
+    def insert(self, path: KeyPath, value: Any, at: int | None) -> None:
+        parent, key = self._node(path[:-1]), path[-1]
+        addition = {key: value} if isinstance(key, str) else [value]
+        lines = self._block(addition)
         if parent is None:
-            gap = "" if self.text[-1:] in ("", "\n") else "\n"
-            self.splice(len(self.text), len(self.text), f"{gap}{lines}\n")
+            self.append_line(lines)
             return
         children = self._children(parent)
         at = len(children) if at is None else at
         if parent.flow_style:
-            piece = self._flow({key: value} if isinstance(key, str) else [value])[1:-1]
-            self.insert_between(parent.end_mark.index, children, at, piece)
+            self.insert_between(parent.end_mark.index, children, at, self._flow(addition)[1:-1])
             return
         gap = "\n" + " " * (children[0].start - self.line_start(children[0].start))
         if at < len(children):
@@ -32,8 +31,8 @@ class YamlEditor(Editor):
             end = self.line_end(children[-1].end)
             self.splice(end, end, f"\n{lines}".replace("\n", gap))
 
-    def replace(self, route: Route, value: Any) -> None:
-        node = self._node(route)
+    def replace(self, path: KeyPath, value: Any) -> None:
+        node = self._node(path)
         start, piece = node.start_mark.index, self._flow(value)
         if isinstance(value, str) and node.style == '"':
             piece = self.quoted(value)
@@ -41,8 +40,8 @@ class YamlEditor(Editor):
             piece = "'" + value.replace("'", "''") + "'"
         self.splice(start, self._end(node), " " * (self.text[start - 1] == ":") + piece)
 
-    def drop(self, route: Route) -> None:
-        parent, key = self._node(route[:-1]), route[-1]
+    def drop(self, path: KeyPath) -> None:
+        parent, key = self._node(path[:-1]), path[-1]
         children = self._children(parent)
         at = key if isinstance(key, int) else [name.value for name, _ in parent.value].index(key)
         if parent.flow_style:
@@ -55,18 +54,18 @@ class YamlEditor(Editor):
         above = self.line_start(start)
         self.splice(above - 1 - self.text.endswith("\r\n", 0, above), end)
         if len(children) == 1:  # With nothing under it, the key would mean null.
-            empty = self._node(route[:-1]).end_mark.index
+            empty = self._node(path[:-1]).end_mark.index
             self.splice(empty, empty, " []" if isinstance(key, int) else " {}")
 
-    def _node(self, route: Route) -> Any:
+    def _node(self, path: KeyPath) -> Any:
         node: Any = yaml.compose(self.text, yaml.SafeLoader)
-        for key in route:
+        for key in path:
             children = node.value if isinstance(key, int) else {k.value: v for k, v in node.value}
             node = children[key]
         return node
 
     def _end(self, node: Any) -> int:
-        """A block's own mark lies beyond the comments that follow it."""
+        """Return the offset where a node's text ends, before any comments that follow it."""
         if isinstance(node, yaml.CollectionNode) and not node.flow_style:
             last = node.value[-1]
             return self._end(last[1] if isinstance(last, tuple) else last)
@@ -97,9 +96,8 @@ class YamlEditor(Editor):
 
     def _flow(self, value: Any) -> str:
         if isinstance(value, dict):
-            return (
-                "{" + ", ".join(f"{self._flow(k)}: {self._flow(v)}" for k, v in value.items()) + "}"
-            )
+            pairs = (f"{self._flow(key)}: {self._flow(one)}" for key, one in value.items())
+            return "{" + ", ".join(pairs) + "}"
         if isinstance(value, list):
             return "[" + ", ".join(map(self._flow, value)) + "]"
         is_plain = isinstance(value, str) and _PLAIN.fullmatch(value)
