@@ -14,7 +14,7 @@ from mcp.server.mcpserver.exceptions import ResourceError
 
 import readroom
 from readroom import Room
-from readroom.sources.functions.return_values import JSON, Contradiction, to_body
+from readroom.sources.functions.return_values import JSON, TypeMismatch, to_body
 
 UPDATED = "notifications/resources/updated"
 INVENTORY = ROOT / "examples" / "inventory" / "server.py"
@@ -48,7 +48,7 @@ def test_rows_become_objects_and_a_formless_object_is_refused():
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
         database.row_factory = sqlite3.Row
         assert as_json(database.execute("SELECT 1 AS a").fetchall()) == [{"a": 1}]
-    with pytest.raises(Contradiction, match="class Image, which is not data"):
+    with pytest.raises(TypeMismatch, match="class Image, which is not data"):
         as_json(mcp.server.mcpserver.Image(data=b""))
 
 

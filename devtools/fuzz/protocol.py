@@ -12,7 +12,7 @@ from devtools.fuzz.mutation import mutated, retyped
 from readroom.client.address import Command
 from readroom.server.bridge.handlers import Bridge
 from readroom.server.handlers import Handlers
-from readroom.server.session import Session
+from readroom.server.stdio import Session
 from readroom.tools.registry import ToolRegistry
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError

@@ -22,10 +22,9 @@ from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError, SetupError
 from readroom.core.source import Source
 from readroom.server.handlers import Handlers
-from readroom.server.sdk import adapter, stdio
-from readroom.sources.functions.declared import Declared, Values
-from readroom.sources.functions.loop import Loop
-from readroom.sources.functions.sdk_resources import Registered, as_contents, as_json
+from readroom.server.sdk import adapter, compat, requests, stdio
+from readroom.sources.functions.declared import ContextFactory, Declaration, ServerLoop, Values
+from readroom.sources.functions.sdk_resources import SdkResources, as_contents, as_json
 from readroom.sources.functions.source import Functions
 from readroom.tools import resource_read
 from readroom.tools.registry import ToolRegistry
@@ -39,29 +38,31 @@ _RESOURCE_METHODS = ("list_resources", "list_resource_templates", "read_resource
 
 
 class Room[State = Any](MCPServer[State]):
-    """Takes `MCPServer`'s arguments, and `tool_prefix` to rename the tools that it adds."""
+    """An `MCPServer` with tools to list, read and search, whose names start with `tool_prefix`."""
 
     def __init__(self, *arguments: Any, tool_prefix: str = "", **options: Any) -> None:
-        self._loop, self._functions = Loop(), Functions()
+        self._loop, self._functions = ServerLoop(), Functions()
         self._security = options.get("resource_security", DEFAULT_RESOURCE_SECURITY)
         self._bus = options.get("subscriptions") or events.InMemorySubscriptionBus()
         if options.get("subscriptions") is None:
             options["subscriptions"] = self._bus
         # What `read_resource` answers itself. Clients see the same, unless a subclass overrides
         # the SDK's methods: it may guard what they give, so then every read goes through them.
-        self._own = Catalog([self._functions])
+        self._own_catalog = Catalog([self._functions])
         overridden = any(getattr(type(self), m) is not getattr(Room, m) for m in _RESOURCE_METHODS)
         if overridden:
-            sources: list[Source] = [Registered(self, self._loop, None)]
+            sources: list[Source] = [SdkResources(self, self._loop, None)]
         else:
-            sources = [self._functions, Registered(self, self._loop, self._functions.declares)]
+            sources = [self._functions, SdkResources(self, self._loop, self._functions.declares)]
         self._tools = ToolRegistry(sources, tool_prefix)
         self._tools.taken_names.update(tool.name for tool in options.get("tools") or ())
-        self._functions.left_alone.update(one.uri for one in options.get("resources") or ())
+        self._functions.foreign_uris.update(one.uri for one in options.get("resources") or ())
         self._handlers = Handlers(self._tools, tuple(_LISTS.values()))
         super().__init__(*arguments, **options)
-        self._door = adapter.SdkAdapter(adapter.low_level(self), self._handlers, self._prepare)
-        self._bus.subscribe(self._pass_on)
+        self._adapter = adapter.SdkAdapter(
+            compat.low_level_server(self), self._handlers, self._attach_context
+        )
+        self._bus.subscribe(self._announce)
 
     def resource[Function: Callable[..., Any]](
         self,
@@ -109,7 +110,7 @@ class Room[State = Any](MCPServer[State]):
                 mcp_types.Resource(uri="", name=label, description=text, _meta=meta, **about)
             )
             del row["uri"]
-            declared = Declared(
+            declared = Declaration(
                 uri,
                 function,
                 row,
@@ -122,11 +123,10 @@ class Room[State = Any](MCPServer[State]):
                 self._loop,
             )
             # The SDK checks the signature. Unlike 1.x, it refuses a Context to a fixed URI.
-            only_context = list(inspect.signature(function).parameters) == [
-                declared.context_parameter
-            ]
-            known = (lambda: None) if only_context and not declared.variables else function
-            register(name=label, description=text)(known)
+            parameters = list(inspect.signature(function).parameters)
+            only_context = parameters == [declared.context_parameter]
+            checked = (lambda: None) if only_context and not declared.variables else function
+            register(name=label, description=text)(checked)
             self._functions.add(declared)
             self._handlers.watcher.announce_list("resources")
             return function
@@ -152,29 +152,29 @@ class Room[State = Any](MCPServer[State]):
             [g] if isinstance(g, str) else g for g in (include, exclude, rows)
         )
         source = source_for(os.fspath(path), name, Policy(include, exclude), encoding, rows)
-        mounts = [other for other in self._own.served if isinstance(other, Mount)]
+        mounts = [other for other in self._own_catalog.served if isinstance(other, Mount)]
         if any(other.name == source.name for other in mounts):
             raise SetupError(f"{source.name!r} is already mounted. Give this one another name=.")
-        self._own.served.insert(len(mounts), source)
+        self._own_catalog.served.insert(len(mounts), source)
         self._tools.catalog.served.insert(len(mounts), source)
         self._handlers.watcher.announce_list("resources")
 
     def changed(self, uri: str) -> None:
-        """Tell this URI's subscribers, and those of its aliases. Safe from any thread."""
+        """Notify this URI's subscribers, and those of its aliases. Safe from any thread."""
         loop = self._loop.running
         if loop is not None and not loop.is_closed():
             asyncio.run_coroutine_threadsafe(self._bus.publish(events.ResourceUpdated(uri)), loop)
 
     def completion[Function: Callable[..., Any]](self) -> Callable[[Function], Function]:
-        """As in the SDK. The function answers where `values=` offers nothing."""
+        """Register a completion handler, which answers where `values=` offers nothing."""
         register = super().completion()  # type: ignore[no-untyped-call]
 
-        def share(function: Function) -> Function:
+        def decorate(function: Function) -> Function:
             register(function)
-            self._door.share_completion()
+            self._adapter.wrap_completion()
             return function
 
-        return share
+        return decorate
 
     def add_tool(
         self, fn: Callable[..., Any], name: str | None = None, *more: Any, **options: Any
@@ -184,15 +184,15 @@ class Room[State = Any](MCPServer[State]):
 
     def add_resource(self, resource: Resource) -> None:
         super().add_resource(resource)
-        self._functions.left_alone.add(resource.uri)
+        self._functions.foreign_uris.add(resource.uri)
 
     def remove_tool(self, name: str) -> None:
         super().remove_tool(name)
         self._tools.taken_names.discard(name)
 
     async def list_tools(self) -> list[mcp_types.Tool]:
-        call = self._call(None)
-        ours = await self._door.threads.run(lambda: self._tools.definitions(call), call)
+        call = self._build_call(None)
+        ours = await self._adapter.threads.run(lambda: self._tools.definitions(call), call)
         return [*await super().list_tools(), *map(mcp_types.Tool.model_validate, ours)]
 
     async def call_tool(
@@ -204,13 +204,13 @@ class Room[State = Any](MCPServer[State]):
             return mcp_types.CallToolResult.model_validate(result) if result else None
 
         if self._tools.could_offer(name):
-            call = self._call(context)
-            if result := await self._door.threads.run(call_ours, call):
+            call = self._build_call(context)
+            if result := await self._adapter.threads.run(call_ours, call):
                 return result
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
-            # Tools and resources often share a look-up, whose reason is meant to be shown.
+            # Tools and resources often share a lookup, whose reason is meant to be shown.
             if isinstance(error.__cause__, NotFound):
                 raise ToolError(f"Not found: {error.__cause__}") from None
             raise
@@ -218,11 +218,11 @@ class Room[State = Any](MCPServer[State]):
     async def read_resource(
         self, uri: AnyUrl | str, context: Context[State, Any] | None = None
     ) -> Iterable[ReadResourceContents] | mcp_types.InputRequiredResult:
-        call = self._call(context)
+        call = self._build_call(context)
         try:
-            if self._own.route(str(uri))[0] is not None:
-                return await self._door.threads.run(
-                    lambda: as_contents(resource_read.read(self._own, str(uri), call)), call
+            if self._own_catalog.route(str(uri))[0] is not None:
+                return await self._adapter.threads.run(
+                    lambda: as_contents(resource_read.read(self._own_catalog, str(uri), call)), call
                 )
         except ReadroomError as error:
             kind = ResourceNotFoundError if isinstance(error, NotFound) else ResourceError
@@ -231,34 +231,35 @@ class Room[State = Any](MCPServer[State]):
 
     async def run_stdio_async(self) -> None:
         self._loop.running = asyncio.get_running_loop()
-        await stdio.serve(adapter.low_level(self))
+        await stdio.serve(compat.low_level_server(self))
 
-    def _call(self, context: Context[State, Any] | None) -> Call:
+    def _build_call(self, context: Context[State, Any] | None) -> Call:
         self._loop.running = asyncio.get_running_loop()
         try:
-            call = adapter.call_for(context.request_context if context else None)
+            call = requests.build_call(context.request_context if context else None)
             if context:
-                call.on_progress = lambda steps, doing: self._loop.result(
-                    context.report_progress(steps, None, doing), call
+                call.on_progress = lambda steps, message: self._loop.result(
+                    context.report_progress(steps, None, message), call
                 )
         except ValueError:  # A context from outside any request.
             call = Call()
-        call.context = lambda: context or Context(mcp_server=self, subscriptions=self._bus)
+        make = functools.partial(Context, mcp_server=self, subscriptions=self._bus)
+        call.attach(ContextFactory(lambda: context or make()))
         return call
 
-    def _prepare(self, ctx: adapter.Context, params: Any, call: Call) -> None:
+    def _attach_context(self, ctx: compat.Context, params: Any, call: Call) -> None:
         self._loop.running = asyncio.get_running_loop()
         given = params if isinstance(params, mcp_types.InputResponseRequestParams) else None
-        call.context = lambda: Context(
-            request_context=ctx, mcp_server=self, input_params=given, subscriptions=self._bus
-        )
+        make = functools.partial(Context, mcp_server=self, subscriptions=self._bus)
+        call.attach(ContextFactory(lambda: make(request_context=ctx, input_params=given)))
 
-    def _pass_on(self, event: events.ServerEvent) -> None:
+    def _announce(self, event: events.ServerEvent) -> None:
+        """Pass an event from the SDK's subscription bus to the subscribed clients."""
         watcher = self._handlers.watcher
         if not isinstance(event, events.ResourceUpdated):
             watcher.announce_list(_LISTS[type(event)])
             return
-        aliases, alters_list = self._functions.consequences(event.uri)
+        aliases, alters_list = self._functions.affected_by(event.uri)
         for uri in (event.uri, *aliases):
             watcher.announce(uri)
         if alters_list:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from readroom.cli.target import together
-from readroom.cli.terminal.output import tell
+from readroom.cli.target import combine
+from readroom.cli.terminal.output import inform
 from readroom.core.errors import SetupError
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _NAMES = ("allow_host", "no_auth", "issuer", "audience", "scope")
 
-http_options = together(
+http_options = combine(
     click.option("--http", metavar="[HOST:]PORT", help="Serve Streamable HTTP at /mcp, not stdio."),
     click.option("--allow-host", multiple=True, metavar="NAME", help="A public name for it."),
     click.option("--no-auth", is_flag=True, help="Ask for no token. Only on loopback."),
@@ -24,24 +24,24 @@ http_options = together(
 )
 
 
-def take_http(given: dict[str, Any]) -> "Callable[[Tenancy], None] | None":
-    """Takes those options out of `given`. With --http, gives the function that serves."""
+def pop_http_options(given: dict[str, Any]) -> "Callable[[Tenancy], None] | None":
+    """Remove the HTTP options from `given`. Return a function that serves, or None for stdio."""
     address, options = given.pop("http"), {name: given.pop(name) for name in _NAMES}
     if address is None:
-        for name in filter(options.get, _NAMES):
+        if name := next(filter(options.get, _NAMES), None):
             raise SetupError(f"--{name.replace('_', '-')} needs --http PORT.")
         return None
-    from readroom.server.http.settings import settle
+    from readroom.server.http.settings import parse_settings
 
-    settings = settle(address, **options)
+    settings = parse_settings(address, **options)
 
     def serve(tenancy: "Tenancy") -> None:
-        from readroom.server.http import run, uvicorn_server
+        from readroom.server.http import app, uvicorn_server
 
         with uvicorn_server.bind(settings.host, settings.port) as listener:
             if settings.is_token_new:
-                tell(f"token for this run: {settings.token} (set READROOM_TOKEN to choose one)")
-            tell(f"serving http://{settings.host_in_urls}:{listener.getsockname()[1]}/mcp")
-            run.run(settings, listener, tenancy)
+                inform(f"token for this run: {settings.token} (set READROOM_TOKEN to choose one)")
+            inform(f"serving http://{settings.host_in_urls}:{listener.getsockname()[1]}/mcp")
+            app.run(settings, listener, tenancy)
 
     return serve

@@ -93,7 +93,7 @@ class ClientSession:
         self.ended: str | None = None  # The reason, once the session has ended.
         self.handshake = Handshake(revisions.NEWEST_HANDSHAKE, {}, 0)
         self._peer = Peer(lambda message: self._transport.send(message), self)
-        self.requests = self._peer.questions
+        self.requests = self._peer.pending
         self._transport: Transport
         self._has_transport = threading.Event()
         if isinstance(address, Command):

@@ -138,8 +138,8 @@ class StdioTransport:
             for line in messages.lines(stream, limits.REPLY_BYTES):
                 if isinstance(line, messages.Oversized):
                     detail = f"{self._name} sent a reply over {humanize.size(limits.REPLY_BYTES)}"
-                    ambiguity = "" if line.answers else ", to this request or to another in flight"
-                    self._events.failed(line.answers, f"{detail}{ambiguity}. Ask for less.")
+                    ambiguity = "" if line.id else ", to this request or to another in flight"
+                    self._events.failed(line.id, f"{detail}{ambiguity}. Ask for less.")
                     continue
                 message, noise = messages.salvage(line)
                 if noise:

@@ -1,8 +1,6 @@
-"""Who is asking, and whether they still want the answer."""
+"""The context of one request: who sent it, its deadline, its progress and its cancellation."""
 
-import contextlib
 import math
-import threading
 import time
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
@@ -16,18 +14,16 @@ _PROGRESS_SECONDS = 0.25
 
 
 class Call:
-    """One request's context. It travels from the front door down to the source."""
+    """One request's context, which is passed from the transport down to the source."""
 
     def __init__(self) -> None:
         self.client_name = ""
-        self.principal: str | None = None  # Who signed in, where that is asked for.
-        self.context: Any = None  # The front door's own view of the request.
-        self.memory: dict[Hashable, Any] = {}  # What a source need fetch only once for it.
-        self.deadline = math.inf  # On the monotonic clock, for work that can be come back to.
+        self.principal: str | None = None  # The authenticated user, if the server has any.
+        self.memory: dict[Hashable, Any] = {}  # A cache that lasts as long as the request.
+        self.deadline = math.inf  # Monotonic time at which resumable work should stop.
         self.on_progress: Callable[[int, str], object] | None = None
-        self.turns: threading.Semaphore | None = None  # The front door's, for large replies.
-        self._turn: list[threading.Semaphore] = []
-        self._steps, self._quiet_until = 0, 0.0
+        self.on_finish: list[Callable[[], object]] = []
+        self._steps, self._next_report = 0, 0.0
         self.cancelled = False
         self._cleanups: list[Callable[[], object]] = []
 
@@ -41,31 +37,24 @@ class Call:
         return found
 
     def check(self) -> None:
-        """Long work calls this between steps."""
+        """Raise `Cancelled` if the request was cancelled. Long work calls this between steps."""
         if self.cancelled:
             raise Cancelled
 
     def progress(self, message: str) -> None:
+        """Count a step of work, and report it to the client at most four times a second."""
         self._steps += 1
-        if self.on_progress and time.monotonic() > self._quiet_until:
-            self._quiet_until = time.monotonic() + _PROGRESS_SECONDS
+        if self.on_progress and time.monotonic() > self._next_report:
+            self._next_report = time.monotonic() + _PROGRESS_SECONDS
             self.on_progress(self._steps, message)
 
-    def take_turn(self) -> None:
-        """Before making a large reply, so that a client that reads slowly cannot fill memory."""
-        if self.turns and not self._turn:
-            while not self.turns.acquire(timeout=_PROGRESS_SECONDS):
-                self.check()
-            self._turn.append(self.turns)
-            self.on_cancel(self.end_turn)
-
-    def end_turn(self) -> None:
-        if self._turn:
-            with contextlib.suppress(IndexError):  # Another thread has just ended it.
-                self._turn.pop().release()
+    def finish(self) -> None:
+        """Run the `on_finish` callbacks. The transport calls this once it has the reply."""
+        while self.on_finish:
+            self.on_finish.pop()()
 
     def wait_for[Result](self, future: "Future[Result]") -> Result:
-        """What another thread or an event loop is working on. Cancelling this cancels that."""
+        """Block until a future has its result. Cancelling the request cancels the future."""
         self.on_cancel(future.cancel)
         try:
             return future.result()
@@ -79,6 +68,7 @@ class Call:
         self._clean_up()
 
     def on_cancel(self, cleanup: Callable[[], object]) -> None:
+        """Run `cleanup` once when the request is cancelled, or now if it already is."""
         self._cleanups.append(cleanup)
         if self.cancelled:
             self._clean_up()

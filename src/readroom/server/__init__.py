@@ -1,1 +1,1 @@
-"""The protocol handlers, and the front doors that lead to them."""
+"""The protocol's handlers, and the transports that call them: stdio, HTTP and the SDK."""

@@ -1,4 +1,4 @@
-"""The answer to `resources/read`: exact and whole, or an overview that says it is one."""
+"""Answer `resources/read` with the exact content, or with a labelled overview if it is huge."""
 
 from readroom.catalog import paging, ranges
 from readroom.catalog.catalog import Catalog, Convert
@@ -11,7 +11,8 @@ from readroom.core.selectors import WHOLE, Selector
 from readroom.core.source import Body, IsFolder
 from readroom.formats import mime
 from readroom.formats.text import Position, Text
-from readroom.tools import list as listing
+from readroom.tools.large_reads import LargeReadLimiter
+from readroom.tools.list import list_folder
 
 META_OVERVIEW = "readroom/overview"
 META_ENCODING = "readroom/encoding"
@@ -26,22 +27,20 @@ def read(catalog: Catalog, uri: str, call: Call) -> Json:
         body, (_, base, selector) = catalog.open(uri, call, Convert.FILES)
         with body:
             items = [
-                _with_meta(uri, part, _item(part, base, selector, call))
+                _with_meta(uri, part, _content_item(part, base, selector, call))
                 for part in body.parts or [body]
             ]
-        return (
-            {"contents": items}
-            if body.info.ttl_ms is None
-            else {"contents": items, "ttlMs": body.info.ttl_ms}
-        )
+        ttl = {} if body.info.ttl_ms is None else {"ttlMs": body.info.ttl_ms}
+        return {"contents": items, **ttl}
     except IsFolder as folder:
-        text = listing.folder(catalog, folder.prefix, _FOLDER, call).text
+        text = list_folder(catalog, folder.prefix, _FOLDER, call).text
         return {"contents": [{"uri": uri, "mimeType": mime.PLAIN, "text": text}]}
     except Unreadable as error:
         raise about(uri, error) from None
 
 
 def about(uri: str, error: Unreadable) -> Unreadable:
+    """Return the error with "Cannot read URI: " before its message."""
     return error.prefixed(f"Cannot read {humanize.one_line(uris.readable(uri), 300)}: ")
 
 
@@ -50,7 +49,7 @@ def _with_meta(uri: str, body: Body, item: Json) -> Json:
     return {"uri": uri, **item, **meta}
 
 
-def _item(body: Body, base: str, selector: Selector, call: Call) -> Json:
+def _content_item(body: Body, base: str, selector: Selector, call: Call) -> Json:
     kind = mime.kind_of(body)
     if selector.raw or not kind.is_text or (body.info.is_blob and selector == WHOLE):
         if body.size > limits.WHOLE_READ_BYTES:
@@ -63,7 +62,7 @@ def _item(body: Body, base: str, selector: Selector, call: Call) -> Json:
         return {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
     text = Text(body, call)
     start, lines, _ = ranges.resolve(text, selector)
-    content = _whole(text, start, lines, call)
+    content = _read_text(text, start, lines, call)
     if content is None:
         overview = _overview(text, start, base)
         return {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
@@ -74,11 +73,12 @@ def _item(body: Body, base: str, selector: Selector, call: Call) -> Json:
 
 
 def _wait_if_large(length: int, call: Call) -> None:
-    if length > limits.LARGE_READ_BYTES:
-        call.take_turn()
+    if length > limits.LARGE_READ_BYTES and (limiter := call.attached(LargeReadLimiter)):
+        limiter.acquire(call)
 
 
-def _whole(text: Text, start: Position, lines: int | None, call: Call) -> str | None:
+def _read_text(text: Text, start: Position, lines: int | None, call: Call) -> str | None:
+    """Return `lines` lines from `start`, or all the rest. Returns None if that is too large."""
     left = text.body.size - start.offset
     for length in (64 * limits.KIB, limits.WHOLE_READ_BYTES) if lines else ():
         _wait_if_large(min(length, left), call)

@@ -10,21 +10,24 @@ from readroom.core import limits
 from readroom.core.json import Json
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR
 
-ADVICE = 'A request needs "jsonrpc": "2.0", a method, and an integer or string id.'
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _VERSION = rb'(?:[,\s]*"jsonrpc"\s*:\s*"2.0")?'
 _ID = rb'[,\s]*"id"\s*:\s*(?P<id>\d{1,18})'
 _RESULT_START = rb'\s*\{%s(?:%s)?%s[,\s]*"result"' % (_VERSION, _ID, _VERSION)
 _RESULT_END = rb"%s%s\s*\}\s*\n" % (_ID, _VERSION)
-_EDGE = 200
-_LOOKED_THROUGH = 16  # Times the limit.
+_TAIL_BYTES = 200
+_SEARCH_FACTOR = 16  # An oversized line's id is sought for this many times the limit.
 
 
 class Oversized(NamedTuple):
-    answers: int | None  # The request whose result it is, if its two ends tell.
+    """Stands for a line that was skipped because it is over the size limit."""
+
+    id: int | None  # Of the request that it answers, if that could be found.
 
 
 class RpcError(Exception):
+    """A JSON-RPC error. `wire` is the error object as it is sent."""
+
     def __init__(self, code: int, message: str, data: object = None) -> None:
         super().__init__(message)
         self.code = code
@@ -35,6 +38,11 @@ class RpcError(Exception):
 
 def failure(request_id: object, error: RpcError) -> Json:
     return {"jsonrpc": "2.0", "id": request_id, "error": error.wire}
+
+
+def malformed() -> RpcError:
+    advice = 'A request needs "jsonrpc": "2.0", a method, and an integer or string id.'
+    return RpcError(INVALID_REQUEST, advice)
 
 
 def internal_error() -> RpcError:
@@ -56,6 +64,7 @@ def encode(message: object) -> bytes:
 
 
 def decode(line: bytes) -> Any:
+    """Parse one line as strict JSON, or raise an `RpcError` that says what is wrong."""
     try:
         message = _decode(line.decode().removeprefix("\ufeff"))
     except RecursionError:
@@ -70,7 +79,7 @@ def decode(line: bytes) -> Any:
 
 
 def salvage(line: bytes) -> tuple[Any, str]:
-    """What a sloppy server meant by a line, and the part of it that is not protocol."""
+    """Parse a server's line leniently. Return its message or None, and any noise to report."""
     try:
         message = decode(line)
         if _is_rpc(message):
@@ -81,7 +90,9 @@ def salvage(line: bytes) -> tuple[Any, str]:
     # A banner with no line end runs into the next message.
     start = max(text.find('{"'), 0)
     try:
-        message = json.loads(text[start:], parse_constant=_finite, parse_float=_finite)
+        message = json.loads(
+            text[start:], parse_constant=_float_or_none, parse_float=_float_or_none
+        )
     except (ValueError, RecursionError):
         return None, text
     if not _is_rpc(message) or is_too_deep(message):
@@ -100,49 +111,49 @@ def _is_rpc(message: object) -> bool:
     return is_response or ("jsonrpc" in message and "method" in message)
 
 
-def lines(stream: IO[bytes], most: int) -> Iterator[bytes | Oversized]:
-    """Each line that is not blank. One over `most` bytes is not kept."""
-    while line := stream.readline(most + 1):
-        if len(line) > most and not line.endswith(b"\n"):
-            start, line = re.match(_RESULT_START, line), line[-_EDGE:]
-            found = start and start["id"]
-            if start and not found:  # The TypeScript SDK puts the id last.
-                line = _rest_of(line, stream, _LOOKED_THROUGH * most)
-                found = (end := re.search(_RESULT_END, line)) and end["id"]
-            yield Oversized(int(found) if found else None)
-            _rest_of(line, stream, math.inf)
+def lines(stream: IO[bytes], limit: int) -> Iterator[bytes | Oversized]:
+    """Yield each line that is not blank, or `Oversized` for one over `limit` bytes."""
+    while line := stream.readline(limit + 1):
+        if len(line) > limit and not line.endswith(b"\n"):
+            match, line = re.match(_RESULT_START, line), line[-_TAIL_BYTES:]
+            if match and not match["id"]:  # The TypeScript SDK puts the id last.
+                line = _skip_line(line, stream, _SEARCH_FACTOR * limit)
+                match = re.search(_RESULT_END, line)
+            yield Oversized(int(match["id"]) if match else None)
+            _skip_line(line, stream, math.inf)
         elif not line.isspace():
             yield line
 
 
-def _rest_of(line: bytes, stream: IO[bytes], most: float) -> bytes:
-    """Skips on to its end, or by `most` bytes. Gives the last few."""
-    while most > 0 and not line.endswith(b"\n") and (more := stream.readline(limits.MIB)):
-        line, most = (line + more)[-_EDGE:], most - len(more)
+def _skip_line(line: bytes, stream: IO[bytes], limit: float) -> bytes:
+    """Discard the rest of a line, or about `limit` bytes of it. Return the last few bytes read."""
+    while limit > 0 and not line.endswith(b"\n") and (more := stream.readline(limits.MIB)):
+        line, limit = (line + more)[-_TAIL_BYTES:], limit - len(more)
     return line
 
 
-def _finite(written: str) -> float | None:
-    """1e999 is read as infinity, which could not be written back as JSON."""
+def _float_or_none(written: str) -> float | None:
+    """Parse a number. Return None for NaN or infinity, which cannot be written back as JSON."""
     return number if math.isfinite(number := float(written)) else None
 
 
-def _float(written: str) -> float:
-    if (number := _finite(written)) is None:
+def _finite_float(written: str) -> float:
+    if (number := _float_or_none(written)) is None:
         raise ValueError(f"{written[:40]} is not a finite number")
     return number
 
 
-_decode = json.JSONDecoder(parse_constant=_float, parse_float=_float).decode
+_decode = json.JSONDecoder(parse_constant=_finite_float, parse_float=_finite_float).decode
 
 
 def _too_deep() -> RpcError:
     return RpcError(INVALID_REQUEST, f"The message nests over {limits.NESTING} deep. Flatten it.")
 
 
-def is_too_deep(message: object, most: int = limits.NESTING) -> bool:
+def is_too_deep(message: object, limit: int = limits.NESTING) -> bool:
+    """Return whether arrays and objects nest more than `limit` levels deep."""
     level: list[Any] = [message] if isinstance(message, dict | list) else []
-    for _ in range(most):
+    for _ in range(limit):
         inner = (item.values() if isinstance(item, dict) else item for item in level)
         level = [value for values in inner for value in values if isinstance(value, (dict, list))]
         if not level:

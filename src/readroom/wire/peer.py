@@ -1,6 +1,6 @@
 """One end of a JSON-RPC connection.
 
-One thread feeds it what arrives. Requests run on workers, so a slow one delays no other, and a bad
+One thread passes it each message. Requests run on workers, so a slow one delays no other, and a bad
 message fails alone.
 """
 
@@ -14,14 +14,8 @@ from readroom.core.call import Call
 from readroom.core.errors import Cancelled
 from readroom.core.json import Json
 from readroom.core.threads import Workers
-from readroom.wire.messages import (
-    ADVICE,
-    RpcError,
-    failure,
-    internal_error,
-    out_of_memory,
-    too_busy,
-)
+from readroom.wire import messages
+from readroom.wire.messages import RpcError, failure
 from readroom.wire.pending import PendingRequests
 from readroom.wire.revisions import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST
 
@@ -30,25 +24,28 @@ type Reply = Callable[[Json | None], None]
 
 
 class Handler(Protocol):
+    """The server or client that acts on a peer's incoming requests and notifications."""
+
     @property
     def in_order(self) -> Container[str]:
-        """Methods that must finish before the next message is looked at."""
+        """The methods that must be answered before the next message is read."""
 
     def accepts_batches(self) -> bool: ...
 
     def request(self, request_id: RequestId, method: str, params: Json, call: Call) -> Json | None:
-        """None leaves the request open until it is cancelled."""
+        """Return a request's result, or None to leave it open until it is cancelled."""
 
     def notification(self, method: str, params: Json) -> None: ...
 
 
 class Peer:
+    """Routes each incoming message to the handler, or to the request that it answers."""
+
     def __init__(self, send: Callable[[Any], None], handler: Handler) -> None:
         self._send, self._handler = send, handler
         self.workers = Workers(limits.REQUESTS_RUNNING)
-        self.questions = PendingRequests(send)
+        self.pending = PendingRequests(send)
         self._calls: dict[RequestId, Call] = {}
-        self._turns = threading.Semaphore(limits.LARGE_READS_RUNNING)
 
     def receive(self, message: Any) -> None:
         if not isinstance(message, list):
@@ -61,7 +58,7 @@ class Peer:
             self.refuse(RpcError(INVALID_REQUEST, "No batch here. Send one message a line."))
 
     def refuse(self, error: RpcError) -> None:
-        """Answer a message whose id could not be read."""
+        """Send an error for a message whose id could not be read."""
         self._send(failure(None, error))
 
     def cancel_all(self) -> None:
@@ -69,12 +66,12 @@ class Peer:
             call.cancel()
 
     def finish(self) -> list[RequestId]:
-        """Answer what is in flight. Gives the ids of the requests that were left open."""
-        self.questions.end(RpcError(INTERNAL_ERROR, "The other end has gone."))
+        """Wait for running requests, then cancel those that stay open and return their ids."""
+        self.pending.end(RpcError(INTERNAL_ERROR, "The other end has gone."))
         self.workers.finish()
-        left_open = list(self._calls)
+        still_open = list(self._calls)
         self.cancel_all()
-        return left_open
+        return still_open
 
     def _reply(self, response: Json | None) -> None:
         if response is not None:
@@ -86,14 +83,14 @@ class Peer:
         has_id = type(request_id) in (int, str)
         params = {} if params is None else params
         if method is None and ("result" in fields or "error" in fields):
-            self.questions.answered(fields)
+            self.pending.resolve(fields)
             reply(None)
         elif (
             not isinstance(method, str)
             or fields.get("jsonrpc") != "2.0"
             or has_id != ("id" in fields)
         ):
-            reply(failure(request_id if has_id else None, RpcError(INVALID_REQUEST, ADVICE)))
+            reply(failure(request_id if has_id else None, messages.malformed()))
         elif request_id is None:
             if isinstance(params, dict):
                 self._notified(method, params)
@@ -102,7 +99,6 @@ class Peer:
             reply(failure(request_id, refusal))
         else:
             call = self._calls[request_id] = Call()
-            call.turns = self._turns
             answer = functools.partial(self._answer, request_id, method, params, call, reply)
             if method in self._handler.in_order:
                 answer()
@@ -113,7 +109,7 @@ class Peer:
         if not isinstance(params, dict):
             return RpcError(INVALID_PARAMS, "`params` must be an object.")
         if self.workers.jobs >= limits.REQUESTS_IN_FLIGHT:
-            return too_busy()
+            return messages.too_busy()
         return None
 
     def _notified(self, method: str, params: Json) -> None:
@@ -130,6 +126,7 @@ class Peer:
     def _answer(
         self, request_id: RequestId, method: str, params: Json, call: Call, reply: Reply
     ) -> None:
+        """Run one request and send its result or error, unless it was cancelled."""
         response: Json | None = None
         try:
             call.check()
@@ -143,15 +140,15 @@ class Peer:
             response = failure(request_id, error)
         except Exception:
             log.warn(f"{method} failed", trace=True)
-            response = failure(request_id, internal_error())
+            response = failure(request_id, messages.internal_error())
         if self._calls.get(request_id) is call:
             self._calls.pop(request_id, None)
         try:
             reply(None if call.cancelled else response)
         except MemoryError:
-            self._send(failure(request_id, out_of_memory()))
+            self._send(failure(request_id, messages.out_of_memory()))
         finally:
-            call.end_turn()
+            call.finish()
 
 
 class _Batch:
@@ -164,7 +161,8 @@ class _Batch:
 
     def add(self, response: Json | None) -> None:
         with self._lock:
-            self._responses += [response] if response else []
+            if response:
+                self._responses.append(response)
             self._waiting -= 1
             if not self._waiting and self._responses:
                 self._send(self._responses)

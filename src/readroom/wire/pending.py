@@ -13,26 +13,26 @@ from readroom.wire.revisions import INTERNAL_ERROR
 
 
 class PendingRequest:
+    """A request that was sent, whose response any thread can wait for."""
+
     def __init__(self, request_id: int, on_answer: Callable[[], object] | None) -> None:
         self.id = request_id
         self._on_answer = on_answer
         self._outcome: Json | Exception | None = None
-        self._open = threading.Lock()
-        self._open.acquire()
+        self._settled = threading.Event()
 
     def settle(self, outcome: Json | Exception) -> None:
         self._outcome = outcome
-        self._open.release()
+        self._settled.set()
         if self._on_answer:
             self._on_answer()
 
     def wait(self, seconds: float | None) -> bool:
-        if self._outcome is None and self._open.acquire(timeout=-1 if seconds is None else seconds):
-            self._open.release()
-        return self._outcome is not None
+        """Wait up to `seconds`, or forever if None. Return whether a response or error came."""
+        return self._settled.wait(seconds)
 
     def result(self) -> Json:
-        """Of a question that is settled."""
+        """Return the response, or raise its error. Call it after `wait()`."""
         if isinstance(self._outcome, dict):
             return self._outcome
         raise self._outcome or Cancelled
@@ -41,53 +41,57 @@ class PendingRequest:
 class PendingRequests:
     def __init__(self, send: Callable[[Any], None]) -> None:
         self._send = send
-        self._numbers = itertools.count(1)
+        self._ids = itertools.count(1)
         self._open: dict[object, PendingRequest] = {}
         self._ended: Exception | None = None
 
     def start(
         self, method: str, params: Json, on_answer: Callable[[], object] | None = None
     ) -> PendingRequest:
-        question = PendingRequest(next(self._numbers), on_answer)
-        self._open[question.id] = question
+        """Send a request, and return without waiting for its response."""
+        request = PendingRequest(next(self._ids), on_answer)
+        self._open[request.id] = request
         if self._ended:
-            self.fail(question.id, self._ended)
+            self.fail(request.id, self._ended)
         else:
-            self._send({"jsonrpc": "2.0", "id": question.id, "method": method, "params": params})
-        return question
+            self._send({"jsonrpc": "2.0", "id": request.id, "method": method, "params": params})
+        return request
 
     def ask(self, method: str, params: Json, call: Call) -> Json:
-        """With no deadline."""
-        question = self.start(method, params)
-        self.withdraw_on_cancel(question.id, call)
-        question.wait(None)
-        return question.result()
+        """Send a request and wait for its result, with no timeout."""
+        request = self.start(method, params)
+        self.withdraw_on_cancel(request.id, call)
+        request.wait(None)
+        return request.result()
 
     def withdraw_on_cancel(self, request_id: int, call: Call) -> None:
-        """By its id, or a long call would keep every answer that it ever got."""
+        """Withdraw a request if `call` is cancelled. Takes an id, so no response is kept alive."""
         call.on_cancel(lambda: self.withdraw(request_id))
 
     def withdraw(self, request_id: int) -> None:
-        if question := self._open.pop(request_id, None):
+        """Cancel a request that has no response yet, and notify the other end."""
+        if request := self._open.pop(request_id, None):
             params = {"requestId": request_id}
             self._send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params})
-            question.settle(Cancelled())
+            request.settle(Cancelled())
 
-    def answered(self, response: Json) -> None:
+    def resolve(self, response: Json) -> None:
+        """Hand a response to the request that waits for it. An unknown id is ignored."""
         request_id, result = response.get("id"), response.get("result")
         if isinstance(request_id, str) and request_id.isascii() and request_id.isdecimal():
             request_id = int(request_id[:18])  # Some servers give a number back as text.
-        if isinstance(request_id, int) and (question := self._open.pop(request_id, None)):
+        if isinstance(request_id, int) and (request := self._open.pop(request_id, None)):
             error = response.get("error")
-            question.settle(result if isinstance(result, dict) and not error else _error(error))
+            request.settle(result if isinstance(result, dict) and not error else _error(error))
 
     def fail(self, request_id: object, error: Exception) -> None:
-        """None fails them all."""
+        """Fail one open request with an error, or all of them if the id is None."""
         for one in list(self._open) if request_id is None else [request_id]:
-            if question := self._open.pop(one, None):
-                question.settle(error)
+            if request := self._open.pop(one, None):
+                request.settle(error)
 
     def end(self, error: Exception) -> None:
+        """Fail every open request, and every later one, with this error."""
         self._ended = error
         self.fail(None, error)
 

@@ -24,6 +24,8 @@ UNSUPPORTED_VERSION = -32022
 
 
 class Revision(NamedTuple):
+    """A version of the protocol, and the features in which it differs from the others."""
+
     name: str
     stateless: bool = False  # No handshake; results carry a type and cache hints.
     batches: bool = False
@@ -32,6 +34,7 @@ class Revision(NamedTuple):
 
     @property
     def not_found(self) -> int:
+        """The error code for a resource that does not exist."""
         return INVALID_PARAMS if self.stateless else RESOURCE_NOT_FOUND
 
     def has(self, method: str) -> bool:
@@ -70,11 +73,11 @@ CACHEABLE = {
 
 
 def listen_ended(request_id: int | str) -> dict[str, Any]:
-    """The result that ends a subscription gracefully."""
+    """Return the result that ends a `subscriptions/listen` request gracefully."""
     return {"resultType": "complete", "_meta": {META_SUBSCRIPTION: request_id}}
 
 
 def negotiate(requested: object) -> Revision:
-    """The answer to `initialize`."""
+    """Return the revision to answer `initialize` with: the requested one, or else our newest."""
     known = REVISIONS.get(requested) if isinstance(requested, str) else None
     return known if known and not known.stateless else NEWEST_HANDSHAKE

@@ -16,7 +16,7 @@ from readroom.wire.revisions import INVALID_REQUEST
 
 
 class StandardStreams:
-    """From its creation on, whatever else is printed goes to stderr, and stdin reads as empty."""
+    """Takes over stdin and stdout. Other code then prints to stderr and reads an empty stdin."""
 
     def __init__(self) -> None:
         self._in, self._out = os.dup(0), os.dup(1)
@@ -28,7 +28,7 @@ class StandardStreams:
         sys.stdout = sys.stderr
 
     def incoming(self) -> Iterator[Any]:
-        """Each message, or the `RpcError` that says what is wrong with its line."""
+        """Yield each message on stdin, or the `RpcError` that says what is wrong with its line."""
         with os.fdopen(self._in, "rb", buffering=64 * limits.KIB) as stream:
             for line in messages.lines(stream, limits.REQUEST_BYTES):
                 try:
@@ -37,7 +37,7 @@ class StandardStreams:
                     yield error
 
     def wait_until_gone(self) -> None:
-        """Returns when nobody reads our output any more."""
+        """Block until the client has closed its end of our stdout."""
         if sys.platform == "win32":
             with contextlib.suppress(OSError):
                 while True:
@@ -45,12 +45,12 @@ class StandardStreams:
                     time.sleep(1)
         else:
             hang_up = select.poll()
-            hang_up.register(self._out, select.POLLHUP)  # macOS tells only what is asked for.
+            hang_up.register(self._out, select.POLLHUP)  # macOS reports it only on request.
             while not any(event != select.POLLNVAL for _, event in hang_up.poll()):
                 time.sleep(1)  # macOS cannot poll a terminal or a file.
 
     def write(self, line: bytes) -> bool:
-        """False if the client has gone."""
+        """Write a whole line to stdout. Return False if the client has gone."""
         data = memoryview(line)
         try:
             with self._lock:

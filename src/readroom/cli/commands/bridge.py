@@ -1,7 +1,6 @@
 """`readroom bridge`."""
 
 import contextlib
-import functools
 from typing import Any
 
 import click
@@ -14,7 +13,6 @@ from readroom.client.stdio import locate
 from readroom.core.errors import SetupError
 from readroom.server import stdio
 from readroom.server.bridge.handlers import Bridge
-from readroom.server.session import Session
 
 
 @click.command("bridge", cls=TargetCommand)
@@ -56,4 +54,4 @@ def command(tool_prefix: str, max_servers: int, idle: float, **given: Any) -> No
         serve_http(Separate(make, max_servers, idle))
         return
     with contextlib.closing(make(False)) as bridge:
-        stdio.serve(functools.partial(Session, bridge))
+        stdio.serve(bridge)

@@ -1,6 +1,5 @@
 """`readroom serve`."""
 
-import functools
 import re
 import sys
 import threading
@@ -9,15 +8,14 @@ from typing import Any
 import click
 
 from readroom.cli import banner
-from readroom.cli.http_options import http_options, take_http
-from readroom.cli.target import Target, places_argument, source_options
+from readroom.cli.http_options import http_options, pop_http_options
+from readroom.cli.target import Target, locations_argument, source_options
 from readroom.core.errors import SetupError
 from readroom.server import stdio
 from readroom.server.handlers import Handlers
-from readroom.server.session import Session
 from readroom.tools.registry import ToolRegistry
 
-_ADVICE_DELAY_SECONDS = 0.5
+_NOTICE_DELAY_SECONDS = 0.5
 
 
 def _check_prefix(context: click.Context, option: click.Parameter, value: str) -> str:
@@ -36,7 +34,7 @@ tool_prefix_option = click.option(
 
 
 @click.command("serve")
-@places_argument("SOURCE...")
+@locations_argument("SOURCE...")
 @source_options
 @tool_prefix_option
 @http_options
@@ -45,33 +43,33 @@ def command(tool_prefix: str, **given: Any) -> None:
 
     SOURCE is [NAME=]PATH, [NAME=]DATABASE_URL or [NAME=]env:VAR, and is served as room://NAME/.
     """
-    serve_http, target = take_http(given), Target(**given)
-    if not target.places or target.is_server:
+    serve_http, target = pop_http_options(given), Target(**given)
+    if not target.locations or target.is_server:
         raise SetupError("Give the folders or files to serve. For a server, use `readroom bridge`.")
     sources, at_terminal = target.sources(), sys.stdin.isatty()
     handlers = Handlers(ToolRegistry(sources, tool_prefix))
     if serve_http:
         from readroom.server.http.tenancy import Shared
 
-        banner.advise(sources)
+        banner.print_hidden_notice(sources)
         serve_http(Shared(handlers))
         return
     if at_terminal:
         prefix = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
-        banner.introduce(
+        banner.print_setup_help(
             sources, [*target.serve_arguments(), *prefix], list(target.serve_environment())
         )
-    # The advice takes a walk, which must not delay a client's first request.
+    # The notice needs a walk of each folder, which must not delay a client's first request.
     ended = threading.Event()
 
-    def advise() -> None:
-        ended.wait(0 if at_terminal else _ADVICE_DELAY_SECONDS)
-        banner.advise(sources)
+    def print_later() -> None:
+        ended.wait(0 if at_terminal else _NOTICE_DELAY_SECONDS)
+        banner.print_hidden_notice(sources)
 
-    adviser = threading.Thread(target=advise)
-    adviser.start()
+    thread = threading.Thread(target=print_later)
+    thread.start()
     try:
-        stdio.serve(functools.partial(Session, handlers))
+        stdio.serve(handlers)
     finally:
         ended.set()
-        adviser.join()
+        thread.join()

@@ -1,1 +1,1 @@
-"""The front door for Streamable HTTP. The SDK speaks the transport, and the handlers answer."""
+"""Streamable HTTP. The SDK implements the transport, and our handlers answer."""

@@ -1,25 +1,63 @@
-"""The web application: who gets in, and at which path."""
+"""The web application that serves MCP at /mcp, and the function that runs it."""
 
+import asyncio
+import gc
+import logging
+import socket
 import sys
 import time
+from typing import Any
 from urllib.parse import urlsplit
 
 from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
+from mcp.server.lowlevel import Server
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from pydantic import AnyHttpUrl
+from sse_starlette.sse import AppStatus
 from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from readroom.core import humanize
-from readroom.server.http.auth import Verifier
+from readroom.server.http import uvicorn_server
+from readroom.server.http.auth import TokenVerifier
+from readroom.server.http.dispatch import Dispatcher
+from readroom.server.http.sessions import SessionRouter
 from readroom.server.http.settings import Settings
+from readroom.server.http.tenancy import Tenancy
 
 _METADATA = "/.well-known/oauth-protected-resource"
 
 
+def run(settings: Settings, listener: socket.socket, tenancy: Tenancy) -> None:
+    """Serve MCP on a bound socket until a signal comes, then close the handlers."""
+    # The SDK's warnings quote what clients sent, and the access log already shows the refusal.
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)
+    gc.freeze()
+    asyncio.run(_run(settings, listener, tenancy))
+
+
+async def _run(settings: Settings, listener: socket.socket, tenancy: Tenancy) -> None:
+    server: Server[Any] = Server("readroom", get_tool_input_schema=tenancy.tool_schema)
+    dispatcher = Dispatcher(tenancy)
+    server.middleware[:] = [dispatcher]
+    router = SessionRouter(server, tenancy)
+
+    def stop() -> None:
+        dispatcher.end_subscriptions()
+        AppStatus.should_exit = True
+
+    try:
+        async with router.running():
+            await uvicorn_server.serve(App(settings, router), listener, stop)
+    finally:
+        tenancy.close()
+
+
 class App:
+    """Checks the Host, Origin and token of each request, routes it by path, and logs it."""
+
     def __init__(self, settings: Settings, mcp: ASGIApp) -> None:
         origins = [f"{scheme}://{host}" for host in settings.hosts for scheme in ("http", "https")]
         self._guard = TransportSecurityMiddleware(
@@ -40,20 +78,20 @@ class App:
             self._routes[path] = self._routes[_METADATA] = JSONResponse(metadata)
         if settings.needs_auth:
             required = RequireAuthMiddleware(mcp, list(settings.scopes), metadata_url)
-            mcp = AuthenticationMiddleware(required, BearerAuthBackend(Verifier(settings)))
+            mcp = AuthenticationMiddleware(required, BearerAuthBackend(TokenVerifier(settings)))
         self._routes["/mcp"] = mcp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path, began = scope["path"].rstrip("/"), time.monotonic()
+        path, started = scope["path"].rstrip("/"), time.monotonic()
 
-        async def logged(message: Message) -> None:
+        async def send_and_log(message: Message) -> None:
             if message["type"] == "http.response.start":
                 # A query, a header or an unknown path may hold a token, so none is written.
-                place = path if path in self._routes else "-"
-                who = scope["client"][0] if scope.get("client") else "-"
+                route = path if path in self._routes else "-"
+                client = scope["client"][0] if scope.get("client") else "-"
                 sys.stderr.write(
-                    f"{humanize.iso_time(int(time.time()))} {who} {scope['method']} {place} "
-                    f"{message['status']} {(time.monotonic() - began) * 1000:.0f}ms\n"
+                    f"{humanize.iso_time(int(time.time()))} {client} {scope['method']} {route} "
+                    f"{message['status']} {(time.monotonic() - started) * 1000:.0f}ms\n"
                 )
             await send(message)
 
@@ -62,4 +100,4 @@ class App:
         if refusal and refusal.status_code == 421:
             refusal = PlainTextResponse("Unknown Host. The server needs --allow-host NAME.\n", 421)
         missing = PlainTextResponse("Not found. MCP is at /mcp.\n", 404)
-        await (refusal or self._routes.get(path) or missing)(scope, receive, logged)
+        await (refusal or self._routes.get(path) or missing)(scope, receive, send_and_log)

@@ -12,29 +12,19 @@ from mcp.server.auth.provider import AccessToken
 from readroom.core import log
 from readroom.server.http.settings import Settings, is_secure
 
-_ALGORITHMS = (
-    "RS256",
-    "RS384",
-    "RS512",
-    "PS256",
-    "PS384",
-    "PS512",
-    "ES256",
-    "ES384",
-    "ES512",
-    "EdDSA",
-)
+_RSA_ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512")
+_ALGORITHMS = (*_RSA_ALGORITHMS, "ES256", "ES384", "ES512", "EdDSA")
 _CLOCK_SKEW_SECONDS = 30
 _KEYS_SECONDS = 600
 # Made-up key ids must not turn into a flood of requests to the issuer.
 _REFETCH_SECONDS = 5
 
 
-class Verifier:
+class TokenVerifier:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._keys: list[jwt.PyJWK] = []
-        self._tried_at = -float("inf")
+        self._fetched_at = -float("inf")
         self._fetching = asyncio.Lock()
 
     async def verify_token(self, token: str) -> AccessToken | None:
@@ -50,7 +40,7 @@ class Verifier:
         header = jwt.get_unverified_header(token)
         if header.get("alg") not in _ALGORITHMS:
             return None
-        for key in await self._keys_named(header.get("kid")):
+        for key in await self._signing_keys(header.get("kid")):
             try:
                 claims = jwt.decode(
                     token,
@@ -73,24 +63,26 @@ class Verifier:
             )
         return None
 
-    async def _keys_named(self, key_id: object) -> list[jwt.PyJWK]:
+    async def _signing_keys(self, key_id: object) -> list[jwt.PyJWK]:
+        """Return the issuer's keys with this id, fetching again if none has it or they are old."""
+
         def matching() -> list[jwt.PyJWK]:
             return [key for key in self._keys if key_id in (None, key.key_id)]
 
-        if not matching() or time.monotonic() - self._tried_at > _KEYS_SECONDS:
+        if not matching() or time.monotonic() - self._fetched_at > _KEYS_SECONDS:
             async with self._fetching:
-                if time.monotonic() - self._tried_at > _REFETCH_SECONDS:
+                if time.monotonic() - self._fetched_at > _REFETCH_SECONDS:
                     await self._fetch_keys()
-                    self._tried_at = time.monotonic()
+                    self._fetched_at = time.monotonic()
         return matching()
 
     async def _fetch_keys(self) -> None:
         issuer = str(self._settings.issuer)
         try:
-            async with httpx2.AsyncClient(timeout=5) as web:
+            async with httpx2.AsyncClient(timeout=5) as client:
                 for url in _metadata_urls(issuer):
                     # Some sites answer every unknown path with their front page.
-                    response = await web.get(url)
+                    response = await client.get(url)
                     if response.is_success and response.content.lstrip().startswith(b"{"):
                         break
                 metadata = response.raise_for_status().json()
@@ -98,7 +90,7 @@ class Verifier:
                     raise ValueError(
                         f"its metadata is for {metadata['issuer']}, or is not on https"
                     )
-                keys = (await web.get(metadata["jwks_uri"])).raise_for_status().json()
+                keys = (await client.get(metadata["jwks_uri"])).raise_for_status().json()
             self._keys = jwt.PyJWKSet.from_dict(keys).keys
         except (httpx2.HTTPError, jwt.PyJWTError, ValueError, KeyError, TypeError) as error:
             log.warn(f"cannot get the keys of {issuer}: {error!r}. Check --issuer.")

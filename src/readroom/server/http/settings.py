@@ -1,4 +1,4 @@
-"""Where to listen and whom to let in. A combination that would expose data is refused."""
+"""The address and the access rules of the HTTP server."""
 
 import ipaddress
 import os
@@ -33,13 +33,13 @@ class Settings(NamedTuple):
 
     @property
     def hosts(self) -> list[str]:
-        """The values of a Host header that are let in."""
+        """The values of the Host header that are accepted."""
         own = () if self.host in ("0.0.0.0", "::") else (self.host_in_urls,)
         names = (*_LOOPBACK_NAMES, *own, *self.public_hosts)
-        return [spelled for name in names for spelled in (name, f"{name}:*")]
+        return [pattern for name in names for pattern in (name, f"{name}:*")]
 
 
-def settle(
+def parse_settings(
     address: str,
     allow_host: Sequence[str] = (),
     no_auth: bool = False,
@@ -47,6 +47,7 @@ def settle(
     audience: str | None = None,
     scope: Sequence[str] = (),
 ) -> Settings:
+    """Build settings from the --http options, refusing any combination that would expose data."""
     host, _, port = address.rpartition(":")
     host = host.strip("[]") or "127.0.0.1"
     if not re.fullmatch("[0-9]{1,5}", port) or int(port) > 65_535:
@@ -82,6 +83,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_secure(url: str) -> bool:
+    """Return whether a URL is https, or http on loopback."""
     try:
         parts = urlsplit(url)
     except ValueError:

@@ -1,8 +1,9 @@
-"""Whose handlers answer a request: one set for everybody, or a bridge for each tenant."""
+"""Choose the handlers for a request: one set for everybody, or a bridge for each tenant."""
 
 import asyncio
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Protocol
 
 from readroom.core import limits
@@ -15,10 +16,10 @@ from readroom.wire.revisions import INTERNAL_ERROR
 
 class Tenancy(Protocol):
     is_stateless: bool  # Any process can answer any request.
-    most_sessions: int
     idle_seconds: float
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler: ...
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
+        """Return the handlers for a session or a user, who keeps them until `release`."""
 
     def release(self, tenant: Hashable) -> None: ...
 
@@ -28,8 +29,9 @@ class Tenancy(Protocol):
 
 
 class Shared:
+    """Gives every client the same handlers."""
+
     is_stateless = True
-    most_sessions = limits.HTTP_SESSIONS
     idle_seconds: float = limits.SESSION_IDLE_SECONDS
 
     def __init__(self, handlers: RequestHandler) -> None:
@@ -48,66 +50,67 @@ class Shared:
         self._handlers.close()
 
 
-class _Seat:
-    def __init__(self, bridge: RequestHandler, is_session: bool) -> None:
-        self.bridge, self.is_session = bridge, is_session
-        self.users = 0
-        self.expiry: asyncio.TimerHandle | None = None
+@dataclass
+class _Lease:
+    handlers: RequestHandler
+    is_session: bool
+    users: int = 0
+    expiry: asyncio.TimerHandle | None = None
 
 
 class Separate:
-    """A server may hold its user's state, so no two sessions or principals share one."""
+    """Gives each session or user its own bridge, since a bridged server may hold user state."""
 
     is_stateless = False
-    most_sessions = limits.HTTP_SESSIONS
 
     def __init__(
-        self, make: Callable[[bool], RequestHandler], most: int, idle_seconds: float
+        self, make: Callable[[bool], RequestHandler], limit: int, idle_seconds: float
     ) -> None:
-        self._make, self._most, self.idle_seconds = make, most, idle_seconds
-        self._seats: dict[Hashable, _Seat] = {}
+        self._make, self._limit, self.idle_seconds = make, limit, idle_seconds
+        self._leases: dict[Hashable, _Lease] = {}
 
     def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
-        if tenant not in self._seats:
-            if len(self._seats) >= self._most:
+        if tenant not in self._leases:
+            if len(self._leases) >= self._limit:
                 raise RpcError(
                     INTERNAL_ERROR,
-                    f"All {self._most} copies of the server are in use. "
+                    f"All {self._limit} copies of the server are in use. "
                     "Try later, or raise --max-servers.",
                 )
-            self._seats[tenant] = _Seat(self._make(not is_session), is_session)
-        seat = self._seats[tenant]
-        seat.users += 1
-        if seat.expiry:
-            seat.expiry.cancel()
-        return seat.bridge
+            self._leases[tenant] = _Lease(self._make(not is_session), is_session)
+        lease = self._leases[tenant]
+        lease.users += 1
+        if lease.expiry:
+            lease.expiry.cancel()
+        return lease.handlers
 
     def release(self, tenant: Hashable) -> None:
-        if seat := self._seats.get(tenant):
-            seat.users -= 1
-            if not seat.users and seat.is_session:
+        if lease := self._leases.get(tenant):
+            lease.users -= 1
+            if not lease.users and lease.is_session:
                 self._end(tenant)
-            elif not seat.users:
+            elif not lease.users:
                 loop = asyncio.get_running_loop()
-                seat.expiry = loop.call_later(self.idle_seconds, self._end, tenant)
+                lease.expiry = loop.call_later(self.idle_seconds, self._end, tenant)
 
     def tool_schema(self, name: str) -> Json | None:
-        known = (seat.bridge.tool_schemas.get(name) for seat in self._seats.values())
+        known = (lease.handlers.tool_schemas.get(name) for lease in self._leases.values())
         return next(filter(None, known), None)
 
     def close(self) -> None:
-        for closing in [self._end(tenant) for tenant in list(self._seats)]:
+        for closing in [self._end(tenant) for tenant in list(self._leases)]:
             closing.wait()
 
     def _end(self, tenant: Hashable) -> threading.Event:
-        seat = self._seats.pop(tenant)
-        if seat.expiry:
-            seat.expiry.cancel()
+        """Close a tenant's bridge in the background. Return an event that is set once it closed."""
+        lease = self._leases.pop(tenant)
+        if lease.expiry:
+            lease.expiry.cancel()
         closed = threading.Event()
 
         def close() -> None:
             try:
-                seat.bridge.close()
+                lease.handlers.close()
             finally:
                 closed.set()
 

@@ -1,4 +1,4 @@
-"""Run a web application on a socket until a signal comes, with no lasting cost from any client."""
+"""Run a web application on a socket until a signal comes, dropping clients that stall."""
 
 import asyncio
 import contextlib
@@ -32,8 +32,8 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 async def serve(app: ASGIApp, listener: socket.socket, on_stop: Callable[[], object]) -> None:
-    """`on_stop` should end the responses that would stream forever."""
-    _allow_descriptors(4 * limits.HTTP_CONNECTIONS)
+    """Serve until SIGINT or SIGTERM, then call `on_stop`, which must end any endless streams."""
+    _raise_file_limit(4 * limits.HTTP_CONNECTIONS)
     loop = asyncio.get_running_loop()
 
     class Server(uvicorn.Server):
@@ -61,15 +61,15 @@ async def serve(app: ASGIApp, listener: socket.socket, on_stop: Callable[[], obj
 class _Connection(HttpToolsProtocol):
     """Drops a client that stalls in sending a request, or in taking a response."""
 
-    _stalled_at: object = None
+    _last_state: object = None
     _head_bytes = 0
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self._look_later()
+        self._schedule_check()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._next_look.cancel()
+        self._next_check.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes | memoryview) -> None:
@@ -79,22 +79,23 @@ class _Connection(HttpToolsProtocol):
         if self._head_bytes > limits.HTTP_BODY_BYTES:  # The parser itself sets no limit.
             self.transport.abort()
 
-    def _look_later(self) -> None:
-        self._next_look = self.loop.call_later(limits.STALL_SECONDS, self._look)
+    def _schedule_check(self) -> None:
+        self._next_check = self.loop.call_later(limits.STALL_SECONDS, self._check_stall)
 
-    def _look(self) -> None:
+    def _check_stall(self) -> None:
+        """Drop the connection if it has waited on the client, unchanged, since the last check."""
         cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
         is_waiting = cycle is None or cycle.response_complete or cycle.more_body or unsent
         state = (cycle, unsent) if is_waiting else None
-        if state and state == self._stalled_at:
+        if state and state == self._last_state:
             self.transport.abort()
         else:
-            self._stalled_at = state
-            self._look_later()
+            self._last_state = state
+            self._schedule_check()
 
 
-def _allow_descriptors(count: int) -> None:
-    """macOS allows 256 unless asked."""
+def _raise_file_limit(count: int) -> None:
+    """Raise the limit on open files toward `count`. The default on macOS is only 256."""
     if sys.platform == "win32":
         return
     with contextlib.suppress(ValueError, OSError):

@@ -1,4 +1,4 @@
-"""Run an SDK server on stdio as forgivingly as `serve` runs.
+"""Run an SDK server on stdio and tolerate what `readroom serve` tolerates.
 
 Left alone, the SDK refuses a request that comes before `initialize`, drops replies at the end of
 input, ties the pipe to the era of its first request, and dies on a lone surrogate.
@@ -29,26 +29,26 @@ _END = object()
 async def serve(server: Server[Any]) -> None:
     streams, loop = StandardStreams(), asyncio.get_running_loop()
     arrived: asyncio.Queue[Any] = asyncio.Queue()
-    # The loop stands still while the client does not read. Then we must stop reading too.
-    places = threading.Semaphore(limits.REQUESTS_IN_FLIGHT)
+    # The loop blocks while the client does not read. This stops our reading too.
+    slots = threading.Semaphore(limits.REQUESTS_IN_FLIGHT)
 
     def read() -> None:
         for message in streams.incoming():
-            places.acquire()
+            slots.acquire()
             loop.call_soon_threadsafe(arrived.put_nowait, message)
         loop.call_soon_threadsafe(arrived.put_nowait, _END)
 
     threading.Thread(target=read, name="readroom-stdin", daemon=True).start()
     async with server.lifespan(server) as state, anyio.create_task_group() as tasks:
-        pipe = _Pipe(server, state, streams, tasks)
+        pipe = _Multiplexer(server, state, streams, tasks)
         while (message := await arrived.get()) is not _END:
-            places.release()
+            slots.release()
             await pipe.receive(message)
         await pipe.finish()
 
 
-class _Pipe:
-    """Gives each era its own SDK connection, and is the stream that both write to."""
+class _Multiplexer:
+    """Splits one pipe into two SDK connections, stateless and handshake, and merges replies."""
 
     def __init__(
         self, server: Server[Any], state: object, streams: StandardStreams, tasks: TaskGroup
@@ -56,8 +56,8 @@ class _Pipe:
         self._server, self._state, self._streams, self._tasks = server, state, streams, tasks
         self._connections: dict[bool, ObjectSendStream[SessionMessage | Exception]] = {}
         self._unanswered: set[object] = set()
-        self._asked: set[int | str] = set()  # The server's own requests to the client.
-        self._progress = asyncio.Event()
+        self._sent_requests: set[int | str] = set()  # The server's own requests to the client.
+        self._message_sent = asyncio.Event()
 
     async def receive(self, raw: Any) -> None:
         if isinstance(raw, RpcError):
@@ -66,11 +66,11 @@ class _Pipe:
             message = mcp_types.jsonrpc_message_adapter.validate_python(raw, by_name=False)
         except pydantic_core.ValidationError:
             known_id = raw.get("id") if isinstance(raw, dict) and "method" in raw else None
-            return self._refuse(known_id, RpcError(revisions.INVALID_REQUEST, messages.ADVICE))
+            return self._refuse(known_id, messages.malformed())
         if isinstance(message, mcp_types.JSONRPCRequest):
             return await self._request(message)
         if not isinstance(message, mcp_types.JSONRPCNotification):
-            self._asked.discard(raw["id"])
+            self._sent_requests.discard(raw["id"])
         elif message.method == "notifications/cancelled":
             target = (message.params or {}).get("requestId")
             self._unanswered.discard(target if isinstance(target, int | str) else None)
@@ -79,23 +79,25 @@ class _Pipe:
         return None
 
     async def finish(self) -> None:
+        """Wait for every reply, failing our own requests to the client, then disconnect."""
         while self._unanswered:
-            self._progress.clear()
-            for request_id in list(self._asked):
+            self._message_sent.clear()
+            for request_id in list(self._sent_requests):
                 gone = {"code": revisions.INTERNAL_ERROR, "message": "The client has gone."}
                 await self.receive({"jsonrpc": "2.0", "id": request_id, "error": gone})
-            await self._progress.wait()
+            await self._message_sent.wait()
         self._unanswered.add(_END)
         for connection in self._connections.values():
             await connection.aclose()
 
     async def send(self, item: SessionMessage) -> None:
+        """Write one of the SDK's messages to stdout. Both connections use this as their stream."""
         message = item.message
         if isinstance(message, mcp_types.JSONRPCRequest):
-            self._asked.add(message.id)
+            self._sent_requests.add(message.id)
         elif not isinstance(message, mcp_types.JSONRPCNotification):
             self._unanswered.discard(message.id)
-        self._progress.set()
+        self._message_sent.set()
         if getattr(message, "id", None) == _OUR_HANDSHAKE or _END in self._unanswered:
             return
         try:
@@ -142,6 +144,7 @@ class _Pipe:
 
 
 def _handshake() -> SessionMessage:
+    """Return an `initialize` request on behalf of a client that sent none."""
     params = {
         "protocolVersion": revisions.NEWEST_HANDSHAKE.name,
         "capabilities": {},

@@ -1,12 +1,13 @@
 """One `@room.resource`: its URI or template, its function, and its listed instances."""
 
+import asyncio
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from mcp.server.mcpserver import ResourceSecurity
+from mcp.server.mcpserver import Context, ResourceSecurity
 from mcp.server.mcpserver.resources import Resource
 from mcp.shared.uri_template import UriTemplate
 from mcp_types import InputRequiredResult
@@ -17,15 +18,45 @@ from readroom.core.errors import Cancelled, Interruption, NotFound, ReadroomErro
 from readroom.core.json import Json
 from readroom.core.source import Body, BodyView
 from readroom.sources.functions import return_values
-from readroom.sources.functions.loop import Loop
 from readroom.sources.functions.parameters import Parameters, hints_of, to_text
 
 type Values = Iterable[object] | Callable[..., object]
-type Texts = Mapping[str, str | list[str]]
+type Variables = Mapping[str, str | list[str]]
+
+
+class ContextFactory(NamedTuple):
+    """Makes the SDK's `Context` for a request. `Room` attaches one to each call."""
+
+    make: Callable[[], Context[Any, Any]]
+
+
+def context_of(call: Call) -> Context[Any, Any] | None:
+    factory = call.attached(ContextFactory)
+    return factory.make() if factory else None
+
+
+class ServerLoop:
+    """The server's event loop, where its async functions expect to run."""
+
+    running: asyncio.AbstractEventLoop | None = None
+
+    def result(self, value: object, call: Call) -> Any:
+        """Return `value`, first awaiting it on the loop if it is awaitable. Blocks the thread."""
+        if not inspect.isawaitable(value):
+            return value
+
+        async def wait() -> object:
+            return await value
+
+        if self.running is None:
+            return asyncio.run(wait())
+        return call.wait_for(asyncio.run_coroutine_threadsafe(wait(), self.running))
 
 
 @dataclass(eq=False)
-class Declared:
+class Declaration:
+    """A function that serves one fixed URI, or every URI that matches a template."""
+
     uri: str
     function: Callable[..., Any]
     description: Json  # Its fields in a listing, without the URI.
@@ -35,7 +66,7 @@ class Declared:
     aliases: Mapping[str, object]
     ttl_ms: int | None
     stamp: bool
-    loop: Loop
+    loop: ServerLoop
 
     def __post_init__(self) -> None:
         self.template = UriTemplate.parse(self.uri)
@@ -46,18 +77,22 @@ class Declared:
         self._check_instances()
         forms = return_values.forms_of(hints_of(self.function).get("return"))
         try:
-            labels = {return_values.label(form, self._mime, self.stamp, self.uri) for form in forms}
-        except return_values.Contradiction as error:
+            types = {
+                return_values.mime_type_for(form, self._mime, self.stamp, self.uri)
+                for form in forms
+            }
+        except return_values.TypeMismatch as error:
             raise TypeError(f"{self.uri}: {error}") from None
-        if len(labels) == 1 and None not in labels:
-            self.description["mimeType"] = labels.pop()
+        if len(types) == 1 and None not in types:
+            self.description["mimeType"] = types.pop()
 
-    def open(self, texts: Texts, call: Call) -> Body:
-        if refused := self.security.validate(texts):
+    def open(self, variables: Variables, call: Call) -> Body:
+        """Call the function with a URI's variables, and return its result as a body."""
+        if refused := self.security.validate(variables):
             raise NotFound(f"`{refused}` may not hold .., an absolute path or NUL")
-        arguments = self.parameters.convert(texts)
+        arguments = self.parameters.convert(variables)
         if self.context_parameter:
-            arguments[self.context_parameter] = call.context()
+            arguments[self.context_parameter] = context_of(call)
         value = self.loop.result(self.function(**arguments), call)
         if isinstance(value, InputRequiredResult):
             raise Interruption(value)
@@ -66,8 +101,8 @@ class Declared:
         body = return_values.to_body(value, self._mime, self.stamp, self.uri)
         return BodyView(body, ttl_ms=self.ttl_ms, meta=self.description.get("_meta"))
 
-    def target_of(self, alias: str, call: Call) -> Texts:
-        """The variables of the instance that an alias means just now."""
+    def target_of(self, alias: str, call: Call) -> Variables:
+        """Return the variables of the instance that an alias points to now."""
         target = self.aliases[alias]
         target = self.loop.result(target(), call) if callable(target) else target
         if target is None:
@@ -78,21 +113,21 @@ class Declared:
         return matched or {self.variables[0]: to_text(target)}
 
     def instances(self, call: Call) -> dict[str, Mapping[str, str]]:
-        """By URI. There are some only when each variable outside the query has values."""
+        """Return the variables of each URI to list. Empty if a path variable has no `values=`."""
         needed = set(self.variables) - self.template.query_variable_names
         if not self.variables or needed - set(self.values):
             return {}
         names = [name for name in self.variables if name in self.values]
-        found = list(itertools.islice(self._combined(names, {}, call), limits.INSTANCES + 1))
+        found = list(itertools.islice(self._combinations(names, {}, call), limits.INSTANCES + 1))
         if len(found) > limits.INSTANCES:
             log.warn(f"{self.uri} lists only its first {limits.INSTANCES:,} instances")
-        sound = (one for one in found[: limits.INSTANCES] if not self.security.validate(one))
-        instances = {uri_templates.expand(self.uri, one): one for one in sound}
+        allowed = (one for one in found[: limits.INSTANCES] if not self.security.validate(one))
+        instances = {uri_templates.expand(self.uri, one): one for one in allowed}
         self.listed = set(map(uris.canonical, instances))
         return instances
 
-    def offered(self, name: str, others: Mapping[str, str], call: Call) -> Iterator[str]:
-        """The values of one variable. A failing function costs only its own."""
+    def values_of(self, name: str, others: Mapping[str, str], call: Call) -> Iterator[str]:
+        """Yield a variable's values, given the others. An error in its function only ends them."""
         values: Any = self.values.get(name, ())
         try:
             if callable(values):
@@ -110,14 +145,15 @@ class Declared:
         except Exception:
             log.warn(f"the values of {name!r} in {self.uri} failed", trace=True)
 
-    def _combined(
+    def _combinations(
         self, names: list[str], chosen: dict[str, str], call: Call
     ) -> Iterator[Mapping[str, str]]:
+        """Yield every way to extend `chosen` with one value for each of `names`."""
         if not names:
             yield chosen
             return
-        for value in self.offered(names[0], chosen, call):
-            yield from self._combined(names[1:], {**chosen, names[0]: value}, call)
+        for value in self.values_of(names[0], chosen, call):
+            yield from self._combinations(names[1:], {**chosen, names[0]: value}, call)
 
     def _check_instances(self) -> None:
         for name, values in self.values.items():

@@ -1,4 +1,4 @@
-"""What a client learns when a server's own code raises."""
+"""Decide what a client sees when a server's own code raises."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,15 +8,15 @@ from mcp.server.mcpserver import exceptions
 
 from readroom.core import log
 from readroom.core.errors import Cancelled, Interruption, NotFound, ReadroomError, Unreadable
-from readroom.sources.functions.return_values import Contradiction
+from readroom.sources.functions.return_values import TypeMismatch
 
 
 @contextlib.contextmanager
-def explained(uri: str) -> Iterator[None]:
-    """Only an exception that exists to be shown keeps its message."""
+def translated(uri: str) -> Iterator[None]:
+    """Turn any exception into one of ours. Only those meant for clients keep their message."""
     try:
         yield
-    except Contradiction as error:
+    except TypeMismatch as error:
         log.warn(f"{uri!r}: {error}")
         raise
     except (ReadroomError, Cancelled, Interruption):

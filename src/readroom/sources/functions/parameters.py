@@ -26,7 +26,7 @@ def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def to_text(value: object) -> str:
-    """A value as it stands in a URI, such that its annotation converts it back."""
+    """Return a value as the text in a URI that its annotation would convert back."""
     if isinstance(value, str) and not isinstance(value, enum.Enum):
         return value
     plain = pydantic_core.to_jsonable_python(value, fallback=str)
@@ -38,6 +38,7 @@ class Parameters:
         self._function, self._names = function, names
 
     def convert(self, texts: Mapping[str, str | list[str]]) -> dict[str, Any]:
+        """Convert a URI's variables to arguments of the annotated types, or raise `BadRequest`."""
         values = {
             name: default.get_default(call_default_factory=True)
             for name, default in self._fields.items()
@@ -47,19 +48,20 @@ class Parameters:
             try:
                 values[name] = self._adapters[name].validate_python(self._choice(name, text))
             except pydantic.ValidationError as error:
-                shown, why = humanize.one_line(str(text), 60), error.errors()[0]["msg"]
-                raise BadRequest(f"`{name}` cannot be {shown!r}: {why}.") from None
+                quoted, why = humanize.one_line(str(text), 60), error.errors()[0]["msg"]
+                raise BadRequest(f"`{name}` cannot be {quoted!r}: {why}.") from None
         return values
 
     def _choice(self, name: str, text: str | list[str]) -> object:
-        """pydantic does not take "1" for Literal[1]."""
+        """Return the enum value that a text spells, since pydantic rejects "1" for Literal[1]."""
         choices = self._choices[name]
         return choices.get(text, text) if isinstance(text, str) else text
 
     @functools.cached_property
     def schemas(self) -> dict[str, Json]:
+        """A simple JSON schema for each parameter: a scalar type and a description."""
         flat = {}
-        for name, schema in self._own_schemas.items():
+        for name, schema in self._plain_schemas.items():
             kind = schema.get("type")
             flat[name] = {"type": kind if kind in ("integer", "number", "boolean") else "string"}
             notes = [schema.get("description"), _FORMATS.get(schema.get("format", ""))]
@@ -73,12 +75,12 @@ class Parameters:
     def _choices(self) -> dict[str, dict[str, object]]:
         return {
             name: {to_text(choice): choice for choice in schema.get("enum", ())}
-            for name, schema in self._own_schemas.items()
+            for name, schema in self._plain_schemas.items()
         }
 
     @functools.cached_property
-    def _own_schemas(self) -> dict[str, Json]:
-        """Without the references and the null that optional and enum types bring."""
+    def _plain_schemas(self) -> dict[str, Json]:
+        """Each parameter's schema, with `$ref` resolved and the null option removed."""
         found = {}
         for name, adapter in self._adapters.items():
             whole = adapter.json_schema()

@@ -7,7 +7,7 @@ import os
 import time
 import types
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import pydantic
 import pydantic_core
@@ -36,35 +36,33 @@ class Form(enum.Enum):
     DATA = "data that becomes JSON"
 
 
-class Contradiction(Unreadable):
+class TypeMismatch(Unreadable):
     """The content and its declaration disagree. The message is for the function's author."""
 
 
 def forms_of(annotation: object) -> set[Form]:
-    """What a return annotation allows, as far as it tells."""
+    """Return the forms of content that a return annotation allows, or none if it is unclear."""
     if typing.get_origin(annotation) in (typing.Union, types.UnionType):
         each = [forms_of(one) for one in typing.get_args(annotation) if one is not type(None)]
         return set().union(*each) if all(each) else set()
     kind = typing.get_origin(annotation) or annotation
     if not isinstance(kind, type):
         return set()
-    is_data = issubclass(kind, (Mapping, Iterable, pydantic.BaseModel)) or dataclasses.is_dataclass(
-        kind
-    )
+    is_data = issubclass(kind, (Iterable, pydantic.BaseModel)) or dataclasses.is_dataclass(kind)
     form = _form(kind)
-    is_the_sdks = kind.__module__.startswith("mcp")
-    return {form} if form is not Form.DATA or (is_data and not is_the_sdks) else set()
+    is_sdk_type = kind.__module__.startswith("mcp")
+    return {form} if form is not Form.DATA or (is_data and not is_sdk_type) else set()
 
 
-def label(form: Form, declared: str | None, stamp: bool, uri: str) -> str | None:
-    """The MIME type for content of this form, or None if only its bytes can tell."""
+def mime_type_for(form: Form, declared: str | None, stamp: bool, uri: str) -> str | None:
+    """Return the MIME type for content of this form, or None if it depends on the bytes."""
     if form is Form.TEXT and declared and not mime.is_textual(declared):
-        raise Contradiction(
+        raise TypeMismatch(
             f"it returns a str, but its mime_type is {declared}. "
             "Return the bytes themselves, not base64, or declare a text type."
         )
     if form is Form.DATA and declared and declared != mime.PLAIN and not mime.is_json(declared):
-        raise Contradiction(
+        raise TypeMismatch(
             f"it returns {form.value}, but its mime_type is {declared}. "
             "Leave mime_type out, or return a str or bytes in that format."
         )
@@ -73,16 +71,16 @@ def label(form: Form, declared: str | None, stamp: bool, uri: str) -> str | None
         found = declared if declared and mime.is_json(declared) else JSON
     elif form is Form.TEXT:
         found = declared or mime.by_name(uri) or mime.PLAIN
-    has_room = found and (mime.is_json(found) or mime.essence(found) in _STAMPS)
-    if stamp and (form in (Form.BYTES, Form.FILE) or not has_room):
+    can_stamp = found and (mime.is_json(found) or mime.essence(found) in _STAMPS)
+    if stamp and (form in (Form.BYTES, Form.FILE) or not can_stamp):
         what = found if form is Form.TEXT else form.value
-        raise Contradiction(f"stamp=True has no place to write in {what}. Leave it out.")
+        raise TypeMismatch(f"stamp=True has no place to write in {what}. Leave it out.")
     return found
 
 
 def to_body(value: typing.Any, declared: str | None, stamp: bool, uri: str) -> Body:
     form = _form(type(value))
-    kind = label(form, declared, stamp, uri)
+    kind = mime_type_for(form, declared, stamp, uri)
     if form is Form.FILE:
         return BodyView(FileBody(os.open(value, READ_FLAGS), os.path.basename(value)), mime=kind)
     if form is Form.BYTES:
@@ -102,11 +100,12 @@ def _form(kind: type) -> Form:
 
 
 def _text(text: str, kind: str, stamp: bool) -> str:
+    """Return text with any `generated_at` stamp added, checking that JSON text parses."""
     if mime.is_json(kind):
         try:
             parsed = json.loads(text)
         except ValueError:
-            raise Contradiction(
+            raise TypeMismatch(
                 f"it returns a str that is not JSON, but its type is {kind}. "
                 "Return the dict or list itself."
             ) from None
@@ -119,19 +118,19 @@ def _text(text: str, kind: str, stamp: bool) -> str:
 
 
 def _json(value: object, stamp: bool) -> str:
-    formless: list[object] = []
+    opaque: list[object] = []
 
     def fallback(one: typing.Any) -> object:
         if hasattr(one, "keys"):  # A database's row.
             return dict(one)
         if str(one) == object.__repr__(one):
-            formless.append(one)
+            opaque.append(one)
         return str(one)
 
     plain = pydantic_core.to_jsonable_python(value, inf_nan_mode="null", fallback=fallback)
-    if formless:
-        raise Contradiction(
-            f"it returns an object of the class {type(formless[0]).__name__}, which is not data. "
+    if opaque:
+        raise TypeMismatch(
+            f"it returns an object of the class {type(opaque[0]).__name__}, which is not data. "
             "Return bytes, a str, a dict or a dataclass in its place."
         )
     if stamp:

@@ -18,15 +18,17 @@ from readroom.core.selectors import Selector
 from readroom.core.source import Body, BodyView, Entry, Source, Template
 from readroom.formats import mime, multipart
 from readroom.sources.functions import errors, return_values
-from readroom.sources.functions.loop import Loop
+from readroom.sources.functions.declared import ServerLoop, context_of
 
 
-class Registered(Source):
+class SdkResources(Source):
+    """Serves what the SDK server's own list and read methods return."""
+
     def __init__(
-        self, server: MCPServer[Any], loop: Loop, elsewhere: Callable[[str], bool] | None
+        self, server: MCPServer[Any], loop: ServerLoop, is_declared: Callable[[str], bool] | None
     ) -> None:
-        """`elsewhere` knows what another source serves, which includes every template."""
-        self._server, self._loop, self._elsewhere = server, loop, elsewhere
+        """With `is_declared`, leave out the URIs that it accepts, and all templates."""
+        self._server, self._loop, self._is_declared = server, loop, is_declared
 
     def summary(self) -> str:
         return ""
@@ -41,12 +43,12 @@ class Registered(Source):
             if (
                 uri > after
                 and filter.admits_uri(uri)
-                and not (self._elsewhere and self._elsewhere(uri))
+                and not (self._is_declared and self._is_declared(uri))
             ):
                 yield Entry.generated(as_json(resource))
 
     def templates(self, call: Call) -> list[Template]:
-        if self._elsewhere:
+        if self._is_declared:
             return []
         listed = self._loop.result(self._server.list_resource_templates(), call)
         return [Template(as_json(t), dict) for t in listed]
@@ -57,9 +59,8 @@ class Registered(Source):
         return iter(())  # The server's own completion handler answers for these templates.
 
     def open(self, uri: str, call: Call) -> Body:
-        with errors.explained(uri):
-            context = call.context() if call.context else None
-            items = self._loop.result(self._server.read_resource(uri, context), call)
+        with errors.translated(uri):
+            items = self._loop.result(self._server.read_resource(uri, context_of(call)), call)
             if isinstance(items, InputRequiredResult):
                 raise Interruption(items)
             return multipart.join([_body(item, uri) for item in items])
@@ -70,7 +71,7 @@ def as_json(model: BaseModel) -> Json:
 
 
 def as_contents(result: Json) -> list[ReadResourceContents]:
-    """A `resources/read` result in the form that the SDK's `read_resource` gives."""
+    """Convert a `resources/read` result to what the SDK's `read_resource` returns."""
     return [
         ReadResourceContents(
             item["text"] if "text" in item else base64.b64decode(item["blob"]),

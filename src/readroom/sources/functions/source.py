@@ -12,24 +12,24 @@ from readroom.core.json import Json
 from readroom.core.selectors import WHOLE, Selector
 from readroom.core.source import Body, Entry, Source, Template
 from readroom.sources.functions import errors
-from readroom.sources.functions.declared import Declared, Texts
+from readroom.sources.functions.declared import Declaration, Variables
 
 
 class Functions(Source):
-    """Listed in the order of declaration, and a template's instances in the order of their URIs."""
+    """Serves declared functions, listed in order of declaration and then by URI."""
 
     def __init__(self) -> None:
-        self._declared: dict[str, Declared] = {}
+        self._declared: dict[str, Declaration] = {}
         # Fixed URIs and aliases, as written and in their canonical form.
-        self._fixed: dict[str, tuple[Declared, str]] = {}
+        self._fixed: dict[str, tuple[Declaration, str]] = {}
         # Templates by their literal start, so that a read tries only the few that could match.
         self._by_start: dict[str, dict[str, None]] = {}
         self._start_lengths: set[int] = set()
         self._order: dict[str, int] = {}
-        self.left_alone: set[str] = set()  # Fixed URIs of other sources, which beat a template.
+        self.foreign_uris: set[str] = set()  # Fixed URIs of other sources, which beat a template.
 
-    def add(self, declared: Declared) -> None:
-        """As in the SDK, a second template replaces the first, and a second fixed URI does not."""
+    def add(self, declared: Declaration) -> None:
+        """Add a declaration. As in the SDK, a repeated template wins, and a repeated URI loses."""
         if declared.variables or declared.uri not in self._declared:
             self._declared[declared.uri] = declared
             self._order.setdefault(declared.uri, len(self._order))
@@ -65,19 +65,20 @@ class Functions(Source):
         found = self._match(uri)
         if found is None:
             raise NotFound
-        declared, texts = found
-        with errors.explained(uri):
+        declared, variables = found
+        with errors.translated(uri):
             return declared.open(
-                declared.target_of(texts, call) if isinstance(texts, str) else texts, call
+                declared.target_of(variables, call) if isinstance(variables, str) else variables,
+                call,
             )
 
     def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
         width = 6
         for number, declared in enumerate(list(self._declared.values())):
-            place = f"{number:0{width}}"
-            if place >= after[:width] and _could_hold(declared, filter):
+            position = f"{number:0{width}}"
+            if position >= after[:width] and _may_match(declared, filter):
                 for group, row in self._rows(declared, call):
-                    key = f"{place}{group}/{row['uri']}"
+                    key = f"{position}{group}/{row['uri']}"
                     if key > after and filter.admits_uri(row["uri"]):
                         yield Entry.generated(row, key)
 
@@ -88,11 +89,11 @@ class Functions(Source):
         self, template: str, variable: str, typed: str, others: Mapping[str, str], call: Call
     ) -> Iterator[str]:
         start = uris.fold(typed)
-        offered = self._declared[template].offered(variable, others, call)
-        return (value for value in offered if uris.fold(value).startswith(start))
+        values = self._declared[template].values_of(variable, others, call)
+        return (value for value in values if uris.fold(value).startswith(start))
 
-    def consequences(self, uri: str) -> tuple[list[str], bool]:
-        """The aliases that a change to this URI may move, and whether it may alter the list."""
+    def affected_by(self, uri: str) -> tuple[list[str], bool]:
+        """Return the aliases that may move when this URI changes, and whether the list may too."""
         found = self._match(uri)
         if found is None:
             return [], False
@@ -100,32 +101,27 @@ class Functions(Source):
         is_new = listed is not None and uris.canonical(uri) not in listed
         return list(declared.aliases), is_new and bool(declared.values)
 
-    def _rows(self, declared: Declared, call: Call) -> Iterator[tuple[str, Json]]:
-        about = declared.description
+    def _rows(self, declared: Declaration, call: Call) -> Iterator[tuple[str, Json]]:
+        """Yield a declaration's listing rows, each with a letter that sorts aliases first."""
+        row, name = declared.description, declared.description["name"]
         if not declared.variables:
-            yield "a", {"uri": declared.uri, **about}
+            yield "a", {"uri": declared.uri, **row}
         # Clients show a title in place of the name, so one title would make them all look alike.
-        shared = {field: value for field, value in about.items() if field != "title"}
+        shared = {field: value for field, value in row.items() if field != "title"}
         for alias in sorted(declared.aliases):
-            yield (
-                "a",
-                {"uri": alias, **shared, "name": f"{about['name']} {alias.rpartition('/')[2]}"},
-            )
+            yield "a", {"uri": alias, **shared, "name": f"{name} {alias.rpartition('/')[2]}"}
         for uri, chosen in sorted(declared.instances(call).items()):
             if uri not in self._fixed:
-                yield (
-                    "b",
-                    {"uri": uri, **shared, "name": " ".join([about["name"], *chosen.values()])},
-                )
+                yield "b", {"uri": uri, **shared, "name": " ".join([name, *chosen.values()])}
 
-    def _match(self, uri: str) -> tuple[Declared, Texts | str] | None:
-        """The declaration, with its variables or else the alias that was asked for."""
+    def _match(self, uri: str) -> tuple[Declaration, Variables | str] | None:
+        """Return the declaration that serves a URI, with its variables or the matching alias."""
         if fixed := self._fixed.get(uri) or self._fixed.get(uris.canonical(uri)):
             declared, written = fixed
             is_same = written == uri or uris.canonical(written).count("/") == uri.count("/")
             if is_same:
                 return declared, written if declared.variables else {}
-        if uri in self.left_alone:
+        if uri in self.foreign_uris:
             return None
         lowered = uri.lower()
         starts = {lowered[:length] for length in tuple(self._start_lengths)}
@@ -133,19 +129,19 @@ class Functions(Source):
         for name in sorted(names, key=self._order.__getitem__):
             declared, scheme = self._declared[name], name.partition(":")[0]
             same_scheme = lowered.startswith(scheme.lower() + ":")
-            texts = declared.template.match(scheme + uri[len(scheme) :] if same_scheme else uri)
-            if texts is not None:
-                return declared, texts
+            variables = declared.template.match(scheme + uri[len(scheme) :] if same_scheme else uri)
+            if variables is not None:
+                return declared, variables
         return None
 
 
-def _template(declared: Declared) -> Template:
+def _template(declared: Declaration) -> Template:
     row = {"uriTemplate": declared.uri, **declared.description}
     return Template(row, lambda: declared.parameters.schemas)
 
 
-def _could_hold(declared: Declared, filter: Filter) -> bool:
-    """False only if no instance can be in filter, so that its values need not be asked for."""
+def _may_match(declared: Declaration, filter: Filter) -> bool:
+    """Return False if no URI of a declaration can pass the filter. Calls no user code."""
     if not filter.prefix or declared.aliases:
         return True
     start, prefix = uris.canonical(declared.uri.partition("{")[0]), uris.canonical(filter.prefix)
