@@ -69,7 +69,7 @@ def test_requests_are_answered_when_no_thread_can_start(serve, docs):
 
 def test_a_folder_larger_than_the_cache_of_names_is_scanned_once(docs, monkeypatch):
     monkeypatch.setattr(listing_cache, "_MOST_NAMES", 100)
-    monkeypatch.setattr(listing_cache, "_scans", LruCache(100))
+    monkeypatch.setattr(listing_cache, "_listings", LruCache(100))
     monkeypatch.setattr(listing_cache, "settled_stamp", stamp)
     make(docs, {f"flat/{n}.txt": "" for n in range(150)})
     first = listing_cache.of(Directory(str(docs / "flat")), resuming=True, keep=True)

@@ -22,7 +22,7 @@ _SUGGESTION_POOL = 1000
 
 
 class ListPosition(NamedTuple):
-    """A place in the listing: just after the entry with this key, in the source of this number."""
+    """A position in the listing: after the entry with this key, in the source of this number."""
 
     source: int = 0
     key: str = ""
@@ -138,17 +138,17 @@ class Catalog:
     def warnings(self) -> list[str]:
         """Return the sources' warnings, shortened to fit in a result's header."""
         found = (humanize.one_line(source.warning, WARNING_CHARACTERS) for source in self.served)
-        shown = list(dict.fromkeys(filter(None, found)))
-        if len(shown) > MOST_WARNINGS:
-            rest = len(shown) - MOST_WARNINGS + 1
-            shown[MOST_WARNINGS - 1 :] = [f"{rest} more warnings: see {uris.INDEX}"]
-        return shown
+        warnings = list(dict.fromkeys(filter(None, found)))
+        if len(warnings) > MOST_WARNINGS:
+            rest = len(warnings) - MOST_WARNINGS + 1
+            warnings[MOST_WARNINGS - 1 :] = [f"{rest} more warnings: see {uris.INDEX}"]
+        return warnings
 
     def not_found(self, uri: str, call: Call, reason: str = "") -> NotFound:
         """Make the error for a missing resource, naming the nearest URIs that exist."""
         # A database's URL, given where a URI belongs, holds a password.
-        shown = humanize.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
-        message = f"{shown} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
+        text = humanize.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
+        message = f"{text} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
         if nearest := self._nearest(uri, call):
             return NotFound(f"{message} Nearest: {', '.join(nearest)}")
         tool = ToolName("list_resources", self.tool_name("list_resources"))

@@ -4,26 +4,26 @@ from readroom.core import humanize, uris
 from readroom.core.source import Entry, Template
 
 
-def entry(listed: Entry, said: set[str]) -> str | None:
-    """`said` gathers descriptions, so that a template's is not repeated for each instance."""
-    described = listed.describe()
-    if described is None:
+def entry(listed: Entry, seen: set[str]) -> str | None:
+    """Return an entry's line, or None if it is gone. A description in `seen` is not repeated."""
+    fields = listed.describe()
+    if fields is None:
         return None
     uri = uris.readable(listed.uri)
     facts = ["folder"] if listed.is_folder else []
-    if isinstance(size := described.get("size"), int):
+    if isinstance(size := fields.get("size"), int):
         facts.append(humanize.size(size))
     line = f"{uri} ({', '.join(facts)})" if facts else uri
-    about = str(described.get("description") or described.get("title") or "")
-    is_new = about not in said
-    said.add(about)
-    return _with_about(line, about if is_new else "")
+    description = str(fields.get("description") or fields.get("title") or "")
+    is_new = description not in seen
+    seen.add(description)
+    return _with_description(line, description if is_new else "")
 
 
 def template(listed: Template) -> str:
     line = f"{uris.readable(listed.uri_template)} (template)"
-    return _with_about(line, listed.description.get("description"))
+    return _with_description(line, listed.description.get("description"))
 
 
-def _with_about(line: str, about: object) -> str:
-    return f"{line}: {humanize.one_line(str(about))}" if about else line
+def _with_description(line: str, description: object) -> str:
+    return f"{line}: {humanize.one_line(str(description))}" if description else line

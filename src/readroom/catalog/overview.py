@@ -34,8 +34,8 @@ class Overview(Source):
         is_own = selectors.strip(uri).lower().rstrip("/") == uris.INDEX
         return selectors.split(uri) if is_own else None
 
-    def entries(self, scope: Filter, after: str, call: Call) -> Iterator[Entry]:
-        if not after and scope.admits_uri(uris.INDEX):
+    def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
+        if not after and filter.admits_uri(uris.INDEX):
             yield _ENTRY
 
     def open(self, uri: str, call: Call) -> Body:
@@ -53,14 +53,13 @@ class Overview(Source):
         return MemoryBody("\n".join(lines) + "\n", _MIME)
 
     def _section(self, source: Source, call: Call) -> list[str]:
-        templates = map(
-            describe.template, source.templates(call) if isinstance(source, Templated) else ()
-        )
-        said: set[str] = set()
+        """Return the Markdown lines that show one source's templates and top-level entries."""
+        templates = source.templates(call) if isinstance(source, Templated) else ()
+        seen: set[str] = set()
         top = source.entries(Filter(shallow=True), "", call)
-        entries = filter(None, (describe.entry(entry, said) for entry in top))
+        entries = (line for entry in top if (line := describe.entry(entry, seen)))
         lines = []
-        for found in (templates, entries):
+        for found in (map(describe.template, templates), entries):
             some = [f"- {row}" for row in itertools.islice(found, _ROWS + 1)]
             lines += some if len(some) <= _ROWS else [*some[:_ROWS], "- … and more"]
         if (note := source.empty_note) and not any(source.entries(Filter(), "", call)):

@@ -50,7 +50,7 @@ class Fingerprint(NamedTuple):
         return cls(offset, size, int(stringzilla.hash(b"".join(covered))) & 0xFFFFFFFF)
 
     def holds_for(self, body: Body) -> bool:
-        """Whether the body is as it was, apart from what has been appended."""
+        """Return whether the body is as it was, apart from what has been appended."""
         return body.size >= self.size and self.of(body, self.offset, self.size) == self
 
 
@@ -83,9 +83,7 @@ def cut(text: Text, start: Position, budget: Budget, lines: int | None = None) -
     data = data[: text.after_lines(data, lines) if lines else None]
     at_end = start.offset + len(data) >= text.body.size
     content, end = text.decode(data, start)
-    while (
-        len(data) > 16 and not budget.surely_holds(content) and (load := budget.load(content)) > 1
-    ):
+    while len(data) > 16 and (load := budget.load(content)) > 1:
         data, at_end = data[: max(16, int(len(data) / load * 0.99))], False
         content, end = text.decode(data, start)
     if not at_end and 0 < (whole := text.whole_lines(data)) < len(data):

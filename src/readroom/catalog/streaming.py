@@ -12,7 +12,7 @@ from readroom.formats.text import CHUNK, Position, Text
 
 
 def open_or_list(catalog: Catalog, uri: str, call: Call, convert: Convert = Convert.ALL) -> Body:
-    """A folder is opened as the URIs that it holds, one a line."""
+    """Open a resource. For a folder, return a text of its children's URIs, one on each line."""
     try:
         return catalog.open(uri, call, convert)[0]
     except IsFolder as folder:
@@ -25,7 +25,7 @@ def byte_pieces(body: Body, length: int = CHUNK) -> Iterator[bytes]:
 
 
 def text_pieces(text: Text, at: Position, end: int, lines: int | None = None) -> Iterator[str]:
-    """The text from `at` to the offset `end`. A piece ends at a line break if one is in reach."""
+    """Yield the text from `at` to the offset `end`, cut at line breaks where possible."""
     while at.offset < end and lines != 0:
         data = text.body.read(at.offset, min(CHUNK, end - at.offset))
         if lines and (enough := text.after_lines(data, lines)):

@@ -22,14 +22,14 @@ _LOG = re.compile(r"(?<![a-z])logs?(?![a-z])|\.(jsonl|ndjson|out)$", re.IGNORECA
 
 
 class Change(NamedTuple):
-    """After "appeared" and "rewritten", the lines start again from the top."""
+    """One event in a followed resource. After "appeared" or "rewritten", lines start afresh."""
 
     kind: Literal["lines", "appeared", "rewritten", "gone", "binary"]
     text: str = ""  # For "lines". Only a line of hundreds of kilobytes is spread over several.
     size: int = 0  # For "binary".
 
 
-class _Seen(NamedTuple):
+class _State(NamedTuple):
     size: int
     fingerprint: Fingerprint
     offset: int  # Just after the last whole line.
@@ -37,38 +37,39 @@ class _Seen(NamedTuple):
 
 
 class Follower:
+    """Follows one resource as `tail -f` does. The first poll gives its last `tail` lines."""
+
     def __init__(self, catalog: Catalog, uri: str, call: Call, tail: int = 0) -> None:
-        """The first look gives the last `tail` lines."""
         self._catalog, self._uri, self._call = catalog, uri, call
         self._is_log = bool(_LOG.search(uri))
         self._tail: int | None = tail
-        self._seen: _Seen | None = None
+        self._state: _State | None = None
 
     def poll(self) -> Iterator[Change]:
-        """What happened since the last look. After a `ReadroomError`, it is safe to look again."""
+        """Yield the changes since the last poll. It is safe to poll again after an error."""
         try:
             body = streaming.open_or_list(self._catalog, self._uri, self._call)
         except NotFound:
-            is_news = self._seen is not None or self._tail is not None
-            self._seen = self._tail = None
-            if is_news:
+            should_report = self._state is not None or self._tail is not None
+            self._state = self._tail = None
+            if should_report:
                 yield Change("gone")
             return
         with body:
             yield from self._text(body) if mime.kind_of(body).is_text else self._binary(body)
 
     def _binary(self, body: Body) -> Iterator[Change]:
-        before, self._seen, self._tail = self._seen, _seen(body, 0), None
-        if self._seen != before:
+        before, self._state, self._tail = self._state, _state_of(body, 0), None
+        if self._state != before:
             yield Change("binary", size=body.size)
 
     def _text(self, body: Body) -> Iterator[Change]:
-        text, before, tail = Text(body, self._call), self._seen, self._tail
-        whole = _end_of_whole_lines(text)
+        text, before, tail = Text(body, self._call), self._state, self._tail
+        lines_end = _end_of_whole_lines(text)
         has_grown = before is not None and before.fingerprint.holds_for(body)
-        # Taken before the lines are read, so that the next look notices a rewrite meanwhile.
-        self._seen, self._tail = _seen(body, whole), None
-        start, end = text.start, whole if self._is_log else body.size
+        # Taken before the lines are read, so that the next poll notices a rewrite meanwhile.
+        self._state, self._tail = _state_of(body, lines_end), None
+        start, end = text.start, lines_end if self._is_log else body.size
         if tail is not None:
             if not tail:
                 return
@@ -80,7 +81,7 @@ class Follower:
         elif before.size == body.size:
             return
         elif self._is_log or before.offset > start.offset:
-            start, end = Position(max(before.offset, start.offset), 0), whole
+            start, end = Position(max(before.offset, start.offset), 0), lines_end
         elif before.size > start.offset:  # A value without a line end, which became longer.
             yield Change("rewritten")
         for piece in streaming.text_pieces(text, start, end):
@@ -94,5 +95,5 @@ def _end_of_whole_lines(text: Text) -> int:
     return text.find_tail(1)[0].offset
 
 
-def _seen(body: Body, offset: int) -> _Seen:
-    return _Seen(body.size, Fingerprint.of(body, body.size), offset, body.info.modified)
+def _state_of(body: Body, offset: int) -> _State:
+    return _State(body.size, Fingerprint.of(body, body.size), offset, body.info.modified)

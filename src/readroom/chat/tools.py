@@ -97,7 +97,7 @@ class Toolbox:
 
     def read(self, server: ServerState, name: str, arguments: Json) -> ToolOutput:
         """Run the list, read or search tool, and track the resource that is read for changes."""
-        given = READ_TOOLS[name].checked(arguments)
+        given = READ_TOOLS[name].parse_arguments(arguments)
         uri = given.get("uri", "")
         was_tracked = server.is_tracked(uri)
         # A later page does not make the earlier ones current.

@@ -1,4 +1,4 @@
-"""What `serve` tells the person who started it."""
+"""Messages that `serve` prints for the person who started it."""
 
 import contextlib
 import json
@@ -6,13 +6,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from readroom.cli.terminal.output import tell
+from readroom.cli.terminal.output import inform
 from readroom.core.source import Source
 from readroom.sources.folder import hidden_report
 from readroom.sources.folder.source import Folder
 
 
-def introduce(
+def print_setup_help(
     sources: Sequence[Source], arguments: Sequence[str], variables: Sequence[str]
 ) -> None:
     command = os.path.abspath(sys.executable)
@@ -22,7 +22,7 @@ def introduce(
     }
     if variables:
         entry["env"] = dict.fromkeys(variables, "<the database's URL, with its password>")
-    tell(
+    inform(
         f"serving {', '.join(source.summary() for source in sources)} on stdio\n\n"
         "An MCP client starts this command itself. To set one up, put `install CLIENT` in place "
         "of `serve`,\nas in `readroom install claude-code ...`. Or add this to its mcpServers:\n"
@@ -31,8 +31,8 @@ def introduce(
     )
 
 
-def advise(sources: Sequence[Source]) -> None:
+def print_hidden_notice(sources: Sequence[Source]) -> None:
     for source in sources:
         with contextlib.suppress(OSError):  # A request that meets the same fault explains it.
-            if isinstance(source, Folder) and (words := hidden_report.about_ignored(source)):
-                tell(words)
+            if isinstance(source, Folder) and (notice := hidden_report.ignored_warning(source)):
+                inform(notice)

@@ -26,13 +26,9 @@ class Budget(NamedTuple):
         return Budget(*map(max, self, floor))
 
     def load(self, text: str) -> float:
-        """The share of this budget that `text` takes. Above 1, it does not fit."""
+        """Return the fraction of this budget that `text` uses. Above 1, it does not fit."""
         used = measure(text)
         return max(used[0] / self.characters, used[1] / self.bytes, used[2] / self.lines)
-
-    def surely_holds(self, text: str) -> bool:
-        """A quick yes for short text: no character takes more than six when escaped."""
-        return len(text) * 6 <= min(self.characters, self.bytes) and text.count("\n") <= self.lines
 
     @property
     def overdrawn(self) -> bool:

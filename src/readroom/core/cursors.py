@@ -10,7 +10,7 @@ from readroom.core.errors import BadRequest
 
 
 def pack(kind: str, *numbers: int, key: str = "") -> str:
-    """`kind` is one letter, which keeps the cursor of one operation out of another."""
+    """Encode numbers and a key as a cursor. The letter `kind` names the operation it is for."""
     text = kind + ".".join(f"{number:x}" for number in numbers)
     if key:
         text += "." + uris.readable(uris.escape(key))
@@ -18,7 +18,7 @@ def pack(kind: str, *numbers: int, key: str = "") -> str:
 
 
 def unpack(cursor: str, kind: str, count: int) -> tuple[list[int], str]:
-    """The `count` numbers and the key that went into `pack`."""
+    """Return a cursor's `count` numbers and its key. Raises `BadRequest` if it is invalid."""
     text, _, checksum = cursor.rpartition(".")
     fields = text[1:].split(".", count)
     try:
@@ -26,8 +26,8 @@ def unpack(cursor: str, kind: str, count: int) -> tuple[list[int], str]:
     except ValueError:
         numbers = []
     in_range = len(numbers) == count and all(0 <= number < 2**63 for number in numbers)
-    sound = in_range and checksum == _checksum(text)
-    if not sound or not text.startswith(kind):
+    is_intact = in_range and checksum == _checksum(text)
+    if not is_intact or not text.startswith(kind):
         raise bad_cursor()
     return numbers, uris.unescape(fields[count]) if len(fields) > count else ""
 

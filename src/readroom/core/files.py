@@ -39,24 +39,24 @@ def identity(status: os.stat_result) -> tuple[int, int]:
 
 
 def stamp(status: os.stat_result) -> Hashable:
-    """Differs after a write, a replacement or a restored modification time."""
+    """Return a token that changes when a file is written or replaced, whatever its mtime."""
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def settled_stamp(status: os.stat_result) -> Hashable | None:
-    """The stamp, unless the file is so new that another write could leave it the same."""
+    """Return a file's change token, or None if it is so new that a write might not alter it."""
     newest = max(status.st_mtime_ns, status.st_ctime_ns)
     clock_tick = 2.1 if newest % 10_000_000 == 0 else 0.05
     return stamp(status) if time.time() - newest / 1e9 > clock_tick else None
 
 
 def unreadable(error: OSError) -> Unreadable:
-    """Only the system's reason: the error's own text holds the absolute path."""
+    """Convert an `OSError` to an error for clients, leaving out the absolute path in its text."""
     return TransientError(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")
 
 
 class FileBody(Body):
-    """Takes over the descriptor. Raises FileNotFoundError for anything but a regular file."""
+    """An open regular file, which owns its descriptor. Anything else raises FileNotFoundError."""
 
     def __init__(
         self, descriptor: int, name: str, encoding: str | None = None, path: str = ""
@@ -76,7 +76,7 @@ class FileBody(Body):
     def read(self, offset: int, length: int) -> bytes:
         if self.size > _SMALL_BYTES:
             return self._read(offset, min(length, self.size - offset))
-        if self._whole is None:  # One system call, and one version for every later look.
+        if self._whole is None:  # One system call, and later reads all see one version.
             self._whole = self._read(0, self.size)
         return self._whole[offset : offset + length]
 

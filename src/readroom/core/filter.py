@@ -10,10 +10,10 @@ from readroom.core.globs import Globs
 
 
 class Filter(NamedTuple):
-    """A source must obey `prefix` and `shallow`. The catalog applies `pattern`."""
+    """Selects entries. A source must obey `prefix` and `shallow`; the catalog applies `pattern`."""
 
     prefix: str = ""  # Only URIs that start with this.
-    shallow: bool = False  # Give folders in path of what is in them.
+    shallow: bool = False  # List subfolders themselves, and not their contents.
     pattern: Callable[[str, str], bool] | None = None  # Takes a name and a URI.
     word: str = ""  # Folded text. A source may skip the entries whose name and URI lack it.
 
@@ -38,8 +38,8 @@ def parse_filter(text: str) -> Filter:
         if not star:
             return Filter(prefix)
         literal = re.sub(r"[*?\[\\]", r"\\\g<0>", _path_of(prefix))
-        below = Globs([f"/{literal}*{uris.unescape(rest)}"], caseless=True)
-        return Filter(prefix, pattern=lambda _, uri: below.covers(_path_of(uri)))
+        uri_glob = Globs([f"/{literal}*{uris.unescape(rest)}"], caseless=True)
+        return Filter(prefix, pattern=lambda _, uri: uri_glob.covers(_path_of(uri)))
     # A model copies pieces of URIs as readily as it types names.
     spellings = {text.removeprefix("./"), uris.unescape(text).removeprefix("./")}
     pieces = list(map(uris.fold, spellings))
@@ -52,8 +52,8 @@ def parse_filter(text: str) -> Filter:
             return True
         return glob is not None and (glob.covers(uris.nfc(name)) or glob.covers(path))
 
-    runs = [] if re.search(r"[\[\\%]", text) else re.findall(r"[\w.-]+", text.removeprefix("./"))
-    return Filter(pattern=matches, word=uris.fold(max(runs, key=len, default="")))
+    words = [] if re.search(r"[\[\\%]", text) else re.findall(r"[\w.-]+", text.removeprefix("./"))
+    return Filter(pattern=matches, word=uris.fold(max(words, key=len, default="")))
 
 
 def _path_of(uri: str) -> str:

@@ -45,31 +45,31 @@ class Globs:
         self._set.Compile()
 
     def matching(self, path: str, is_folder: bool) -> list[int]:
-        """The places in `lines` of the patterns that match this NFC path."""
+        """Return the indexes in `lines` of the patterns that match this NFC path."""
         found = self._set.Match(path.replace("/", "\0").encode("utf-8", "replace"))
         return [at for at in found if is_folder or not self._folders_only[at]] if found else []
 
-    def touched(self, folder: str, names: list[str]) -> Iterator[str]:
-        """Those of these names that any pattern matches, at the least cost for each."""
+    def matched_names(self, folder: str, names: list[str]) -> Iterator[str]:
+        """Yield the names in a folder that any pattern matches, faster than one at a time."""
         start = folder.replace("/", "\0").encode("utf-8", "replace")
-        together = uris.nfc("/".join(names)).encode("utf-8", "replace")
-        paths = [start + name for name in together.split(b"/")]
+        joined = uris.nfc("/".join(names)).encode("utf-8", "replace")
+        paths = [start + name for name in joined.split(b"/")]
         return itertools.compress(names, map(self._set.Match, paths))
 
-    def decisive(self, path: str, is_folder: bool) -> str | None:
-        """The last pattern that matches, which may be a `!` one."""
+    def last_match(self, path: str, is_folder: bool) -> str | None:
+        """Return the last pattern that matches the path, which may be negated with `!`."""
         found = self.matching(path, is_folder)
         return self.lines[max(found)] if found else None
 
     def covers(self, path: str, is_folder: bool = False) -> bool:
-        """Whether a pattern matches the path or a folder above it."""
+        """Return whether a pattern matches the path or a folder above it."""
         while path and not self.matching(path, is_folder):
             path, is_folder = path.rpartition("/")[0], True
         return bool(path)
 
 
 def _trimmed(line: str) -> str:
-    """Without its `!`, a comment, or the spaces at its end that no backslash keeps."""
+    """Return a line without a leading `!` and unescaped trailing spaces, or "" for a comment."""
     kept = line.rstrip(" ")
     if (len(kept) - len(kept.rstrip("\\"))) % 2:
         kept = line[: len(kept) + 1]

@@ -1,4 +1,4 @@
-"""Sizes, times and counts, as a reader likes them."""
+"""Format sizes, times, counts and untrusted text for people to read."""
 
 import functools
 import re
@@ -31,13 +31,13 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def one_line(text: str, most: int = 200) -> str:
-    """Someone else's text, made fit to stand inside a line of ours."""
+    """Collapse a text's white space into one line, and cut it to `most` characters."""
     if len(text) <= most and text.isprintable():
         return text
-    shown = " ".join(text[: most * 2].split())
-    return shown if len(shown) <= most else shown[: most - 1] + "…"
+    collapsed = " ".join(text[: most * 2].split())
+    return collapsed if len(collapsed) <= most else collapsed[: most - 1] + "…"
 
 
 def escape_controls(text: str) -> str:
-    """Someone else's text, with nothing in it that a terminal would act on."""
+    """Replace the characters that a terminal would act on with backslash escapes."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

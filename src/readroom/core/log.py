@@ -6,7 +6,7 @@ from readroom.core import humanize
 
 
 def warn(message: str, *, trace: bool = False) -> None:
-    # logging takes 5 ms to import, and most runs have nothing to say.
+    # logging takes 5 ms to import, and most runs log nothing.
     try:
         import logging
     except (OSError, ImportError, MemoryError):  # The very shortage that is being reported.

@@ -46,26 +46,26 @@ def table() -> dict[str, Any]:
 
 
 def meanings() -> dict[str, str]:
-    """Every fact's name, and what it says."""
+    """Return the name of each fact that is recorded about clients, with its explanation."""
     return dict(table()["meanings"])
 
 
 @functools.cache
 def known() -> tuple[ClientProfile, ...]:
-    return tuple(map(_client, table()["clients"]))
+    return tuple(map(_profile, table()["clients"]))
 
 
 @functools.lru_cache(maxsize=64)
 def identify(name: str) -> ClientProfile:
-    """The client with this `clientInfo.name`, or a stand-in whose budget fits every client."""
+    """Return the profile for a `clientInfo.name`, or a default whose budget fits any client."""
     for client in known():
-        for own in client.names:
-            if name == own or (own.endswith("*") and name.startswith(own[:-1])):
+        for pattern in client.names:
+            if name == pattern or (pattern.endswith("*") and name.startswith(pattern[:-1])):
                 return client
-    return _client({"id": "unknown", "title": "An unknown client", "names": [], "findings": []})
+    return _profile({"id": "unknown", "title": "An unknown client", "names": [], "findings": []})
 
 
-def _client(row: dict[str, Any]) -> ClientProfile:
+def _profile(row: dict[str, Any]) -> ClientProfile:
     facts = {
         name: Fact(
             value,

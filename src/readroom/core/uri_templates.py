@@ -21,7 +21,7 @@ class Variable(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def variables(template: str) -> tuple[Variable, ...]:
-    """Raises ValueError for a template that cannot be parsed."""
+    """Return a URI template's variables. Raises ValueError if it cannot be parsed."""
     found = {
         name: Variable(name, expression.operator.value, options["explode"])
         for expression in _parsed(template).variables
@@ -31,7 +31,7 @@ def variables(template: str) -> tuple[Variable, ...]:
 
 
 def names(template: str) -> list[str]:
-    """None for a template that cannot be parsed."""
+    """Return the names of a URI template's variables, or [] if it cannot be parsed."""
     try:
         return [variable.name for variable in variables(template)]
     except ValueError:
@@ -39,18 +39,18 @@ def names(template: str) -> list[str]:
 
 
 def expand(template: str, values: Mapping[str, str | list[str]]) -> str:
-    """Each value arrives as it was given, even under {+name}, which would let ?, # and % pass."""
+    """Fill in a URI template. Escapes ?, # and % even in {+name}, so that values arrive intact."""
     given: dict[str, Any] = {}
     for name, operator, _ in variables(template):
         if (value := values.get(name)) is not None:
-            value = _whole(value) if isinstance(value, str) else list(map(_whole, value))
+            value = _scrub(value) if isinstance(value, str) else list(map(_scrub, value))
             is_reserved = operator in ("+", "#") and isinstance(value, str)
-            given[_whole(name)] = quote(str(value), safe="/:@!$&'()*+,;=") if is_reserved else value
-    return _parsed(_whole(template)).expand(given)
+            given[_scrub(name)] = quote(str(value), safe="/:@!$&'()*+,;=") if is_reserved else value
+    return _parsed(_scrub(template)).expand(given)
 
 
-def _whole(text: str) -> str:
-    """JSON and file names can hold half a surrogate pair, which has no UTF-8 form."""
+def _scrub(text: str) -> str:
+    """Replace lone surrogates, which JSON and file names can hold but UTF-8 cannot."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 

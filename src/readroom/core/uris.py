@@ -1,6 +1,5 @@
-"""Spell URIs for the wire and for a model, and read the spellings that come back."""
+"""Escape, unescape and normalise URIs, for the wire, for a model and for comparing."""
 
-import functools
 import re
 import unicodedata
 from urllib.parse import unquote
@@ -13,19 +12,11 @@ _NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
 
 def escape(path: str) -> str:
     """Percent-encode a path. Bytes that are not UTF-8 come as surrogates, and go back to bytes."""
-    if path.isascii():
-        return _NEEDS_ESCAPE.sub(_percent_of, path)
-    folder, slash, name = path.rpartition("/")
-    return _escaped_folder(folder) + slash + _NEEDS_ESCAPE.sub(_percent_of, name)
-
-
-@functools.lru_cache(maxsize=16)
-def _escaped_folder(path: str) -> str:
     return _NEEDS_ESCAPE.sub(_percent_of, path)
 
 
 def escape_letters(uri: str) -> str:
-    """The opposite of `readable`."""
+    """Percent-encode the non-ASCII characters of a URI, which undoes `readable`."""
     return re.sub(r"[^\x00-\x7f]+", _percent_of, uri)
 
 
@@ -34,7 +25,7 @@ def unescape(path: str) -> str:
 
 
 def readable(uri: str) -> str:
-    """The URI for a model or a person: non-ASCII letters unescaped, all that could confuse not."""
+    """Return a URI for people and models, with only its printable non-ASCII text unescaped."""
     return _NON_ASCII_ESCAPES.sub(_unescape_letters, uri) if "%" in uri else uri
 
 
@@ -43,12 +34,12 @@ def nfc(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """A form in which letter case, width and composition make no difference."""
+    """Normalise text so that letter case, width and composition make no difference."""
     return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def canonical(uri: str) -> str:
-    """One form for all the spellings of a URI. For comparing, never for sending."""
+    """Return the form that all spellings of a URI share. Use it to compare, never to send."""
     scheme, colon, rest = uri.partition(":")
     return scheme.lower() + colon + nfc(unescape(rest))
 

@@ -1,6 +1,6 @@
-"""Bytes of which a text must hold one to match a query, in any encoding that can be guessed.
+"""Encode a query as the bytes to look for in files of legacy encodings, without decoding them.
 
-UTF-16 and ISO-2022-JP are left to the caller, and so is UTF-8 beyond ASCII.
+The caller handles UTF-16, ISO-2022-JP, and UTF-8 beyond ASCII.
 """
 
 import re
@@ -9,13 +9,13 @@ import unicodedata
 from readroom.formats.encodings import IDEOGRAPHIC
 
 # Letters with no case, and at most one spelling in each encoding. Big5 has two for 十 and 卅.
-_SPELLED_ONCE = re.compile("(?:(?![十卅])[ぁ-んァ-ヶー々ｦ-ﾟ一-龠])+")
+_UNAMBIGUOUS = re.compile("(?:(?![十卅])[ぁ-んァ-ヶー々ｦ-ﾟ一-龠])+")
 _MOST_PARTS = 4
 _SHARP_S = (b"\xdf", b"\x8f\xa9\xce", b"\xa9\xac")  # In the Latin encodings, EUC-JP and EUC-KR.
 
 
 def of_ascii(query: str) -> list[bytes]:
-    """In lower case. Empty if the query has no such shortcut."""
+    """Return the lower-case byte strings that an ASCII query can match, or [] if unknown."""
     if not query.isascii() or "sss" in query.lower():
         return []
     head, *rest = query.lower().encode().split(b"ss")
@@ -23,11 +23,12 @@ def of_ascii(query: str) -> list[bytes]:
 
 
 def japanese_parts(query: str) -> list[str]:
-    """The longest stretches of the query that `of_japanese` can spell."""
+    """Return the query's longest runs of kana and kanji that have one form in each encoding."""
     standard = unicodedata.normalize("NFC", query).encode("shift_jis", "replace")
-    return sorted(_SPELLED_ONCE.findall(standard.decode("shift_jis")), key=len)[-_MOST_PARTS:]
+    return sorted(_UNAMBIGUOUS.findall(standard.decode("shift_jis")), key=len)[-_MOST_PARTS:]
 
 
 def of_japanese(part: str) -> list[bytes]:
-    spelt = ((codec, part.encode(codec, "replace")) for codec in IDEOGRAPHIC)
-    return [needle for codec, needle in spelt if needle.decode(codec) == part]
+    """Return a run of kana and kanji as bytes, in each East Asian encoding that can hold it."""
+    encoded = ((codec, part.encode(codec, "replace")) for codec in IDEOGRAPHIC)
+    return [needle for codec, needle in encoded if needle.decode(codec) == part]

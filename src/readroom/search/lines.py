@@ -17,7 +17,7 @@ from readroom.search.prefilter import Span
 _CONTEXT_BYTES = 200  # Shown on each side of a match in a long line.
 _LONG_LINE_BYTES = 600
 _OVERLAP = 8 * KIB  # The longest match that is sure to be found in a line that is cut into blocks.
-_SKIPS_BEFORE_SHARING = 16  # A common word fills its page sooner.
+_MISSES_BEFORE_LOOKAHEAD = 16  # A common word fills its page sooner.
 _HUGE_FILE_BYTES = 256 * MIB  # A smaller one is searched before a second process has started.
 _STRETCH_BYTES = 8 * MIB
 
@@ -27,9 +27,9 @@ class Block(NamedTuple):
 
     start: Position
     raw: bytes  # The body's own bytes.
-    data: bytes  # With context on each side where the block cuts a line.
-    begin: int  # With `end`, the part of `data` that is not context.
-    end: int
+    data: bytes = b""  # With context on each side where the block cuts a line.
+    begin: int = 0  # With `end`, the part of `data` that is not context.
+    end: int = 0
 
 
 class Match(NamedTuple):
@@ -41,39 +41,72 @@ class Match(NamedTuple):
     next: int  # Where to look for the next match, counted from the block's `begin`.
 
 
+class _Lookahead:
+    """Finds the runs of lines that cannot match ahead of the reader, once matches prove rare."""
+
+    def __init__(self, text: Text, matcher: Matcher) -> None:
+        self._text, self._matcher, self._misses = text, matcher, 0
+        self._spans: Iterator[Span] = iter(())
+        self._span: Span | None = None
+
+    def record_miss(self, offset: int) -> None:
+        """Count a block without a match, whose last line break is at this offset."""
+        self._misses += 1
+        if self._misses == _MISSES_BEFORE_LOOKAHEAD:
+            self._spans = _spans_without_match(self._text, offset, self._matcher)
+            self._span = Span(0, 0, 0)
+
+    def next_span(self, offset: int) -> Span | None:
+        """Return the first known run of lines without a match that starts at or after an offset."""
+        while self._span and self._span.start < offset:
+            self._span = next(self._spans, None)
+        return self._span
+
+
 def blocks(text: Text, at: Position, matcher: Matcher) -> Iterator[Block]:
     """Yield the text from a position on. A block ends at a line break, unless a line fills it."""
-    body, skipped = text.body, 0
-    spans: Iterator[Span] = iter(())
-    span: Span | None = None  # The next run of lines that cannot match, if one is known.
-    before = text.breaks(body.read(at.offset - text.unit, text.unit)) if at.offset else b"\n"
-    before = b"" if before == b"\n" or at.offset == text.start.offset else "…".encode()
+    body, lookahead = text.body, _Lookahead(text, matcher)
+    context = b"" if _is_line_start(text, at.offset) else "…".encode()
     while at.offset < body.size:
-        while span and span.start < at.offset:
-            span = next(spans, None)
-        if span and span.start == at.offset and span.lines and not before:
-            yield Block(at, body.read(at.offset, KIB), b"", 0, 0)
+        span = lookahead.next_span(at.offset)
+        if span and span.start == at.offset and span.lines and not context:
+            yield Block(at, body.read(at.offset, KIB))
             at = Position(span.end, at.line + span.lines)
             continue
-        raw = body.read(at.offset, min(CHUNK, span.start - at.offset or CHUNK) if span else CHUNK)
+        gap = span.start - at.offset if span else 0
+        raw = body.read(at.offset, min(gap or CHUNK, CHUNK))
         is_last = at.offset + len(raw) >= body.size
         whole = len(raw) if is_last else text.whole_lines(raw)
-        is_simple = whole and not before and not at.state and text.line_end == "\n"
-        is_skipped = is_simple and matcher.cannot_match_block(raw, text.encoding)
-        if is_skipped and (skipped := skipped + 1) == _SKIPS_BEFORE_SHARING:
-            spans = _spans_without_match(text, at.offset + whole - 1, matcher)
-            span = Span(0, 0, 0)
-        if is_skipped or (is_simple and text.is_utf8(raw, at)):
-            yield Block(at, raw, b"", 0, 0) if is_skipped else Block(at, raw, raw, 0, whole)
-            at = Position(at.offset + whole, at.line + stringzilla.count(raw, b"\n"))
+        is_plain_lines = whole and not context and not at.state and text.line_end == "\n"
+        if is_plain_lines and matcher.cannot_match_block(raw, text.encoding):
+            lookahead.record_miss(at.offset + whole - 1)
+            yield Block(at, raw)
+        elif is_plain_lines and text.is_utf8(raw, at):
+            yield Block(at, raw, raw, 0, whole)
+        else:
+            block, at = _decode_block(text, at, raw, whole, context)
+            yield block
+            if is_last:
+                return
+            context = b"" if whole else block.data[block.begin : block.end][-_LONG_LINE_BYTES - 1 :]
             continue
-        own, end = text.decode(raw[: whole or None], at)
-        after = "" if whole else text.decode(body.read(end.offset, _OVERLAP), end)[0]
-        data, after = own.replace(text.line_end, "\n").encode(), after.replace(text.line_end, "\n")
-        yield Block(at, raw, before + data + after.encode(), len(before), len(before) + len(data))
-        if is_last:
-            return
-        at, before = end, b"" if whole else data[-_LONG_LINE_BYTES - 1 :]
+        at = Position(at.offset + whole, at.line + stringzilla.count(raw, b"\n"))
+
+
+def _is_line_start(text: Text, offset: int) -> bool:
+    if offset in (0, text.start.offset):
+        return True
+    return text.breaks(text.body.read(offset - text.unit, text.unit)) == b"\n"
+
+
+def _decode_block(
+    text: Text, at: Position, raw: bytes, whole: int, before: bytes
+) -> tuple[Block, Position]:
+    """Return a UTF-8 block and its end. If `raw` has no whole line, the block overlaps the next."""
+    content, end = text.decode(raw[: whole or None], at)
+    overlap = "" if whole else text.decode(text.body.read(end.offset, _OVERLAP), end)[0]
+    data, after = (part.replace(text.line_end, "\n").encode() for part in (content, overlap))
+    return Block(at, raw, before + data + after, len(before), len(before) + len(data)), end
 
 
 def _spans_without_match(text: Text, offset: int, matcher: Matcher) -> Iterator[Span]:
@@ -106,8 +139,8 @@ def matches(matcher: Matcher, block: Block, skip: int = 0) -> Iterator[Match]:
     while at < end and (span := matcher.find(data, at, stop)) and span[0] < end + has_last_line:
         line += data.count(b"\n", counted, span[0])
         counted = span[0]
-        text, shown_span, at = _excerpt(data, *span)
-        yield Match(line, text, shown_span, at - begin)
+        text, span_in_text, at = _excerpt(data, *span)
+        yield Match(line, text, span_in_text, at - begin)
 
 
 def _excerpt(data: bytes, start: int, end: int) -> tuple[str, tuple[int, int], int]:
@@ -123,7 +156,7 @@ def _excerpt(data: bytes, start: int, end: int) -> tuple[str, tuple[int, int], i
     match = data[start:end].decode("utf-8", "ignore")
     text = before + data[start:right].decode("utf-8", "ignore").removesuffix("\r")
     # In a long line, a match that the excerpt shows only in part must still be found.
-    onward = last + 1 if right == last else max(end, start + 1, right - (end - start))
-    while onward < len(data) and data[onward] & 0xC0 == 0x80:
-        onward += 1
-    return text + "…" * (right < last), (len(before), len(before) + len(match)), onward
+    resume_at = last + 1 if right == last else max(end, start + 1, right - (end - start))
+    while resume_at < len(data) and data[resume_at] & 0xC0 == 0x80:
+        resume_at += 1
+    return text + "…" * (right < last), (len(before), len(before) + len(match)), resume_at

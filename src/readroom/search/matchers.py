@@ -22,8 +22,8 @@ from readroom.search import encoded_needles, regex_literals
 _LOWER = bytes(range(256)).lower()
 # How UTF-16 begins, and the UTF-8 of letters such as the Kelvin sign and the ligatures.
 _MAY_FOLD_TO_ASCII = b"\xfe\xff\xc3\xc4\xc5\xc7\xe1\xe2\xef"
-_DOUBT = 0xFF
-_LOWER_OR_DOUBT = bytes(_DOUBT if byte in _MAY_FOLD_TO_ASCII else byte for byte in _LOWER)
+_UNSURE = 0xFF
+_LOWER_OR_UNSURE = bytes(_UNSURE if byte in _MAY_FOLD_TO_ASCII else byte for byte in _LOWER)
 _UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 # Windows gives six JIS characters, the wave dash among them, other code points than the rest do.
 _JIS, _WINDOWS = "\u301c\u2212\u2016\xa2\xa3\xac", "\uff5e\uff0d\u2225\uffe0\uffe1\uffe2"
@@ -32,15 +32,15 @@ _OTHER_MAPPINGS = str.maketrans(_JIS, _WINDOWS), str.maketrans(_WINDOWS, _JIS)
 
 class Matcher(Protocol):
     query: str
-    drops_cr: bool
+    drops_cr: bool  # Whether CRLF must become LF before `find`.
 
     def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None: ...
 
     def cannot_match_file(self, data: bytes) -> bool:
-        """Whether a whole body surely has no match, judged without opening it as text."""
+        """Return True if a whole file's raw bytes show that it has no match."""
 
     def cannot_match_block(self, raw: bytes, encoding: Encoding | None) -> bool:
-        """Whether these whole lines surely have no match, judged without decoding them."""
+        """Return True if the raw bytes of these whole lines show that they have no match."""
 
 
 class Literal:
@@ -69,11 +69,11 @@ class Literal:
     def cannot_match_file(self, data: bytes) -> bool:
         # Unicode's folding takes longer to set up than a small file takes to search.
         if self._ascii:
-            folded = stringzilla.translate(data, _LOWER_OR_DOUBT)
+            folded = stringzilla.translate(data, _LOWER_OR_UNSURE)
             for needle in self._ascii:
                 if stringzilla.contains(folded, needle):
                     return False
-            if _DOUBT not in folded:
+            if _UNSURE not in folded:
                 return True
         for needle in self._needles:
             if stringzilla.utf8_uncased_search(data, needle) >= 0:
@@ -83,7 +83,7 @@ class Literal:
         if self._ascii or _is_clean_utf8(data):
             return True
         # Trying each spelling is twenty times quicker than guessing the encoding.
-        return not (data.isascii() or all(_holds(data, part) for part in self._legacy_needles))
+        return not (data.isascii() or all(_has_any(data, part) for part in self._legacy_needles))
 
     def cannot_match_block(self, raw: bytes, encoding: Encoding | None) -> bool:
         if len(self._ascii) == 1 and encoding in (None, UTF8):
@@ -96,7 +96,7 @@ class Literal:
         if self._japanese:
             codec = encoding.codec
             return not all(stringzilla.contains(raw, part.encode(codec)) for part in self._japanese)
-        return bool(self._ascii) and not _holds(stringzilla.translate(raw, _LOWER), self._ascii)
+        return bool(self._ascii) and not _has_any(stringzilla.translate(raw, _LOWER), self._ascii)
 
 
 class Regex:
@@ -150,7 +150,7 @@ def compile_query(query: str, regex: bool) -> Matcher:
     return Regex(query) if regex else Literal(query)
 
 
-def _holds(data: bytes, needles: list[bytes]) -> bool:
+def _has_any(data: bytes, needles: list[bytes]) -> bool:
     return any(map(stringzilla.contains, itertools.repeat(data), needles))
 
 

@@ -1,4 +1,4 @@
-"""Plain texts of which every match of a regex holds one. They are far quicker to look for."""
+"""Extract literal strings from a regex, as a prefilter that is far quicker than the regex."""
 
 import re
 from collections.abc import Iterator
@@ -11,45 +11,46 @@ _TOKEN = re.compile(
     r"|\\?(?P<plain>.)",
     re.DOTALL,
 )
-_MOST = 8
-_DEEPEST = 20
+_MOST_LITERALS = 8
+_MOST_GROUPS = 20
 
 
 def required(regex: str) -> list[str]:
-    """Of a valid regex in RE2's syntax. Empty if there are none worth the look."""
+    """Return strings of which every match of a valid RE2 regex contains one, or [] if none help."""
     # Quoting hides the syntax, and flags let one repetition follow another.
-    if re.search(r"\\Q|\(\?[a-zA-Z-]*\)[*+?{]", regex) or regex.count("(") > _DEEPEST:
+    if re.search(r"\\Q|\(\?[a-zA-Z-]*\)[*+?{]", regex) or regex.count("(") > _MOST_GROUPS:
         return []
-    found = _of_branches(token for token in _TOKEN.finditer(regex) if not token["flags"])
-    return found if _worth(found) > 1 else []
+    found = _required_in_group(token for token in _TOKEN.finditer(regex) if not token["flags"])
+    return found if _score(found) > 1 else []
 
 
-def _of_branches(tokens: Iterator[re.Match[str]]) -> list[str]:
-    """Up to the end of the group."""
+def _required_in_group(tokens: Iterator[re.Match[str]]) -> list[str]:
+    """Consume tokens to the end of a group, and return strings of which a match contains one."""
     branches: list[list[str]] = []
-    needs: list[list[str]] = []  # The branch needs one text from each.
-    run = ""
+    choices: list[list[str]] = []  # A match of this branch contains one string from each.
+    literal = ""
     last = None
     for token in tokens:
         if token["repeat"] and token[0][0] != "+":  # What came last may be absent.
             if last == "open":
-                needs.pop()
-            run = run[:-1]
+                choices.pop()
+            literal = literal[:-1]
         last = token.lastgroup
         if token["plain"]:
-            run += token["plain"]
+            literal += token["plain"]
             continue
-        needs, run = [*needs, [run]], ""
+        choices, literal = [*choices, [literal]], ""
         if token["open"]:
-            needs.append(_of_branches(tokens))
+            choices.append(_required_in_group(tokens))
         elif token[0] == ")":
             break
         elif token[0] == "|":
-            branches, needs = [*branches, max(needs, key=_worth)], []
-    branches.append(max([*needs, [run]], key=_worth))
-    return [text for branch in branches for text in branch] if all(map(_worth, branches)) else []
+            branches, choices = [*branches, max(choices, key=_score)], []
+    branches.append(max([*choices, [literal]], key=_score))
+    return [text for branch in branches for text in branch] if all(map(_score, branches)) else []
 
 
-def _worth(texts: list[str]) -> int:
+def _score(texts: list[str]) -> int:
+    """Score a set of literals by its shortest one. An empty or oversized set scores 0."""
     lengths = (len(text.encode("utf-8", "replace")) for text in texts)
-    return min(lengths, default=0) if len(texts) <= _MOST else 0
+    return min(lengths, default=0) if len(texts) <= _MOST_LITERALS else 0

@@ -27,7 +27,7 @@ _MEDIA_TYPES = ("image/", "audio/", "video/")
 
 # The GIL is not fair: many searches at once would starve every other thread, so they take turns.
 _SEARCHES_AT_FULL_SPEED = 2
-_TURN_SECONDS = 0.002
+_SLICE_SECONDS = 0.002
 _running: set["Search"] = set()
 
 
@@ -42,7 +42,7 @@ class Search:
         self._matcher = matchers.compile_query(query, regex)
         self._deadline = call.deadline = time.monotonic() + seconds
         self._found = 0
-        self._next_rest = 0.0
+        self._next_sleep = 0.0
         self._generated = 0
 
     def run(self, cursor: SearchCursor) -> Iterator[Event]:
@@ -104,7 +104,7 @@ class Search:
                 if entry and not (self._filter.admits(entry.name, entry.uri) and _has_text(entry)):
                     entry = None
                 self._generated += bool(entry and entry.is_generated)
-                if done and (self._generated > limits.SEARCH_CALLS or self._is_late()):
+                if done and (self._generated > limits.SEARCH_CALLS or self._timed_out()):
                     yield self._pause(SearchCursor(cursor.stage, 0, done[0], key=done[1]), entry)
                 if entry:
                     yield number, entry
@@ -126,7 +126,7 @@ class Search:
                     return
                 uri, entry = body.info.next_uri, None
                 cursor = SearchCursor(LINES, 0, cursor.source, key=f"{key}\0{uri}")
-                if self._is_late():
+                if self._timed_out():
                     yield self._pause(cursor)
         except NotReady:
             yield self._pause(cursor._replace(key=f"{key}\0{uri}"))
@@ -145,7 +145,7 @@ class Search:
             if cursor.length:
                 yield SearchNote(uri, "it was rewritten or rotated, and is searched afresh")
         for count, block in enumerate(lines.blocks(text, at, self._matcher)):
-            if count and self._is_late():
+            if count and self._timed_out():
                 yield self._pause(_at_block(cursor, block))
             here = None
             for match in lines.matches(self._matcher, block, skip):
@@ -172,20 +172,20 @@ class Search:
             number, entry = found
             after = SearchCursor(ALL_WORDS, 0, number, key=entry.key)
             wanted = [matcher for word, matcher in by_word.items() if not _is_named(entry, word)]
-            if self._holds_all(after, wanted):
+            if self._contains_all(after, wanted):
                 yield Hit(entry.uri, after)
 
-    def _holds_all(self, cursor: SearchCursor, wanted: Sequence[Matcher]) -> bool:
+    def _contains_all(self, cursor: SearchCursor, wanted: Sequence[Matcher]) -> bool:
         try:
             with self._open(cursor) as body:
                 if wanted and mime.kind_of(body).is_text:
                     text = Text(body, self._call)
-                    return all(self._holds(text, matcher) for matcher in wanted)
+                    return all(self._text_contains(text, matcher) for matcher in wanted)
         except (IsFolder, ReadroomError, Interruption, NotReady):
             return False  # The search of lines has already reported it.
         return not wanted
 
-    def _holds(self, text: Text, matcher: Matcher) -> bool:
+    def _text_contains(self, text: Text, matcher: Matcher) -> bool:
         for block in lines.blocks(text, text.start, matcher):
             self._call.check()
             if matcher.find(block.data, 0, len(block.data)):
@@ -202,13 +202,13 @@ class Search:
         key, _, page = cursor.key.partition("\0")
         return page or self._catalog.sources[cursor.source].uri_of(key)
 
-    def _is_late(self) -> bool:
+    def _timed_out(self) -> bool:
         """Return whether the time is up. Also checks for cancellation, and lets others run."""
         self._call.check()
         now = time.monotonic()
-        if len(_running) > _SEARCHES_AT_FULL_SPEED and now > self._next_rest:
-            time.sleep(_TURN_SECONDS * len(_running))
-            self._next_rest = time.monotonic() + _TURN_SECONDS
+        if len(_running) > _SEARCHES_AT_FULL_SPEED and now > self._next_sleep:
+            time.sleep(_SLICE_SECONDS * len(_running))
+            self._next_sleep = time.monotonic() + _SLICE_SECONDS
         return now > self._deadline
 
     def _pause(self, cursor: SearchCursor, skipped: Entry | None = None) -> Pause:

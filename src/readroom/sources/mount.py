@@ -4,7 +4,7 @@ from readroom.core import selectors, uris
 from readroom.core.selectors import Selector
 from readroom.core.source import Source
 
-# In an entry's key, this parts a container's path from a member's name. No path holds it.
+# In an entry's key, this separates a container's path from a member's name. No path holds it.
 _MEMBER_MARK = "//"
 
 

@@ -1,4 +1,4 @@
-"""The source for whatever a user named: a path, a database's URL or `env:VAR`."""
+"""Turn a location that the user gave into a source: a path, a database's URL or `env:VAR`."""
 
 import os
 from collections.abc import Sequence
@@ -9,19 +9,19 @@ from readroom.sources.folder.source import mount
 from readroom.sources.mount import Mount
 
 
-def is_database_url(place: str) -> bool:
-    """A path that exists wins, whatever it looks like."""
-    return urls.is_url(place) and not os.path.exists(place)
+def is_database_url(location: str) -> bool:
+    """Return whether a location is a database's URL, and not also a path that exists."""
+    return urls.is_url(location) and not os.path.exists(location)
 
 
 def source_for(
-    place: str, name: str | None, policy: Policy, encoding: str | None, rows: Sequence[str]
+    location: str, name: str | None, policy: Policy, encoding: str | None, rows: Sequence[str]
 ) -> Mount:
-    if is_database_url(place):
-        url = urls.parse(place)
+    if is_database_url(location):
+        url = urls.parse(location)
         if url.driver != "sqlite":
             from readroom.sources.database.source import DatabaseServer
 
             return DatabaseServer(url, name, rows)
-        place = url.database
-    return mount(place, name, policy, encoding, rows)
+        location = url.database
+    return mount(location, name, policy, encoding, rows)

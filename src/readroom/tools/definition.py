@@ -15,7 +15,7 @@ from readroom.core.errors import BadRequest
 from readroom.core.json import Json
 from readroom.tools.result import Result
 
-_WANTED = {
+_TYPE_NAMES = {
     "string": "text",
     "integer": "a whole number",
     "number": "a number",
@@ -60,15 +60,15 @@ class Tool(NamedTuple):
             **({"_meta": {META_TEMPLATE: self.template}} if self.template else {}),
         }
 
-    def checked(self, arguments: Json) -> Json:
-        """Models send numbers as strings, and null or "" for what they do not use."""
+    def parse_arguments(self, arguments: Json) -> Json:
+        """Validate and convert arguments. Models send numbers as text, and null or "" for none."""
         given = {}
         for name, value in arguments.items():
             if value is None or value == "":
                 continue
             if name not in self.properties:
-                shown, known = humanize.one_line(name, 60), ", ".join(self.properties)
-                raise BadRequest(f"There is no argument `{shown}`. Use: {known}.")
+                quoted, known = humanize.one_line(name, 60), ", ".join(self.properties)
+                raise BadRequest(f"There is no argument `{quoted}`. Use: {known}.")
             given[name] = _converted(name, value, self.properties[name]["type"])
         for name in self.required:
             if name not in given:
@@ -92,5 +92,5 @@ def _converted(name: str, value: Any, kind: str) -> object:
             return int(word)
         if kind == "number" and re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", word):
             return word
-    shown = humanize.one_line(json.dumps(value), 60)
-    raise BadRequest(f"`{name}` must be {_WANTED[kind]}, not {shown}.")
+    quoted = humanize.one_line(json.dumps(value), 60)
+    raise BadRequest(f"`{name}` must be {_TYPE_NAMES[kind]}, not {quoted}.")

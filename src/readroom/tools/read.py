@@ -13,9 +13,9 @@ from readroom.core.source import Body, IsFolder
 from readroom.formats import mime
 from readroom.formats.mime import Kind
 from readroom.formats.text import Text
-from readroom.tools import list as listing
 from readroom.tools import resource_read
 from readroom.tools.definition import CURSOR, Tool, argument
+from readroom.tools.list import list_folder
 from readroom.tools.result import Image, NextCall, Result, as_of, content_budget
 
 _PICTURES_BESIDE_TEXT = 4
@@ -44,12 +44,13 @@ def read(
             return result
     except IsFolder as folder:
         budget = profiles.identify(call.client_name).budget
-        return listing.folder(catalog, folder.prefix, budget, call)
+        return list_folder(catalog, folder.prefix, budget, call)
     except Unreadable as error:
         raise resource_read.about(uri, error) from None
 
 
 def _open(catalog: Catalog, uri: str, cursor: str, call: Call) -> tuple[Body, Route]:
+    """Open a resource, or the snapshot of it that the cursor refers to."""
     if not cursor or not (snapshot := paging.snapshot_in(cursor)):
         return catalog.open(uri, call)
     route = _, base, selector = catalog.route(uri)
@@ -68,15 +69,11 @@ def _text(
     if cursor:
         start = paging.resume(cursor, body)
     budget = profiles.identify(call.client_name).budget
-    page = paging.cut(
-        text,
-        start,
-        content_budget(budget, uri[:300], uri, tool, body.info.next_uri or ""),
-        lines,
-    )
+    space = content_budget(budget, uri[:300], uri, tool, body.info.next_uri or "")
+    page = paging.cut(text, start, space, lines)
 
     title = _title(uri, kind, body, text.foreign_encoding)
-    header = [f"{title}, {_extent(page, tail)}", as_of("read", body.info.modified)]
+    header = [f"{title}, {_describe_lines(page, tail)}", as_of("read", body.info.modified)]
     if cursor and body.info.is_generated:
         header[1] = "from the same copy as the first page"
     more = None
@@ -87,8 +84,8 @@ def _text(
             header.append("note: it ends in half a character, which is left out until it is whole")
     elif lines and page.whole_lines >= lines:
         if page.end.line:
-            onward = {"uri": uri, "line": page.end.line, "lines": lines}
-            header.append(str(NextCall(tool, onward, "the text goes on")))
+            arguments = {"uri": uri, "line": page.end.line, "lines": lines}
+            header.append(str(NextCall(tool, arguments, "the text goes on")))
     else:
         snapshot = 0
         if body.info.is_generated:
@@ -96,12 +93,12 @@ def _text(
                 paging.snapshot_in(cursor) if cursor else catalog.snapshots.keep(body, base, call)
             )
         left = lines - page.whole_lines if lines else 0
-        onward = {"uri": uri, "cursor": paging.cursor_after(page, body, snapshot), "lines": left}
-        more = NextCall(tool, onward)
+        arguments = {"uri": uri, "cursor": paging.cursor_after(page, body, snapshot), "lines": left}
+        more = NextCall(tool, arguments)
     return Result(header, page.content, more=more)
 
 
-def _extent(page: Page, tail: int) -> str:
+def _describe_lines(page: Page, tail: int) -> str:
     if not page.content:
         return "empty"
     if tail:
@@ -142,7 +139,7 @@ def _title(uri: str, kind: Kind, body: Body, encoding: str | None = None) -> str
     return f"{humanize.one_line(uri, 300)} ({facts}{', ' + encoding if encoding else ''})"
 
 
-TOOL = Tool(
+READ_TOOL = Tool(
     "read_resource",
     lambda catalog, call, given: read(catalog, call, **given),
     "Read a file or other resource in <served> by its URI. Gives text in pages, any range of "

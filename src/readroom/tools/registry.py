@@ -11,11 +11,12 @@ from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.json import Json, to_base64
 from readroom.core.source import Source
-from readroom.tools import list as list_tool
-from readroom.tools import read, search
 from readroom.tools.definition import TEMPLATE_TOOL_START, Tool
+from readroom.tools.list import LIST_TOOL
+from readroom.tools.read import READ_TOOL
+from readroom.tools.search import SEARCH_TOOL
 
-BUILT_IN = {tool.name: tool for tool in (list_tool.TOOL, read.TOOL, search.TOOL)}
+BUILT_IN = {tool.name: tool for tool in (LIST_TOOL, READ_TOOL, SEARCH_TOOL)}
 
 _CLASH_PREFIX = "readroom_"
 _SUMMARY_BYTES = 200
@@ -70,7 +71,7 @@ class ToolRegistry:
     def run(self, tool: Tool, arguments: Json, call: Call) -> Json:
         """Run a tool, and return the result of `tools/call`. A failure is a result too."""
         try:
-            result = tool.run(self.catalog, call, tool.checked(arguments))
+            result = tool.run(self.catalog, call, tool.parse_arguments(arguments))
         except ReadroomError as error:
             return {"content": [{"type": "text", "text": str(error)}], "isError": True}
         images = [

@@ -17,7 +17,7 @@ _HEADINGS = {
     LINES: "Lines:",
     ALL_WORDS: "No line has the whole query. These resources hold all of its words:",
 }
-_REMARKS_SHOWN = 5
+_MOST_NOTES = 5
 
 
 def search(
@@ -32,13 +32,13 @@ def search(
     arguments = {"query": query, "filter": filter, "regex": regex}
     about = json.dumps(humanize.one_line(query), ensure_ascii=False)
     budget = profiles.identify(call.client_name).budget
-    onward = str(NextCall(tool, arguments))
-    room = content_budget(budget, about, onward, warnings_padding(catalog))
+    next_call_text = str(NextCall(tool, arguments))
+    space = content_budget(budget, about, next_call_text, warnings_padding(catalog))
     events = Search(catalog, query, regex, parse_filter(filter), call, limits.SEARCH_SECONDS)
 
     lines: list[str] = []
     notes: list[str] = []
-    hits = remarks = 0
+    omitted_notes = 0
     last: SearchCursor | None = None
     more: SearchCursor | None = None
     for event in events.run(SearchCursor.unpack(cursor)):
@@ -46,26 +46,27 @@ def search(
             more = event.cursor
             notes.append(f"not finished: {event.reason}")
         elif isinstance(event, SearchNote):
-            remarks += 1
             note = humanize.one_line(f"note on {uris.readable(event.uri)}: {event.reason}", 300)
-            if len(notes) < _REMARKS_SHOWN and not room.minus(note + "\n").overdrawn:
-                room, remarks = room.minus(note + "\n"), remarks - 1
+            if len(notes) < _MOST_NOTES and not space.minus(note + "\n").overdrawn:
+                space = space.minus(note + "\n")
                 notes.append(note)
+            else:
+                omitted_notes += 1
         else:
             line = _line(event, last)
-            room = room.minus(line)
-            if last and room.minus(uris.readable(uris.escape(event.after.key))).overdrawn:
+            space = space.minus(line)
+            if last and space.minus(uris.readable(uris.escape(event.after.key))).overdrawn:
                 more = last
                 break
             lines.append(line)
-            hits, last = hits + 1, event.after
+            last = event.after
 
-    is_offer = last is not None and last.stage == ALL_WORDS
-    count = humanize.counted(hits, "match", "matches") if hits and not is_offer else "No match"
-    header = [f"{count} for {about}", as_of("searched"), *notes]
-    header += catalog.warnings()
-    if remarks:
-        header.append(f"{humanize.counted(remarks, 'more resource')} could not be searched")
+    is_fallback = last is not None and last.stage == ALL_WORDS
+    hits = 0 if is_fallback else len(lines)
+    count = humanize.counted(hits, "match", "matches") if hits else "No match"
+    header = [f"{count} for {about}", as_of("searched"), *notes, *catalog.warnings()]
+    if omitted_notes:
+        header.append(f"{humanize.counted(omitted_notes, 'more resource')} could not be searched")
     if not more and any(template.schemas for template in catalog.templates(call)):
         header.append("skipped: instances of templates that are not listed")
     next_call = NextCall(tool, {**arguments, "cursor": more.pack()}) if more else None
@@ -75,13 +76,12 @@ def search(
 def _line(hit: Hit, last: SearchCursor | None) -> str:
     stage = hit.after.stage
     heading = "" if last and last.stage == stage else _HEADINGS[stage] + "\n"
-    place = uris.readable(hit.uri)
-    return heading + (
-        f"{place}:{hit.line}{hit.section_label}: {hit.text}\n" if hit.line else f"{place}\n"
-    )
+    uri = uris.readable(hit.uri)
+    match = f":{hit.line}{hit.section_label}: {hit.text}" if hit.line else ""
+    return f"{heading}{uri}{match}\n"
 
 
-TOOL = Tool(
+SEARCH_TOOL = Tool(
     "search_resources",
     lambda catalog, call, given: search(catalog, call, **given),
     "Search the names and text of the files and other resources in <served>. Gives URIs and "

@@ -18,6 +18,7 @@ _NAME_CHARACTERS = 32
 
 
 def offered(catalog: Catalog, call: Call) -> dict[str, Tool]:
+    """Return a tool for each URI template that can have one, by its unique name."""
     found: dict[str, Tool] = {}
     taken = {catalog.tool_name("read_resource")}
     for template in catalog.templates(call):
@@ -34,28 +35,28 @@ def offered(catalog: Catalog, call: Call) -> dict[str, Tool]:
     return found
 
 
-def _tool(name: str, template: Template) -> Tool | None:
+def _tool(tool_name: str, template: Template) -> Tool | None:
     if template.schemas is None:
         return None
     try:
         variables = uri_templates.variables(template.uri_template)
     except ValueError:
         return None
-    if not all(re.fullmatch(r"[\w.-]{1,64}", each.name, re.ASCII) for each in variables):
+    if not all(re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII) for name, _, _ in variables):
         return None  # A model's API would refuse the schema, and every other tool with it.
-    known = template.schemas()
-    listed: Json = {"type": "array", "items": {"type": "string"}}
+    schemas = template.schemas()
+    list_schema: Json = {"type": "array", "items": {"type": "string"}}
     properties = {
-        each.name: listed if each.is_list else known.get(each.name, {"type": "string"})
-        for each in variables
+        name: list_schema if is_list else schemas.get(name, {"type": "string"})
+        for name, _, is_list in variables
     }
     about = humanize.one_line(str(template.description.get("description") or ""), 400)
     return Tool(
-        name,
+        tool_name,
         functools.partial(_read, template.uri_template),
         f"Read {uris.readable(template.uri_template)}. {about}".rstrip(),
         properties,
-        tuple(each.name for each in variables if not each.is_optional),
+        tuple(variable.name for variable in variables if not variable.is_optional),
         template.uri_template,
     )
 

@@ -1,6 +1,5 @@
 """`readroom ls`."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +7,7 @@ import click
 
 from readroom.catalog.catalog import Catalog, ListPosition
 from readroom.cli import banner
-from readroom.cli.session import tell_of_gaps, visit
+from readroom.cli.session import open_catalog, print_warnings
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
@@ -17,10 +16,9 @@ from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
+from readroom.sources.folder.hidden_report import walk_all
 from readroom.sources.folder.source import Folder
 from readroom.sources.folder.walk import Hidden
-
-_ROWS_A_WRITE = 200
 
 
 @click.command("ls", cls=TargetCommand)
@@ -35,21 +33,20 @@ def command(hidden: bool, as_json: bool, **given: Any) -> None:
     target = Target(**given)
     if hidden and target.is_server:
         raise SetupError("--hidden applies to paths, not to a server.")
-    with visit(target, "Listing") as (catalog, progress):
+    with open_catalog(target, "Listing") as (catalog, progress):
         rows = _hidden(catalog) if hidden else _served(catalog, progress)
         if as_json:
             output.write_json_array(rows)
         elif output.at_terminal() and not hidden:
             from readroom.cli.terminal import table
 
-            cells = ((*_cells(row), _about(row)) for row in rows)
+            cells = ((*_cells(row), _description(row)) for row in rows)
             table.write(("SIZE", "TYPE", "URI", "ABOUT"), cells)
         else:
-            lines = map(output.inert_line, map(_why_hidden if hidden else _plain, rows))
-            while some := list(itertools.islice(lines, _ROWS_A_WRITE)):
-                output.write("\n".join(some) + "\n")
-        tell_of_gaps(catalog)
-        banner.advise(catalog.served)
+            for line in map(_why_hidden if hidden else _plain, rows):
+                output.write(output.escape_line(line) + "\n")
+        print_warnings(catalog)
+        banner.print_hidden_notice(catalog.served)
 
 
 def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
@@ -64,7 +61,7 @@ def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
 
 def _hidden(catalog: Catalog) -> Iterator[Json]:
     for folder in (source for source in catalog.served if isinstance(source, Folder)):
-        for node in folder.survey(Call()):
+        for node in walk_all(folder):
             if isinstance(node, Hidden):
                 yield {"uri": folder.uri_of(node.path), "reason": node.reason}
 
@@ -82,7 +79,7 @@ def _plain(row: Json) -> str:
     return f"{size:>9}  {kind:<24}  {uri}"
 
 
-def _about(row: Json) -> str:
+def _description(row: Json) -> str:
     return humanize.one_line(str(row.get("description") or row.get("title") or ""))
 
 

@@ -26,12 +26,11 @@ class Kind(enum.Enum):
     SPECIAL = enum.auto()
 
 
-FILE, FOLDER, LINK, SPECIAL = Kind  # Looking up a member is slow, and walks do it for each name.
-_KINDS = {stat.S_IFREG: FILE, stat.S_IFDIR: FOLDER, stat.S_IFLNK: LINK}
+_KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
 
 
 def to_system(name: str) -> str:
-    """Names inside readroom are the disk's bytes read as UTF-8, whatever the locale."""
+    """Convert a name from readroom's form, the disk's bytes read as UTF-8, to the locale's."""
     return name if _NAMES_ARE_UTF8 else os.fsdecode(name.encode("utf-8", "surrogateescape"))
 
 
@@ -39,45 +38,31 @@ def from_system(name: str) -> str:
     return name if _NAMES_ARE_UTF8 else os.fsencode(name).decode("utf-8", "surrogateescape")
 
 
-def real_path(path: str) -> str:
-    """`os.path.realpath` of an absolute path, at a third of the cost when it holds no link."""
-    step = path
-    while OPENS_BY_DESCRIPTOR and not stat.S_ISLNK(os.lstat(step).st_mode):
-        step = step.rpartition("/")[0]
-        if not step:
-            return path
-    return os.path.realpath(path)
-
-
 class Directory:
-    """Closes when the last user lets go, which is what lets walks be plain generators."""
+    """An open folder. It closes when it is no longer referenced, so walks can be generators."""
 
-    __slots__ = ("_descriptor", "path")
+    __slots__ = ("descriptor", "path")
 
     def __init__(self, path: str, parent: "Directory | None" = None, name: str = "") -> None:
-        self._descriptor: int | None = None
+        self.descriptor: int | None = None
         self.path = path
         if not OPENS_BY_DESCRIPTOR:
             os.stat(path)
             return
         try:
             if parent is None:
-                self._descriptor = os.open(path, FOLDER_FLAGS)
+                self.descriptor = os.open(path, FOLDER_FLAGS)
             else:
                 flags = FOLDER_FLAGS | NO_LINKS
-                self._descriptor = os.open(to_system(name), flags, dir_fd=parent._descriptor)
+                self.descriptor = os.open(to_system(name), flags, dir_fd=parent.descriptor)
         except OSError as error:
             if error.errno == errno.ELOOP:  # A link has taken the folder's place.
                 raise NotADirectoryError(error.errno, error.strerror) from None
             raise
 
     def __del__(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-
-    @property
-    def descriptor(self) -> int | None:
-        return self._descriptor
+        if self.descriptor is not None:
+            os.close(self.descriptor)
 
     def path_of(self, name: str) -> str:
         return self.path.rstrip(os.sep) + os.sep + to_system(name)
@@ -86,73 +71,71 @@ class Directory:
         return Directory(self.path_of(name), self, name)
 
     def open(self, name: str) -> int:
-        return os.open(self._spell(name), FILE_FLAGS, dir_fd=self._descriptor)
+        return os.open(self._system_path(name), FILE_FLAGS, dir_fd=self.descriptor)
 
     def local_files(self, names: list[str]) -> LocalFiles:
-        """Name some of the folder's files so that another process can open them."""
+        """Describe some of the folder's files so that another process can open them."""
         spelled = names if _NAMES_ARE_UTF8 else list(map(to_system, names))
         return LocalFiles(self.path, identity(self.status()), spelled)
 
     def status(self, name: str = ".") -> os.stat_result:
-        return os.stat(self._spell(name), dir_fd=self._descriptor, follow_symlinks=False)
+        return os.stat(self._system_path(name), dir_fd=self.descriptor, follow_symlinks=False)
 
     def has(self, name: str) -> bool:
-        return os.access(self._spell(name), os.F_OK, dir_fd=self._descriptor)
+        return os.access(self._system_path(name), os.F_OK, dir_fd=self.descriptor)
 
     def kind(self, name: str) -> Kind:
-        return _kind(os.lstat(self._spell(name), dir_fd=self._descriptor))
+        return _kind(os.lstat(self._system_path(name), dir_fd=self.descriptor))
 
-    def holds_over(self, count: int) -> bool:
+    def has_more_than(self, count: int) -> bool:
         with self._entries() as entries:
             return next(itertools.islice(entries, count, None), None) is not None
 
     def scan(self) -> tuple[list[str], list[str]]:
-        """Names of files and, ending in a slash, of folders; then the names of everything else."""
-        plain, odd = [], []
+        """Return the names of files and folders (with a final slash), and those of the rest."""
+        regular, irregular = [], []
         with self._entries() as entries:
             for entry in entries:
                 if entry.is_file(follow_symlinks=False):
-                    plain.append(entry.name)
+                    regular.append(entry.name)
                 elif entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
-                    plain.append(entry.name + "/")
+                    regular.append(entry.name + "/")
                 else:
-                    odd.append(entry.name)
+                    irregular.append(entry.name)
         if _NAMES_ARE_UTF8:
-            return plain, odd
-        return list(map(from_system, plain)), list(map(from_system, odd))
+            return regular, irregular
+        return list(map(from_system, regular)), list(map(from_system, irregular))
 
     def stored_name(self, name: str) -> str | None:
-        """The name on disk that `name` would mean: itself if it can, or else one spelled alike.
+        """Return the name as it is stored on disk, which may differ in case or Unicode form.
 
-        Rules must judge the stored name. A file system that ignores case would open `BUILD` for
+        The policy must see that name. A file system that ignores case would open `BUILD` for
         `build`, and Windows also opens `ENV~1`, `.env.` and `.env::$DATA`.
         """
         if name in ("", ".", "..") or "\0" in name:
             return None
         swapped = name.swapcase()
-        forgiving = not OPENS_BY_DESCRIPTOR or (swapped != name and self.has(swapped))
-        if not forgiving and (name.isascii() or self.has(name)):
+        ignores_case = not OPENS_BY_DESCRIPTOR or (swapped != name and self.has(swapped))
+        if not ignores_case and (name.isascii() or self.has(name)):
             return name
-        same = uris.fold if forgiving and self.has(name) else uris.nfc
+        normalize = uris.fold if ignores_case and self.has(name) else uris.nfc
         with self._entries() as entries:
             stored = (from_system(entry.name) for entry in entries)
-            alike = [other for other in stored if same(other) == same(name)]
+            alike = [other for other in stored if normalize(other) == normalize(name)]
         return name if name in alike else min(alike, default=None)
 
     def _entries(self) -> "os._ScandirIterator[str]":
-        return os.scandir(self.path if self._descriptor is None else self._descriptor)
+        return os.scandir(self.path if self.descriptor is None else self.descriptor)
 
-    def _spell(self, name: str) -> str:
-        if self._descriptor is None:
-            return self.path_of(name)
-        return name if _NAMES_ARE_UTF8 else to_system(name)
+    def _system_path(self, name: str) -> str:
+        return self.path_of(name) if self.descriptor is None else to_system(name)
 
 
 def _kind(status: os.stat_result) -> Kind:
     if sys.platform == "win32" and status.st_reparse_tag & _REPARSE_IS_LINK:
-        return LINK
-    return _KINDS.get(stat.S_IFMT(status.st_mode), SPECIAL)
+        return Kind.LINK
+    return _KINDS.get(stat.S_IFMT(status.st_mode), Kind.SPECIAL)
 
 
 def _is_junction(entry: "os.DirEntry[str]") -> bool:
-    return sys.platform == "win32" and _kind(entry.stat(follow_symlinks=False)) is LINK
+    return sys.platform == "win32" and _kind(entry.stat(follow_symlinks=False)) is Kind.LINK

@@ -22,46 +22,42 @@ _CASELESS = sys.platform in ("win32", "darwin")  # As git is there.
 _SHORT_PATH = 250
 
 # Each folder's patterns, innermost first, with the path from that folder to the one being judged.
-type Ignores = tuple[tuple[Globs, str], ...]
+type IgnoreRules = tuple[tuple[Globs, str], ...]
 
 
-def within(directory: Directory) -> Ignores:
-    """By descriptor where there is one: by now, the path may lead to another folder."""
-    contents = _contents(directory.path, directory.descriptor)
+def in_folder(directory: Directory) -> IgnoreRules:
+    """Return a folder's own rules. Reads by descriptor, as the path may have been swapped."""
+    contents = _read_ignore_files(directory.path, directory.descriptor)
     return ((_compile(contents), ""),) if contents else ()
 
 
-def above(mount: str) -> Ignores:
-    """The rules of the folders from the mount's parent up to the repository's root, if any."""
-    found: Ignores = ()
-    for path, below in parents(mount):
-        if contents := _contents(path):
-            found += ((_sparing(contents, below), below),)
+def above(mount: str) -> IgnoreRules:
+    """Return the rules of the folders from the mount's parent up to the repository's root."""
+    found: IgnoreRules = ()
+    for path, relative in repository_parents(mount):
+        if contents := _read_ignore_files(path):
+            found += ((_compile_except_mount(contents, relative), relative),)
     return found
 
 
-def parents(mount: str) -> list[tuple[str, str]]:
-    """Those folders, each with the path from it to the mount."""
-    chain = _chain(mount)
-    for at, (path, _) in enumerate(chain):
-        if os.access(path + os.sep + ".git", os.F_OK):
-            return chain[1 : at + 1]
-    return []
+def repository_parents(mount: str) -> list[tuple[str, str]]:
+    """Return the folders above a mount in its git repository, each with its path to the mount."""
+    parents = []
+    path, relative = mount, ""
+    while not os.access(path + os.sep + ".git", os.F_OK):
+        path, name = os.path.split(path)
+        if not name:
+            return []
+        relative = f"{uris.nfc(from_system(name))}/{relative}"
+        parents.append((path, relative))
+    return parents
 
 
-@functools.lru_cache(maxsize=256)
-def _chain(mount: str) -> list[tuple[str, str]]:
-    chain = [(mount, "")]
-    while (parts := os.path.split(chain[-1][0]))[1]:
-        chain.append((parts[0], f"{uris.nfc(from_system(parts[1]))}/{chain[-1][1]}"))
-    return chain
-
-
-def _contents(folder: str, descriptor: int | None = None) -> tuple[bytes, ...]:
+def _read_ignore_files(folder: str, descriptor: int | None = None) -> tuple[bytes, ...]:
     found: tuple[bytes, ...] = ()
     for name in NAMES:
         path = folder + os.sep + name if descriptor is None else name
-        # Asking first is quicker, but the answer for a path that is too long is also no.
+        # access() is quicker than a failed open, but it also says no to an overlong path.
         may_exist = len(path) > _SHORT_PATH or os.access(path, os.F_OK, dir_fd=descriptor)
         if may_exist and (data := _read(path, descriptor)):
             found += (data,)
@@ -86,35 +82,35 @@ def _compile(contents: tuple[bytes, ...]) -> Globs:
 
 
 def _lines(data: bytes) -> Iterator[str]:
-    """Several editors and shells may have written one file: PowerShell's >> appends UTF-16."""
+    """Yield an ignore file's lines. Encodings may be mixed: PowerShell's >> appends UTF-16."""
     if data.startswith(codecs.BOM_UTF16_BE):
         data = data.decode("utf-16", "replace").encode("utf-16-le")
-    has_wide = b"\0" in data or data.startswith(codecs.BOM_UTF16_LE)
-    # Each stretch is read both ways. The wrong way gives rules that match nothing.
-    for stretch in data.split(b"\n\0"):
-        yield from _narrow_lines(stretch.replace(b"\0", b"").removesuffix(b"\r"))
-        if has_wide:
-            # A narrow line break is an even way from the end. Inside a letter it is an odd way.
-            ends = (found.end() for found in re.finditer(b"\n", stretch))
-            wide = max((end for end in ends if (len(stretch) - end) % 2 == 0), default=0)
-            line = stretch[wide:].decode("utf-16-le", "replace")
+    has_utf16 = b"\0" in data or data.startswith(codecs.BOM_UTF16_LE)
+    # Each segment is decoded both as bytes and as UTF-16. The wrong one gives harmless rules.
+    for segment in data.split(b"\n\0"):
+        yield from _byte_lines(segment.replace(b"\0", b"").removesuffix(b"\r"))
+        if has_utf16:
+            # A one-byte line break is an even distance from the end; a 0A in a letter is not.
+            ends = (found.end() for found in re.finditer(b"\n", segment))
+            utf16_start = max((end for end in ends if (len(segment) - end) % 2 == 0), default=0)
+            line = segment[utf16_start:].decode("utf-16-le", "replace")
             yield line.removeprefix("\ufeff").removesuffix("\r")
 
 
-def _narrow_lines(data: bytes) -> Iterator[str]:
-    """A rule that is not UTF-8 holds in each reading, since a wrong guess would serve its files."""
-    readings: set[str] = set()
+def _byte_lines(data: bytes) -> Iterator[str]:
+    """Yield lines, in every likely encoding if not UTF-8: a wrong guess would expose files."""
+    candidates: set[str] = set()
     for line in data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").split(b"\n"):
         try:
             yield line.decode()
         except UnicodeDecodeError:
-            readings = readings or {encodings.guess(data).codec, *encodings.IDEOGRAPHIC}
-            yield from sorted({line.decode(codec, "replace") for codec in readings})
+            candidates = candidates or {encodings.guess(data).codec, *encodings.IDEOGRAPHIC}
+            yield from sorted({line.decode(codec, "replace") for codec in candidates})
 
 
 @functools.lru_cache(maxsize=64)
-def _sparing(contents: tuple[bytes, ...], mount: str) -> Globs:
-    """Without the rules that hide the mount itself, since the user named it."""
+def _compile_except_mount(contents: tuple[bytes, ...], mount: str) -> Globs:
+    """Compile ignore files without the rules that hide the mount itself, which the user named."""
     globs = _compile(contents)
     hiding: set[int] = set()
     while mount := mount.rpartition("/")[0]:

@@ -1,38 +1,49 @@
-"""Tell the user when ignore rules hide most of what they asked to serve."""
+"""Report hidden files to the user. None of this may reach a client."""
 
 import itertools
 from collections import Counter
+from collections.abc import Iterator
 
 from readroom.core.call import Call
 from readroom.sources.folder.policy import IGNORED
 from readroom.sources.folder.source import Folder
-from readroom.sources.folder.walk import File
+from readroom.sources.folder.walk import ABSENT, File, Hidden
 
 _SAMPLE = 1000
 
 
-def about_ignored(folder: Folder) -> str | None:
+def walk_all(folder: Folder) -> Iterator[File | Hidden]:
+    """Yield the folder's served files, and also what is hidden."""
+    try:
+        return folder.tree.walk(folder.tree.root(), Call())
+    except ABSENT:
+        return iter(())
+
+
+def ignored_warning(folder: Folder) -> str | None:
+    """Return a warning that suggests an `--include`, if ignore rules hide most of a folder."""
     served = 0
     ignored: Counter[tuple[str, str]] = Counter()
-    counted = ""
-    for node in itertools.islice(folder.survey(Call()), _SAMPLE):
+    last_ancestor = ""
+    for node in itertools.islice(walk_all(folder), _SAMPLE):
         if isinstance(node, File):
             served += 1
         elif node.reason.startswith(IGNORED):
             # An include makes the walk enter ignored folders. Each still counts once.
-            if node.within and node.within == counted:
+            if node.hidden_ancestor and node.hidden_ancestor == last_ancestor:
                 continue
-            counted = node.within
+            last_ancestor = node.hidden_ancestor
             name = node.path.rstrip("/").rpartition("/")[2]
-            by_ending = "." in name and not node.within and not node.path.endswith("/")
-            lift = "*." + name.rpartition(".")[2] if by_ending else "*"
-            ignored[node.reason.removeprefix(IGNORED), lift] += 1
+            by_ending = "." in name and not node.hidden_ancestor and not node.path.endswith("/")
+            include = "*." + name.rpartition(".")[2] if by_ending else "*"
+            ignored[node.reason.removeprefix(IGNORED), include] += 1
     if ignored.total() <= served:
         return None
     (rule, _), _ = ignored.most_common(1)[0]
-    lifts = list(dict.fromkeys(lift for (other, lift), _ in ignored.most_common() if other == rule))
-    # A rule with no inner slash means the same in any folder, so it can be used as it is.
-    glob = rule if "/" not in rule.rstrip("/") else lifts[0] if len(lifts) == 1 else "*"
+    includes = [include for other, include in ignored if other == rule]
+    glob = includes[0] if len(includes) == 1 else "*"
+    if "/" not in rule.rstrip("/"):  # Such a rule means the same in any folder.
+        glob = rule
     return (
         f"Ignore rules hide {'most' if served else 'all'} of {folder.summary()}, "
         f'mainly the rule {rule}. To serve those files, add --include "{glob}"'

@@ -1,4 +1,4 @@
-"""What a mount does not serve, and why. Every route asks here."""
+"""Decide which files of a mount are hidden, and why. Listing, reading and search all ask here."""
 
 import fnmatch
 import functools
@@ -12,7 +12,7 @@ from readroom.core.errors import SetupError
 from readroom.core.globs import Globs
 from readroom.sources.folder import gitignore
 from readroom.sources.folder.directory import Directory
-from readroom.sources.folder.gitignore import Ignores
+from readroom.sources.folder.gitignore import IgnoreRules
 
 IGNORED = "ignore rule "
 
@@ -29,20 +29,13 @@ _CREDENTIAL_NAMES = re.compile(
     re.DOTALL,
 )
 # What editors, compressors, Explorer, Finder and browsers add to a name.
-_COPY = re.compile(
+_COPY_MARKS = re.compile(
     r"^copy of |(~|\.(bak|old|orig|gz|bz2|xz|zst)"
     r"|( - | の?|の)(copy|コピー)| \d+| ?\(\d+\))+(?=\.|$)"
 )
-# Every credential's name holds one of these.
-_CREDENTIAL_HINTS = (
-    *_CREDENTIAL_ENDINGS,
-    ".tfstate",
-    "credentials",
-    "id_",
-    "ssh_",
-    "account",
-    "secrets",
-)
+# Every credential's name contains one of the hints, which are quick to test a whole batch for.
+_CREDENTIAL_WORDS = (".tfstate", "credentials", "id_", "ssh_", "account", "secrets")
+_CREDENTIAL_HINTS = _CREDENTIAL_ENDINGS + _CREDENTIAL_WORDS
 
 
 class Include:
@@ -55,7 +48,7 @@ class Include:
         self._anchored = "/" in pattern.rstrip("/")
 
     def reaches_into(self, folder: str) -> bool:
-        """Whether it could match something below the folder."""
+        """Return whether the glob could match something below the folder."""
         for name, segment in zip(uris.fold(folder).split("/"), self.segments, strict=False):
             if segment == "**" or not self._anchored:
                 break
@@ -65,89 +58,85 @@ class Include:
 
 
 class Policy:
-    """The user's changes to the defaults."""
+    """The user's `--include` and `--exclude` globs, which adjust what is hidden by default."""
 
     def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
         self.includes = tuple(map(Include, include))
         self.exclude = _user_globs(exclude) if exclude else None
 
     def at_root(self, directory: Directory) -> "Rules":
-        return Rules(self, "", gitignore.within(directory) + gitignore.above(directory.path))
+        return Rules(self, "", gitignore.in_folder(directory) + gitignore.above(directory.path))
 
     def excludes(self, path: str, is_folder: bool) -> bool:
         return self.exclude is not None and self.exclude.covers(uris.nfc(path), is_folder)
 
 
 class Rules(NamedTuple):
-    """The policy as it stands in one folder."""
+    """The policy together with the ignore rules that apply in one folder."""
 
     policy: Policy
     prefix: str  # The folder's path in the mount: NFC, and empty or ending in a slash.
-    ignores: Ignores
-    # In a folder that is open only to some includes: why, and which.
+    ignores: IgnoreRules
+    # Set in a hidden folder that includes reach into: why it is hidden, and which includes.
     reason: str | None = None
-    lifts: tuple[Include, ...] = ()
+    includes: tuple[Include, ...] = ()
 
-    def hides(self, name: str, is_folder: bool) -> str | None:
-        """The reason that the name is not served, if it is not."""
+    def reason_hidden(self, name: str, is_folder: bool) -> str | None:
+        """Return why a name in this folder is hidden, or None if it is served."""
         name = uris.nfc(name)
-        reason, lifts = self.judge(name, is_folder)
+        reason, includes = self.apply(name, is_folder)
         path = self.prefix + name
-        for lift in lifts:
-            if lift.reaches_into(path) if is_folder else lift.globs.covers(path):
+        for include in includes:
+            if include.reaches_into(path) if is_folder else include.globs.covers(path):
                 return None
         return reason
 
-    def doubtful(self, names: list[str]) -> Container[str]:
-        """The files among these names that `hides` must be asked about. The others are served."""
+    def maybe_hidden(self, names: list[str]) -> Container[str]:
+        """Return the files among these names that may be hidden. The other files are served."""
         files = [name for name in names if name[-1] != "/"]
         if self.reason or not files:
             return set(files)
         found: set[str] = set()
-        together = uris.fold("/".join(["", *files]))
-        if "/." in together or any(hint in together for hint in _CREDENTIAL_HINTS):
-            found.update(name for name in files if name[0] == "." or _credential(uris.fold(name)))
-        for globs, below in self.ignores:
-            found.update(globs.touched(below, files))
+        joined = uris.fold("/".join(["", *files]))
+        if "/." in joined or any(hint in joined for hint in _CREDENTIAL_HINTS):
+            found.update(n for n in files if n[0] == "." or _is_credential(uris.fold(n)))
+        for globs, relative in self.ignores:
+            found.update(globs.matched_names(relative, files))
         if self.policy.exclude:
-            found.update(self.policy.exclude.touched(self.prefix, files))
+            found.update(self.policy.exclude.matched_names(self.prefix, files))
         return found
 
     def enter(self, name: str, directory: Directory) -> "Rules":
-        return _entered(self, uris.nfc(name), gitignore.within(directory))
+        return _rules_of_subfolder(self, uris.nfc(name), gitignore.in_folder(directory))
 
-    def judge(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
-        """A reason to hide the name, and the includes that may lift it."""
+    def apply(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
+        """Return the reason to hide a name, if any, and the includes that may override it."""
         policy = self.policy
-        if policy.exclude and (glob := policy.exclude.decisive(self.prefix + name, is_folder)):
+        if policy.exclude and (glob := policy.exclude.last_match(self.prefix + name, is_folder)):
             return f"--exclude {glob}", ()
-        lifts = self.lifts if self.reason else policy.includes
-        folded = uris.fold(name)  # Turns an ellipsis into dots, so it cannot show a dotfile.
-        if secret := "starts with a dot" if name[0] == "." else _credential(folded):
-            return secret, tuple(lift for lift in lifts if folded in lift.segments)
+        includes = self.includes if self.reason else policy.includes
+        folded = uris.fold(name)  # Not for the dot test: folding turns "…" into dots.
+        if name[0] == "." or _is_credential(folded):
+            reason = "starts with a dot" if name[0] == "." else "looks like a credential"
+            return reason, tuple(include for include in includes if folded in include.segments)
         if self.reason:
-            return self.reason, lifts
-        for globs, below in self.ignores:
-            if rule := globs.decisive(below + name, is_folder):
-                return (None, ()) if rule.startswith("!") else (IGNORED + rule.strip(), lifts)
+            return self.reason, includes
+        for globs, relative in self.ignores:
+            if rule := globs.last_match(relative + name, is_folder):
+                return (None, ()) if rule.startswith("!") else (IGNORED + rule.strip(), includes)
         return None, ()
 
 
 @functools.lru_cache(maxsize=4096)
-def _entered(outer: Rules, name: str, own: Ignores) -> Rules:
-    inherited = tuple((globs, f"{below}{name}/") for globs, below in outer.ignores)
-    return Rules(outer.policy, f"{outer.prefix}{name}/", own + inherited, *outer.judge(name, True))
+def _rules_of_subfolder(outer: Rules, name: str, own: IgnoreRules) -> Rules:
+    inherited = tuple((globs, f"{relative}{name}/") for globs, relative in outer.ignores)
+    return Rules(outer.policy, f"{outer.prefix}{name}/", own + inherited, *outer.apply(name, True))
 
 
-def _credential(name: str) -> str | None:
-    name = _COPY.sub("", name)
-    if (
-        name.endswith(_CREDENTIAL_ENDINGS)
-        or ".tfstate" in name
-        or _CREDENTIAL_NAMES.fullmatch(name)
-    ):
-        return "looks like a credential"
-    return None
+def _is_credential(name: str) -> bool:
+    name = _COPY_MARKS.sub("", name)
+    has_ending = name.endswith(_CREDENTIAL_ENDINGS) or ".tfstate" in name
+    return has_ending or bool(_CREDENTIAL_NAMES.fullmatch(name))
 
 
 def _user_globs(patterns: Sequence[str]) -> Globs:

@@ -1,7 +1,7 @@
-"""Notice when the set of served files changes, by looking at folders' stamps.
+"""Detect changes to the set of served files by polling the folders' modification times.
 
-Looking, unlike the system's file events, works on network drives and in containers, cannot run out
-of watches, and never enters a hidden folder. Only a folder whose stamp moved is read again.
+Polling, unlike the system's file events, works on network drives and in containers, cannot run out
+of watches, and never enters a hidden folder. Only a folder that changed is read again.
 """
 
 import os
@@ -14,24 +14,26 @@ from readroom.sources.folder import gitignore
 from readroom.sources.folder.walk import FolderNode, Hidden, Tree, WalkOptions
 
 _STEP_SECONDS = 0.003
-_QUICK_FOLDER = 1000
+_LARGE_FOLDER = 1000
 
 
-class _Pace:
+class _TimeSlice:
+    """Cuts polling into steps of a few milliseconds of processor time."""
+
     def __init__(self) -> None:
-        self.rests = 0
+        self.pauses = 0
         self._until = time.thread_time() + _STEP_SECONDS
 
-    def is_due(self) -> bool:
+    def is_used_up(self) -> bool:
         return time.thread_time() > self._until
 
-    def rest(self, changed: bool) -> Iterator[bool]:
-        self.rests += 1
+    def pause(self, changed: bool) -> Iterator[bool]:
+        self.pauses += 1
         yield changed
         self._until = time.thread_time() + _STEP_SECONDS
 
 
-class _Seen(NamedTuple):
+class _FolderState(NamedTuple):
     paths: tuple[str, ...]  # The folder and its ignore files.
     stamps: tuple[Hashable, ...]
     names: int  # A hash of what it serves.
@@ -43,37 +45,39 @@ class _Seen(NamedTuple):
 
 
 def list_changes(tree: Tree) -> Iterator[bool]:
-    seen: dict[str, _Seen] = {}
-    began, first_sweep, pace = time.time(), True, _Pace()
+    """Poll forever in short steps, and yield after each whether the served files changed."""
+    states: dict[str, _FolderState] = {}
+    began, first_sweep, time_slice = time.time(), True, _TimeSlice()
     while True:
         changed = False
-        earlier, seen = seen, {}
+        previous, states = states, {}
         pending = [("", False)]
         while pending:
-            path, rules_moved = pending.pop()
-            before = now = earlier.get(path)
+            path, rules_changed = pending.pop()
+            before = now = previous.get(path)
             stamps = tuple(map(_stamp, before.paths)) if before else ()
-            if not before or rules_moved or None in stamps or stamps != before.stamps:
-                now = yield from _look(tree, path, pace)
-                rules_moved |= bool(before and now and before.rules != now.rules)
+            if not before or rules_changed or None in stamps or stamps != before.stamps:
+                now = yield from _read_folder(tree, path, time_slice)
+                rules_changed |= bool(before and now and before.rules != now.rules)
             if before or not first_sweep:
                 changed |= (before.names if before else 0) != (now.names if now else 0)
-            elif (
-                pace.rests
-            ):  # A large tree may change before the first sweep has reached all of it.
+            elif time_slice.pauses:  # A large tree may change during the first sweep.
                 changed |= not now or max(map(_modified, now.paths)) > began
             if now:
-                seen[path] = now
-                pending.extend((folder, rules_moved) for folder in now.folders)
-            if pending and pace.is_due():
-                yield from pace.rest(changed)
+                states[path] = now
+                pending.extend((folder, rules_changed) for folder in now.folders)
+            if pending and time_slice.is_used_up():
+                yield from time_slice.pause(changed)
                 changed = False
         first_sweep = False
-        gone = earlier.keys() - seen.keys()
-        yield from pace.rest(changed or any(earlier[path].names for shown in gone))
+        gone = previous.keys() - states.keys()
+        yield from time_slice.pause(changed or any(previous[path].names for path in gone))
 
 
-def _look(tree: Tree, path: str, pace: _Pace) -> Generator[bool, None, _Seen | None]:
+def _read_folder(
+    tree: Tree, path: str, time_slice: _TimeSlice
+) -> Generator[bool, None, _FolderState | None]:
+    """Return a folder's state, or None if it is not served. Yields False whenever it pauses."""
     folder = tree.find(path.split("/")[:-1])
     if not isinstance(folder, FolderNode):
         return None
@@ -81,25 +85,25 @@ def _look(tree: Tree, path: str, pace: _Pace) -> Generator[bool, None, _Seen | N
     if path:
         paths = (directory.path, *map(directory.path_of, filter(directory.has, gitignore.NAMES)))
     else:  # The mount may be a link that moves, and rules may appear above it.
-        ruling = [directory.path, *(path for path, _ in gitignore.parents(directory.path))]
-        paths = (tree.path, *(os.path.join(f, name) for f in ruling for name in gitignore.NAMES))
-    # The first step is on the way to a client's first answer.
-    if not pace.rests and directory.holds_over(_QUICK_FOLDER):
-        yield from pace.rest(False)
+        ancestors = [directory.path, *dict(gitignore.repository_parents(directory.path))]
+        paths = (tree.path, *(os.path.join(a, n) for a in ancestors for n in gitignore.NAMES))
+    # The first step delays a client's first answer, so it leaves a large folder for later.
+    if not time_slice.pauses and directory.has_more_than(_LARGE_FOLDER):
+        yield from time_slice.pause(False)
     stamps = tuple(map(_stamp, paths))
     names, folders = 0, []
-    for node in tree.children(folder, "", WalkOptions(keeps_scans=False)):
-        if pace.is_due():
-            yield from pace.rest(False)
+    for node in tree.children(folder, "", WalkOptions(store_listings=False)):
+        if time_slice.is_used_up():
+            yield from time_slice.pause(False)
         if isinstance(node, FolderNode):
             folders.append(node.path)
         elif not isinstance(node, Hidden):
             names ^= hash(node.path)
-    return _Seen(paths, stamps, names, tuple(folders))
+    return _FolderState(paths, stamps, names, tuple(folders))
 
 
 def _stamp(path: str) -> Hashable:
-    """None for something too new to trust."""
+    """Return a token that changes with the path, or None if it changed too recently to trust."""
     try:
         return settled_stamp(os.stat(path))
     except OSError:

@@ -1,6 +1,5 @@
 """A folder, or one file, served as `room://NAME/path`."""
 
-import itertools
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,15 +15,7 @@ from readroom.sources.folder.base import FileSource, spellings
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.entries import FileEntry, display
 from readroom.sources.folder.policy import Policy
-from readroom.sources.folder.walk import (
-    ABSENT,
-    File,
-    FileRun,
-    FolderNode,
-    Hidden,
-    Tree,
-    WalkOptions,
-)
+from readroom.sources.folder.walk import File, FileRun, FolderNode, Hidden, Tree, WalkOptions
 from readroom.sources.mount import split_key
 
 
@@ -35,7 +26,7 @@ def mount(
     encoding: str | None = None,
     rows: Sequence[str] = (),
 ) -> FileSource:
-    """The source for a path that the user named."""
+    """Return the source that serves a folder or a file. Raises `SetupError` if it cannot."""
     full = os.path.abspath(os.path.expanduser(path))
     try:
         mode = os.stat(full).st_mode if path else 0
@@ -49,10 +40,10 @@ def mount(
         raise SetupError(f"Cannot serve {path}: permission denied. Run as a user who can read it.")
     if encoding:
         encodings.named(encoding)
-    own = display(from_system(os.path.basename(full)))
+    base_name = display(from_system(os.path.basename(full)))
     if stat.S_ISDIR(mode):
-        return Folder(full, name or own or "root", policy or Policy(), encoding, rows)
-    return SingleFile(full, name or os.path.splitext(own)[0], encoding)
+        return Folder(full, name or base_name or "root", policy or Policy(), encoding, rows)
+    return SingleFile(full, name or os.path.splitext(base_name)[0], encoding)
 
 
 class Folder(FileSource):
@@ -62,7 +53,7 @@ class Folder(FileSource):
         self, path: str, name: str, policy: Policy, encoding: str | None, rows: Sequence[str]
     ) -> None:
         super().__init__(path, name, encoding, rows)
-        self._tree = Tree(path, policy)
+        self.tree = Tree(path, policy)
 
     @property
     def empty_note(self) -> str:
@@ -73,10 +64,10 @@ class Folder(FileSource):
         )
 
     def find(self, names: list[str]) -> FolderNode | File | None:
-        return self._tree.find(names)
+        return self.tree.find(names)
 
     def is_listed(self, folder: FolderNode, call: Call) -> bool:
-        return self._tree.is_listed(folder, call)
+        return self.tree.is_listed(folder, call)
 
     def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
         for item in self.batches(filter, after, call):
@@ -105,7 +96,7 @@ class Folder(FileSource):
         self, folder: FolderNode, after: str, options: WalkOptions, call: Call
     ) -> Iterator[Batch | Entry]:
         after = split_key(after)[0]
-        for node in self._tree.children(folder, after, options):
+        for node in self.tree.children(folder, after, options):
             if isinstance(node, Hidden) or node.path <= after:
                 continue
             if isinstance(node, File):
@@ -119,7 +110,7 @@ class Folder(FileSource):
         path = split_key(after)[0]
         if path and (container := self._containers.open(self.find(path.split("/")))):
             yield from self._containers.members(container, after, call)
-        for node in self._tree.walk_runs(folder, call, path, options):
+        for node in self.tree.walk_runs(folder, call, path, options):
             if isinstance(node, File):
                 yield from self._entries_of([node], call)
             elif isinstance(node, FileRun) and self.encoding:
@@ -144,13 +135,6 @@ class Folder(FileSource):
                 yield container.entry
                 yield from self._containers.members(container, "", call)
 
-    def survey(self, call: Call) -> Iterator[File | Hidden]:
-        """Everything, hidden or not. For the user's eyes, never a client's."""
-        try:
-            return self._tree.walk(self._tree.root(), call, "", WalkOptions(keeps_scans=False))
-        except ABSENT:
-            return iter(())
-
     def templates(self, call: Call) -> list[Template]:
         about = "A file or folder by its path. Add ?line=N&lines=M for a part of a text."
         row = {"uriTemplate": self.root_uri + "{+path}", "name": self.name, "description": about}
@@ -162,50 +146,52 @@ class Folder(FileSource):
         if variable != "path":
             return
         folder, slash, start = uris.unescape(typed).rpartition("/")
-        filter = Filter(self.root_uri + uris.escape(folder + slash), shallow=True)
-        for entry in self.entries(filter, "", call):
+        siblings = Filter(self.root_uri + uris.escape(folder + slash), shallow=True)
+        for entry in self.entries(siblings, "", call):
             if uris.fold(entry.key.rstrip("/").rpartition("/")[2]).startswith(uris.fold(start)):
                 # {+path} leaves %, ? and # as they are, so only those need escaping here.
-                tricky = not entry.key.isprintable() or set(entry.key) & set("%?#")
-                yield uris.readable(uris.escape(entry.key)) if tricky else entry.key
+                needs_escape = not entry.key.isprintable() or set(entry.key) & set("%?#")
+                yield uris.readable(uris.escape(entry.key)) if needs_escape else entry.key
 
     def list_changes(self) -> Iterator[bool]:
-        return (
-            self._containers.poll(self.find) or files for files in poll.list_changes(self._tree)
-        )
+        for files_changed in poll.list_changes(self.tree):
+            yield self._containers.poll(self.find) or files_changed
 
 
 class SingleFile(FileSource):
-    """No rule hides a file that the user named, or the rows in it."""
+    """One file that the user named. No rule hides it, or the rows of its tables."""
 
     is_chosen_file = True
 
     def __init__(self, path: str, name: str, encoding: str | None) -> None:
         super().__init__(path, name, encoding, ["*"])
-        self._shown = from_system(os.path.basename(path))
+        self._basename = from_system(os.path.basename(path))
 
     def summary(self) -> str:
-        return uris.readable(self.root_uri + uris.escape(self._shown))
+        return uris.readable(self.root_uri + uris.escape(self._basename))
 
     def find(self, names: list[str]) -> File | None:
-        if list(map(uris.nfc, names)) != [uris.nfc(self._shown)] or not os.path.isfile(self.path):
+        if list(map(uris.nfc, names)) != [uris.nfc(self._basename)] or not os.path.isfile(
+            self.path
+        ):
             return None
         folder, name = os.path.split(os.path.realpath(self.path))
-        return File(Directory(folder), from_system(name), self._shown)
+        return File(Directory(folder), from_system(name), self._basename)
 
     def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
         path = self._path_prefix(filter.prefix)
-        if path is None or not (file := self.find([self._shown])):
+        if path is None or not (file := self.find([self._basename])):
             return
         database = self._containers.open(file)
-        if not after and uris.nfc(self._shown).startswith(uris.nfc(uris.unescape(path))):
+        if not after and uris.nfc(self._basename).startswith(uris.nfc(uris.unescape(path))):
             yield database.entry if database else FileEntry.of(self, file)
         if database:
             tables = self._containers.members(database, after, call)
             yield from (table for table in tables if filter.admits_uri(table.uri))
 
     def list_changes(self) -> Iterator[bool]:
-        there = os.path.isfile(self.path)
-        states = (os.path.isfile(self.path) for _ in itertools.count())
-        pairs = itertools.pairwise(itertools.chain([there], states))
-        return (self._containers.poll(self.find) or a != b for a, b in pairs)
+        existed = os.path.isfile(self.path)
+        while True:
+            exists = os.path.isfile(self.path)
+            yield self._containers.poll(self.find) or exists != existed
+            existed = exists

@@ -1,4 +1,4 @@
-"""A SQLite file in a mount. This is imported only when one is met."""
+"""A SQLite file as a container of tables. This module is imported only when one is found."""
 
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -22,7 +22,7 @@ class DatabaseFile:
         self.entry = Entry(file.path, uri, name, MARKDOWN_FIELDS, is_container=True)
 
     def names(self, call: Call) -> list[str]:
-        """None of a database that cannot be read. Reading it tells why."""
+        """Return the table names, or [] if the database is unreadable."""
         stamp, is_settled = self._engine.stamp()
         if (names := _names.get(stamp)) is None:
             try:
@@ -42,7 +42,7 @@ class DatabaseFile:
         stamp, is_settled = self._engine.stamp()
         if member and self._database.may_serve_rows(member):
             return stamp, is_settled
-        # By the text, so that a schema's subscriber hears nothing of rows.
+        # Hash the text, so that a change of rows does not notify a schema's subscriber.
         key = stamp, self.entry.uri, member, tuple(self._database.allowed)
         if (digest := _digests.get(key)) is None:
             body = self.open(member, Call())

@@ -1,4 +1,4 @@
-"""Know SQLite's files by their first bytes, without importing it."""
+"""Recognise SQLite's files by their first bytes, without importing sqlite3."""
 
 import os
 
@@ -6,7 +6,7 @@ from readroom.core.errors import Unreadable
 from readroom.core.files import read_at
 from readroom.core.lru import LruCache
 from readroom.core.source import Body
-from readroom.formats.detect import COMPRESSIONS
+from readroom.formats.detect import compression_of
 from readroom.sources.folder.directory import Directory
 
 DATABASE = b"SQLite format 3\0"
@@ -15,11 +15,11 @@ JOURNALS = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83", b"\xd9\xd5\x05\xf9\x20\xa1
 COMPANION_ENDINGS = ("-wal", "-shm", "-journal")
 HEAD_BYTES = 100
 
-_COMPRESSED = tuple(COMPRESSIONS)
 _inner_heads: LruCache[bytes] = LruCache(4096)
 
 
 def head(directory: Directory, name: str) -> bytes:
+    """Return a file's first bytes, or b"" if it cannot be read."""
     try:
         descriptor = directory.open(name)
         try:
@@ -41,21 +41,20 @@ def is_database(body: Body, *, refuse_compressed: bool) -> bool:
 
 
 def _is_compressed_database(body: Body, start: bytes) -> bool:
-    """Its bytes would give away every row, whatever `--rows` allows."""
-    if not start.startswith(_COMPRESSED):
+    """Return whether a file unpacks to SQLite data, which would expose rows despite `--rows`."""
+    if (kind := compression_of(start)) is None:
         return False
     if (inner := _inner_heads.get(body.info.version)) is None:
         from readroom.formats.conversion import decompress
 
-        kind = next(kind for mark, kind in COMPRESSIONS.items() if start.startswith(mark))
         inner = decompress.head(body, kind, len(DATABASE))
         _inner_heads.put(body.info.version, inner)
     return inner.startswith((DATABASE, *JOURNALS))
 
 
 def is_companion(directory: Directory, name: str) -> bool:
-    """One that has lost its database still counts. A text named `my-journal` does not."""
+    """Return whether a file is a SQLite journal or index, even one whose database is gone."""
     return name.endswith(COMPANION_ENDINGS) and (
         head(directory, name.rpartition("-")[0]).startswith(DATABASE)
-        or b"\0" in head(directory, name)
+        or b"\0" in head(directory, name)  # A text named `my-journal` is not one.
     )

@@ -1,10 +1,11 @@
 """Find one path in a mount, or walk many, under the policy.
 
-Both go down from the root one name at a time, and both judge each name with `Tree.step`, so
+Both go down from the root one name at a time, and both check each name with `Tree.step`, so
 what is listed and what can be read cannot differ.
 """
 
 import bisect
+import contextlib
 import errno
 import functools
 import os
@@ -13,26 +14,18 @@ from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
-from readroom.sources.folder import listing_cache, sqlite_magic
-from readroom.sources.folder.directory import (
-    FILE,
-    FOLDER,
-    LINK,
-    SPECIAL,
-    Directory,
-    Kind,
-    from_system,
-    real_path,
-)
+from readroom.sources.folder import listing_cache
+from readroom.sources.folder.directory import Directory, Kind, from_system
+from readroom.sources.folder.listing_cache import Listing
 from readroom.sources.folder.policy import Policy, Rules
+from readroom.sources.folder.sqlite_magic import COMPANION_ENDINGS, is_companion
 
-_BATCH = 128
-_COMPANIONS = sqlite_magic.COMPANION_ENDINGS
+_BATCH_NAMES = 128
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
 ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
-
-_hides_folder = functools.lru_cache(maxsize=4096)(Rules.hides)
+# Every walk asks about the same folders again.
+_cached_reason_hidden = functools.lru_cache(maxsize=4096)(Rules.reason_hidden)
 
 
 class FolderNode(NamedTuple):
@@ -41,8 +34,8 @@ class FolderNode(NamedTuple):
     directory: Directory
     rules: Rules
     path: str = ""  # Its path as clients spell it: empty, or ending in a slash.
-    linked: bool = False  # Reached through a link.
-    within: str = ""  # The outermost folder, here or above, that only an include opens.
+    via_link: bool = False
+    hidden_ancestor: str = ""  # The outermost folder, here or above, that only an include opens.
 
 
 class File(NamedTuple):
@@ -64,62 +57,70 @@ class FileRun(NamedTuple):
 
 
 class Hidden(NamedTuple):
+    """A file or folder that is not served, with the reason to show to the user."""
+
     path: str
     reason: str
-    within: str = ""  # The hidden folder that it is in, if an include led the walk into one.
+    hidden_ancestor: str = ""  # The hidden folder above it that an include opened, if any.
 
 
 class WalkOptions(NamedTuple):
-    """What a walk may skip."""
+    """Hints that make a walk cheaper."""
 
-    start: str = ""  # Names at the top that do not begin with this.
-    word: str = ""  # Paths that do not hold this folded text.
-    keeps_scans: bool = True
+    start: str = ""  # Skip the names directly in the first folder that do not begin with this.
+    word: str = ""  # Paths that lack this case-folded text may be skipped.
+    store_listings: bool = True
 
 
-_ALL = WalkOptions()
 type Node = FolderNode | File | Hidden
 
 
 class Tree:
+    """The files and folders under one path that a policy allows."""
+
     def __init__(self, path: str, policy: Policy) -> None:
         self.path = path
         self._policy = policy
 
     def root(self) -> FolderNode:
-        directory = Directory(real_path(self.path))
+        directory = Directory(os.path.realpath(self.path))
         return FolderNode(directory, self._policy.at_root(directory))
 
     def find(self, names: Sequence[str], *, links: bool = True) -> FolderNode | File | None:
+        """Return what is served at the path made of these names, or None."""
         try:
             node: Node | None = self.root()
             for name in names:
                 if not isinstance(node, FolderNode):
                     return None
                 stored = node.directory.stored_name(name)
-                if stored is None or ((kind := node.directory.kind(stored)) is LINK and not links):
+                if stored is None:
+                    return None
+                kind = node.directory.kind(stored)
+                if kind is Kind.LINK and not links:
                     return None
                 node = self.step(node, stored, kind)
+        except ABSENT:
+            return None
         except OSError as error:
-            if isinstance(error, ABSENT) or error.errno == errno.ENAMETOOLONG:
+            if error.errno == errno.ENAMETOOLONG:
                 return None
             raise
-        except UnicodeError:
-            return None
         return None if isinstance(node, Hidden) else node
 
     def step(self, folder: FolderNode, name: str, kind: Kind) -> Node:
+        """Apply the policy to one name in a folder, and return the node that it leads to."""
         path = folder.path + name
-        is_folder = kind is FOLDER
-        if kind is LINK:
-            return self._follow(folder, name)
-        if reason := self._hides(folder, name, is_folder):
-            return Hidden(path + "/" * is_folder, reason, folder.within)
-        if kind is FILE:
-            if sqlite_magic.is_companion(folder.directory, name):
+        is_folder = kind is Kind.FOLDER
+        if kind is Kind.LINK:
+            return self._follow_link(folder, name)
+        if reason := self._reason_hidden(folder, name, is_folder):
+            return Hidden(path + "/" * is_folder, reason, folder.hidden_ancestor)
+        if kind is Kind.FILE:
+            if is_companion(folder.directory, name):
                 return Hidden(path, "part of a SQLite database")
             return File(folder.directory, name, path)
-        if kind is SPECIAL:
+        if kind is Kind.SPECIAL:
             return Hidden(path, "not a regular file")
         if path.count("/") >= limits.FOLDER_DEPTH:
             return Hidden(path + "/", f"over {limits.FOLDER_DEPTH} folders deep")
@@ -128,64 +129,52 @@ class Tree:
         except ABSENT as error:
             return Hidden(path + "/", f"cannot be opened: {getattr(error, 'strerror', '')}")
         rules = folder.rules.enter(name, directory)
-        within = folder.within or (path if rules.reason else "")
-        return FolderNode(directory, rules, path + "/", folder.linked, within)
+        hidden_ancestor = folder.hidden_ancestor or (path if rules.reason else "")
+        return FolderNode(directory, rules, path + "/", folder.via_link, hidden_ancestor)
 
-    def children(
-        self, folder: FolderNode, after: str = "", only: WalkOptions = _ALL
-    ) -> Iterator[Node]:
-        """What is directly in a folder, in the order of its path, from the one holding `after`."""
-        return _without_runs(self._child_runs(folder, after, only))
+    def children(self, folder: FolderNode, after: str, options: WalkOptions) -> Iterator[Node]:
+        """Yield a folder's direct children in path order, resuming at the path `after`."""
+        return _expand_runs(self._child_runs(folder, after, options))
 
     def _child_runs(
-        self, folder: FolderNode, after: str, only: WalkOptions
+        self, folder: FolderNode, after: str, options: WalkOptions
     ) -> Iterator[Node | FileRun]:
-        directory, path = folder.directory, folder.path
+        """Yield a folder's children, grouping consecutive files that need no individual check."""
+        directory = folder.directory
         try:
-            scan = listing_cache.of(directory, resuming=bool(after), keep=only.keeps_scans)
+            listing = listing_cache.of(directory, resuming=bool(after), keep=options.store_listings)
         except ABSENT:
             return
-        kinds: dict[str, Kind] = {}
-        for name in scan.odd:
-            try:
-                kinds[name + "/" * os.path.isdir(directory.path_of(name))] = directory.kind(name)
-            except ABSENT:
-                continue
-        below, names = only._replace(start="") if only.start else only, _narrowed(scan, path, only)
+        kinds = _irregular_kinds(directory, listing)
+        names = _candidate_names(listing, folder.path, options)
         if kinds:
-            names = sorted([*names, *(n for n in kinds if uris.nfc(n).startswith(only.start))])
-        first, slash, _ = after.removeprefix(path).partition("/")
-        # A folder that holds `after` is entered again. A file that is `after` is not repeated.
-        begin = (bisect.bisect_left if slash else bisect.bisect_right)(names, first + slash)
-        for at in range(begin - begin % _BATCH, len(names), _BATCH):
-            batch = names[at : at + _BATCH]
-            doubtful: Container[str] = batch
-            if names is scan.names and not folder.linked:
-                doubtful = scan.doubtful(folder.rules, at, batch)
-            elif not folder.linked:
-                doubtful = folder.rules.doubtful(batch)
-            batch = batch[begin - at :] if at < begin else batch
+            names = sorted([*names, *(n for n in kinds if uris.nfc(n).startswith(options.start))])
+        for batch, suspects in _batches(folder, listing, names, after):
             run: list[str] = []
             for name in batch:
-                is_folder = name[-1] == "/"
-                if not (
-                    is_folder or name in doubtful or name in kinds or name.endswith(_COMPANIONS)
-                ):
+                if name in kinds:
+                    kind = kinds[name]
+                elif name[-1] == "/":
+                    if options.word and _can_skip_folder(folder, name, options.word):
+                        continue
+                    kind = Kind.FOLDER
+                elif name in suspects or name.endswith(COMPANION_ENDINGS):
+                    kind = Kind.FILE
+                else:
                     run.append(name)
-                elif not is_folder or name in kinds or not _is_barren(folder, name, below):
-                    if run:
-                        yield FileRun(directory, run, path)
-                        run = []
-                    kind = kinds.get(name, FOLDER if is_folder else FILE)
-                    yield self.step(folder, name.removesuffix("/"), kind)
+                    continue
+                if run:
+                    yield FileRun(directory, run, folder.path)
+                    run = []
+                yield self.step(folder, name.removesuffix("/"), kind)
             if run:
-                yield FileRun(directory, run, path)
+                yield FileRun(directory, run, folder.path)
 
     def walk_runs(
-        self, folder: FolderNode, call: Call, after: str = "", only: WalkOptions = _ALL
+        self, folder: FolderNode, call: Call, after: str, options: WalkOptions
     ) -> Iterator[FileRun | File | Hidden]:
         """Yield everything below a folder whose path comes after `after`, with files in runs."""
-        stack, below = [self._child_runs(folder, after, only)], only._replace(start="")
+        stack, below = [self._child_runs(folder, after, options)], options._replace(start="")
         while stack:
             for node in stack[-1]:
                 if isinstance(node, FolderNode):
@@ -198,29 +187,25 @@ class Tree:
             else:
                 stack.pop()
 
-    def walk(
-        self, folder: FolderNode, call: Call, after: str = "", only: WalkOptions = _ALL
-    ) -> Iterator[File | Hidden]:
-        """Yield everything below a folder whose path comes after `after`, one file at a time."""
-        return _without_runs(self.walk_runs(folder, call, after, only))
+    def walk(self, folder: FolderNode, call: Call) -> Iterator[File | Hidden]:
+        """Yield everything below a folder, one file at a time, without filling the cache."""
+        return _expand_runs(self.walk_runs(folder, call, "", WalkOptions(store_listings=False)))
 
     def is_listed(self, folder: FolderNode, call: Call) -> bool:
-        """A folder that only an include opens stays unknown until it has something to serve."""
+        """Return False for a hidden folder in which no `--include` matches a file."""
         return not folder.rules.reason or any(isinstance(n, File) for n in self.walk(folder, call))
 
-    def _hides(self, folder: FolderNode, name: str, is_folder: bool) -> str | None:
-        if folder.linked and self._policy.excludes(folder.path + name, is_folder):
+    def _reason_hidden(self, folder: FolderNode, name: str, is_folder: bool) -> str | None:
+        if folder.via_link and self._policy.excludes(folder.path + name, is_folder):
             return "--exclude"
-        return (
-            _hides_folder(folder.rules, name, True)
-            if is_folder
-            else folder.rules.hides(name, False)
-        )
+        reason_hidden = _cached_reason_hidden if is_folder else Rules.reason_hidden
+        return reason_hidden(folder.rules, name, is_folder)
 
-    def _follow(self, folder: FolderNode, name: str) -> Node:
+    def _follow_link(self, folder: FolderNode, name: str) -> Node:
+        """Return a link's target if it is served and inside the mount, and otherwise `Hidden`."""
         path = folder.path + name
         real = os.path.realpath(folder.directory.path_of(name))
-        if reason := self._hides(folder, name, os.path.isdir(real)):
+        if reason := self._reason_hidden(folder, name, os.path.isdir(real)):
             return Hidden(path, reason)
         inside = os.path.join(os.path.realpath(self.path), "")
         if not (real + os.sep).startswith(inside):
@@ -231,15 +216,15 @@ class Tree:
             return Hidden(path, "a link to something hidden or missing")
         if isinstance(target, File):
             return target._replace(path=path)
-        # One folder link to a path, and none to a parent, keeps every walk finite.
-        if folder.linked or folder.rules.prefix.startswith(target.rules.prefix):
+        # Walks stay finite because a path may hold one folder link, and none to an ancestor.
+        if folder.via_link or folder.rules.prefix.startswith(target.rules.prefix):
             return Hidden(path, "a link that loops, or lies behind another link")
         if folder.rules.enter(name, target.directory).reason:
             return Hidden(path, "a folder link that only an --include would open")
-        return target._replace(path=path + "/", linked=True)
+        return target._replace(path=path + "/", via_link=True)
 
 
-def _without_runs[Other](nodes: Iterator[Other | FileRun]) -> Iterator[Other | File]:
+def _expand_runs[Other](nodes: Iterator[Other | FileRun]) -> Iterator[Other | File]:
     for node in nodes:
         if isinstance(node, FileRun):
             yield from map(node.file, range(len(node.names)))
@@ -247,18 +232,49 @@ def _without_runs[Other](nodes: Iterator[Other | FileRun]) -> Iterator[Other | F
             yield node
 
 
-def _narrowed(scan: listing_cache.Scan, folder: str, only: WalkOptions) -> list[str]:
-    """A quick first cut of a folder's names, made before the costlier rules."""
-    if only.start:
-        return [name for name in scan.names if uris.nfc(name).startswith(only.start)]
-    if not only.word or only.word in uris.fold(folder) or not folder.isprintable():
-        return scan.names
-    holding = scan.holding(only.word.rpartition("/")[2])
-    others = scan.may_hold_entries  # The word may be in the name of something inside these.
-    return sorted({*holding, *others}) if holding and others else holding or others
+def _irregular_kinds(directory: Directory, listing: Listing) -> dict[str, Kind]:
+    """Return the kind of each link or special file. A link to a folder gets a final slash."""
+    kinds = {}
+    for name in listing.irregular:
+        with contextlib.suppress(*ABSENT):
+            slash = "/" if os.path.isdir(directory.path_of(name)) else ""
+            kinds[name + slash] = directory.kind(name)
+    return kinds
 
 
-def _is_barren(folder: FolderNode, name: str, only: WalkOptions) -> bool:
-    """Whether a walk for a word would find nothing in this folder, known without entering it."""
-    scan = listing_cache.remembered(folder.directory, name[:-1]) if only.word else None
-    return scan is not None and not scan.odd and not _narrowed(scan, folder.path + name, only)
+def _batches(
+    folder: FolderNode, listing: Listing, names: list[str], after: str
+) -> Iterator[tuple[list[str], Container[str]]]:
+    """Yield the names after the path `after` in batches, each with its files that may be hidden."""
+    first, slash, _ = after.removeprefix(folder.path).partition("/")
+    # A folder that holds `after` is entered again. A file that is `after` is not repeated.
+    begin = (bisect.bisect_left if slash else bisect.bisect_right)(names, first + slash)
+    for at in range(begin - begin % _BATCH_NAMES, len(names), _BATCH_NAMES):
+        batch = names[at : at + _BATCH_NAMES]
+        suspects: Container[str]
+        if folder.via_link:
+            suspects = batch
+        elif names is listing.names:  # Batches are aligned, so that the listing can cache this.
+            suspects = listing.maybe_hidden(folder.rules, at, batch)
+        else:
+            suspects = folder.rules.maybe_hidden(batch)
+        yield batch[max(begin - at, 0) :], suspects
+
+
+def _candidate_names(listing: Listing, folder_path: str, options: WalkOptions) -> list[str]:
+    """Return the names that the options do not rule out. This is cheaper than the policy."""
+    if options.start:
+        return [name for name in listing.names if uris.nfc(name).startswith(options.start)]
+    if not options.word or options.word in uris.fold(folder_path) or not folder_path.isprintable():
+        return listing.names
+    matching = listing.containing(options.word.rpartition("/")[2])
+    parents = listing.may_hold_entries  # The word may be in the name of something inside these.
+    return sorted({*matching, *parents}) if matching and parents else matching or parents
+
+
+def _can_skip_folder(parent: FolderNode, name: str, word: str) -> bool:
+    """Return whether a subfolder's cached listing shows that no path in it contains the word."""
+    listing = listing_cache.cached(parent.directory, name[:-1])
+    if listing is None or listing.irregular:
+        return False
+    return not _candidate_names(listing, parent.path + name, WalkOptions(word=word))
