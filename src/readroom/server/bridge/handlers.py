@@ -1,10 +1,13 @@
-"""The handlers of `bridge`: a catalog over someone else's server, and a relay for all else."""
+"""Answer a client's requests on behalf of another MCP server.
+
+A request flows one way: Bridge, Relay, Client. One that readroom answers itself, such as a call of
+its tools, first passes through Handlers, the catalog and Upstream.
+"""
 
 import contextlib
 import json
 import threading
 from collections.abc import Callable
-from typing import Any
 
 from readroom.client.address import Address
 from readroom.client.client import Client, is_not_found
@@ -12,7 +15,7 @@ from readroom.client.session import Identity
 from readroom.client.transport import Unreachable
 from readroom.core import humanize, uris
 from readroom.core.call import Call
-from readroom.core.errors import Cancelled, Interruption, NotFound
+from readroom.core.errors import BadRequest, Cancelled, Interruption, ReadroomError
 from readroom.core.json import Json, as_object
 from readroom.server.bridge.relay import Downstream, Relay
 from readroom.server.handlers import UPDATED, Handlers, Request, field
@@ -20,22 +23,24 @@ from readroom.sources.upstream import repairs
 from readroom.sources.upstream.source import Upstream
 from readroom.tools.registry import ToolRegistry
 from readroom.wire import revisions
-from readroom.wire.messages import RpcError
+from readroom.wire.messages import RpcError, out_of_memory
 
 _LISTS = ("resources", "tools", "prompts")
 _LIST_CHANGES = {f"notifications/{name}/list_changed": name for name in _LISTS}
-_OURS_TO_SETTLE = {
-    "protocolVersion",
-    "supportedVersions",
-    "serverInfo",
-    "_meta",
-    "ttlMs",
-    "cacheScope",
-}
+_STATELESS_FIELDS = ("resultType", "ttlMs", "cacheScope")
+_NOT_COPIED = {"protocolVersion", "supportedVersions", "serverInfo", "_meta", "ttlMs", "cacheScope"}
+_LOCAL_METHODS = (
+    "ping",
+    "resources/templates/list",
+    "resources/subscribe",
+    "resources/unsubscribe",
+)
 _MOST_LINK_HINTS = 10
 
 
-class Bridge(Handlers):
+class Bridge:
+    """Adds readroom's tools and index to a server, and relays everything else to it."""
+
     def __init__(
         self,
         address: Address,
@@ -44,63 +49,44 @@ class Bridge(Handlers):
         *,
         is_shared: bool = False,
     ) -> None:
-        self._is_shared = is_shared
+        self._is_shared = is_shared  # By many clients, so the server gets the identity of none.
         self._downstream = Downstream()
-        self._client = client = Client(address, timeout, self._downstream)
-        self._relay = Relay(client, self._downstream)
-        self._upstream = Upstream(client, self._relay.read_for_tool)
-        super().__init__(ToolRegistry([self._upstream], tool_prefix), _LISTS)
+        self._client = Client(address, timeout, self._downstream)
+        self._relay = Relay(self._client, self._downstream)
+        self._upstream = Upstream(self._client, self._relay.read_for_tool)
+        self._tools = ToolRegistry([self._upstream], tool_prefix)
+        self._local = Handlers(self._tools, _LISTS)
+        self.watcher, self.lists = self._local.watcher, _LISTS
+        self.tool_schemas: dict[str, Json] = {}
         self._is_readroom: bool | None = None
-        self._knows_tools = self._is_introduced = False
-        self._typed: list[str] = []
-        self.methods |= {
-            "completion/complete": self._relayed("completion/complete"),
-            "logging/setLevel": self._relay.set_level,
-        }
-        client.add_notification_listener(self._from_upstream)
+        self._knows_tools = self._has_identity = False
+        self._listed_tools: list[str] = []  # Ours, as the client last saw them.
+        self._client.add_notification_listener(self._on_upstream_notification)
 
     def close(self) -> None:
         self._client.close()
 
-    def handler_for(self, method: str) -> Callable[[Request], Json | None]:
-        return self.methods.get(method) or self._relayed(method)
-
     def handle(self, method: str, request: Request) -> Json | None:
-        if not self._is_introduced and request.revision.stateless:
-            # It sent no discover, so it cannot be steered, nor asked by an older server.
-            self._introduce(_identity_in(request.params)._replace(capabilities={}))
+        """Return a request's result, or None if it stays open until it is cancelled."""
+        if not self._has_identity and request.revision.stateless:
+            # It may send no `server/discover`, and then an older server cannot send it requests.
+            self._set_identity(_identity_in(request.params)._replace(capabilities={}))
         request.call.attach(request)
-        return super().handle(method, request)
-
-    def greeting(self, method: str, request: Request) -> Json:
-        params = request.params
-        if method == "initialize":
-            info, capabilities = (
-                as_object(params.get("clientInfo")),
-                as_object(params.get("capabilities")),
-            )
-            identity = Identity(info or Identity().info, capabilities, request.revision)
-            self._downstream.open_session(request)
-        else:
-            identity = _identity_in(params)
-        self._introduce(identity)
-        greeting = self._client.handshake()
-        needs_requests = any(name in identity.capabilities for name in revisions.CALLBACKS)
-        if request.revision.stateless and not greeting.revision.stateless and needs_requests:
-            raise RpcError(revisions.METHOD_NOT_FOUND, "This server begins with `initialize`.")
-
-        self.server_info = {"name": self._client.name, "version": "", **greeting.info}
-        capabilities = dict(greeting.capabilities)
-        for name, ours in (("resources", {"subscribe": True}), ("tools", {})):
-            capabilities[name] = {**as_object(capabilities.get(name)), **ours, "listChanged": True}
-        theirs = {key: value for key, value in greeting.raw.items() if key not in _OURS_TO_SETTLE}
-        return {
-            "instructions": self.instructions(),
-            **{key: value for key, value in theirs.items() if value is not None},
-            "capabilities": capabilities,
-        }
+        try:
+            result = self._route(method, request)
+        except ReadroomError as error:
+            is_bad = isinstance(error, BadRequest)
+            code = revisions.INVALID_PARAMS if is_bad else revisions.INTERNAL_ERROR
+            raise RpcError(code, str(error)) from None
+        except MemoryError:
+            raise out_of_memory() from None
+        except OSError as error:  # Its own text may hold an absolute path.
+            text = f"The server's system says: {error.strerror or 'I/O error'}. Try again."
+            raise RpcError(revisions.INTERNAL_ERROR, text) from None
+        return None if result is None else self._for_revision(method, request, result)
 
     def notified(self, method: str, params: Json) -> None:
+        """Pass a client's notification on to the server, if the server's revision has it."""
         try:
             session = self._client.session()
         except Unreachable:
@@ -112,16 +98,73 @@ class Bridge(Handlers):
         ):
             session.notify(method, params)
 
-    def _introduce(self, identity: Identity) -> None:
-        self._is_introduced = True
+    def _route(self, method: str, request: Request) -> Json | None:
+        if method in _LOCAL_METHODS or not request.revision.has(method):
+            return self._local.handle(method, request)
+        match method:
+            case "initialize":
+                return self._initialize(request)
+            case "server/discover":
+                description = self._describe_server(_identity_in(request.params))
+                return {"supportedVersions": list(revisions.REVISIONS), **description}
+            case "subscriptions/listen":
+                self._upstream.subscriptions.watch_lists()
+                return self._local.handle(method, request)
+            case "resources/list" if not self._upstream_is_readroom(request.call):
+                result = self._local.handle(method, request)
+                if problem := self._upstream.warning:
+                    self._client.warn_once(problem)
+                return result
+            case "resources/read":
+                return self._read(request)
+            case "tools/list":
+                return self._list_tools(request)
+            case "tools/call":
+                return self._call_tool(request)
+            case "logging/setLevel":
+                return self._relay.set_level(request)
+        return self._relay.forward(method, request)
+
+    def _for_revision(self, method: str, request: Request, result: Json) -> Json:
+        """Return a result with the stateless fields added or removed, as the client needs."""
+        if not request.revision.stateless:
+            return {key: value for key, value in result.items() if key not in _STATELESS_FIELDS}
+        result = {"resultType": "complete", **result}
+        if method in revisions.CACHEABLE and result["resultType"] == "complete":
+            result = {"ttlMs": 0, "cacheScope": "private", **result}
+        if isinstance(meta := result.get("_meta", {}), dict):
+            result["_meta"] = {revisions.META_SERVER: self._local.server_info, **meta}
+        return result
+
+    def _initialize(self, request: Request) -> Json:
+        self._downstream.open_session(request)
+        info = as_object(request.params.get("clientInfo")) or Identity().info
+        capabilities = as_object(request.params.get("capabilities"))
+        description = self._describe_server(Identity(info, capabilities, request.revision))
+        server_info = self._local.server_info
+        return {"protocolVersion": request.revision.name, "serverInfo": server_info, **description}
+
+    def _describe_server(self, identity: Identity) -> Json:
+        """Start the server for this client. Return its handshake, with our capabilities added."""
+        self._set_identity(identity)
+        handshake = self._client.handshake()
+        takes_requests = any(name in identity.capabilities for name in revisions.CALLBACKS)
+        if identity.revision.stateless and not handshake.revision.stateless and takes_requests:
+            raise RpcError(revisions.METHOD_NOT_FOUND, "This server begins with `initialize`.")
+        self._local.server_info = {"name": self._client.name, "version": "", **handshake.info}
+        capabilities = dict(handshake.capabilities)
+        for name, ours in (("resources", {"subscribe": True}), ("tools", {})):
+            capabilities[name] = {**as_object(capabilities.get(name)), **ours, "listChanged": True}
+        theirs = {k: v for k, v in handshake.raw.items() if k not in _NOT_COPIED and v is not None}
+        return {"instructions": self._local.instructions(), **theirs, "capabilities": capabilities}
+
+    def _set_identity(self, identity: Identity) -> None:
+        self._has_identity = True
         if not self._is_shared:
             self._client.set_identity(identity)
 
-    def _relayed(self, method: str) -> Callable[[Request], Json]:
-        return lambda request: self._relay.forward(method, request)
-
-    def _over_readroom(self, call: Call) -> bool:
-        """Then it already has the index and the tools, and this is only a relay."""
+    def _upstream_is_readroom(self, call: Call) -> bool:
+        """Return True if the server is readroom, and so already has the index and the tools."""
         if self._is_readroom is None:
             found = self._upstream.is_readroom(call)
             if self._upstream.warning:
@@ -129,109 +172,87 @@ class Bridge(Handlers):
             self._is_readroom = found
         return self._is_readroom
 
-    def _listen(self, request: Request) -> None:
-        self._upstream.subscriptions.watch_lists()
-        super()._listen(request)
-
-    def _list(self, request: Request) -> Json:
-        if self._over_readroom(request.call):
-            return self._relay.forward("resources/list", request)
-        result = super()._list(request)
-        if problem := self._upstream.warning:
-            self._client.warn_once(problem)
-        return result
-
-    def _read(self, request: Request) -> Json:
-        uri = field(request.params, "uri", str)
-        if uris.canonical(uri) == uris.INDEX and not self._over_readroom(request.call):
-            return super()._read(request)
+    def _read(self, request: Request) -> Json | None:
+        uri, not_found = field(request.params, "uri", str), request.revision.not_found
+        if uris.canonical(uri) == uris.INDEX and not self._upstream_is_readroom(request.call):
+            return self._local.handle("resources/read", request)
         try:
             result = self._relay.forward("resources/read", request)
         except RpcError as error:
-            if is_not_found(error) and (
-                error.code != revisions.INVALID_PARAMS or _is_about(error, uri)
-            ):
-                error.code = error.wire["code"] = request.revision.not_found
+            if _means_not_found(error, uri):
+                error.code = error.wire["code"] = not_found
             raise
-        items = result.get("contents")
+        items, report = result.get("contents"), self._upstream.warn_of_repair
         if isinstance(items, list) and items:
-            mended = [
-                repairs.item(as_object(item), uri, self._upstream.warn_of_repair) for item in items
-            ]
-            return {**result, "contents": mended}
-        if result.get("resultType", "complete") == "complete" and (
-            items is None or request.revision.stateless
-        ):
-            raise NotFound(f"{humanize.one_line(uri)} was not found: the server gave no content.")
+            repaired = [repairs.item(as_object(item), uri, report) for item in items]
+            return {**result, "contents": repaired}
+        is_complete = result.get("resultType", "complete") == "complete"
+        if is_complete and (items is None or request.revision.stateless):
+            message = f"{humanize.one_line(uri)} was not found: the server gave no content."
+            raise RpcError(not_found, message, {"uri": uri})
         return result
 
     def _list_tools(self, request: Request) -> Json:
-        # Side by side, so that parts that go unanswered cost one timeout and not three.
+        # In parallel, so that lists that go unanswered cost one timeout and not three.
         call = request.call
-        others = [
-            threading.Thread(target=_quietly, args=(work, call), daemon=True)
-            for work in (self._over_readroom, self._upstream.templates)
-        ]
-        for thread in others:
-            thread.start()
-        theirs = self._their_tools(call)
-        for thread in others:
+        threads = [_in_background(self._upstream_is_readroom, call)]
+        threads.append(_in_background(self._upstream.templates, call))
+        theirs = self._fetch_upstream_tools(call)
+        for thread in threads:
             thread.join()
         if self._is_readroom:
             return {"tools": theirs}
-        self._typed = list(self.tools.offered(call))
-        return {"tools": [*theirs, *super()._list_tools(request)["tools"]]}
+        self._listed_tools = list(self._tools.offered(call))
+        return {"tools": [*theirs, *as_object(self._local.handle("tools/list", request))["tools"]]}
 
-    def _their_tools(self, call: Call) -> list[Json]:
-        found = {tool["name"]: tool for tool in self._upstream.tools(call)}
-        self.tools.taken_names, self._knows_tools = set(found), True
-        self.tool_schemas = {name: tool["inputSchema"] for name, tool in found.items()}
-        return list(found.values())
+    def _fetch_upstream_tools(self, call: Call) -> list[Json]:
+        """Return the server's own tools, and record their names so that ours do not clash."""
+        tools = self._upstream.tools(call)
+        self.tool_schemas = {tool["name"]: tool["inputSchema"] for tool in tools}
+        self._tools.taken_names, self._knows_tools = set(self.tool_schemas), True
+        return tools
 
-    def _call_tool(self, request: Request) -> Json:
+    def _call_tool(self, request: Request) -> Json | None:
         name, call = field(request.params, "name", str), request.call
-        if not self._knows_tools and self.tools.could_offer(name):
-            self._their_tools(call)
-        is_ours = self.tools.could_offer(name) and not self._is_readroom
-        if is_ours and (tool := self.tools.find(name, call)):
+        if not self._knows_tools and self._tools.could_offer(name):
+            self._fetch_upstream_tools(call)
+        if self._tools.could_offer(name) and not self._is_readroom and self._tools.find(name, call):
             try:
-                return self._run_tool(tool, request)
-            except Interruption as interruption:
+                return self._local.handle("tools/call", request)
+            except Interruption as interruption:  # A read inside the tool needs the client's input.
                 return as_object(interruption.answer)
         return self._with_link_hints(self._relay.forward("tools/call", request))
 
     def _with_link_hints(self, result: Json) -> Json:
-        """Half of the clients drop a link, and none says how to follow one."""
+        """Return a tool result with text on how to read its links, which many clients drop."""
         content = result.get("content")
         blocks = map(as_object, content if isinstance(content, list) else ())
         linked = [block.get("uri") for block in blocks if block.get("type") == "resource_link"]
         if not linked or not isinstance(content, list):
             return result
-        reader = "read_resource" if self._is_readroom else self.catalog.tool_name("read_resource")
+        reader = "read_resource" if self._is_readroom else self._tools.offered_name("read_resource")
         calls = (json.dumps({"uri": uri}, ensure_ascii=False) for uri in linked[:_MOST_LINK_HINTS])
         # A line break first, because one client joins text blocks with nothing between.
         hint = "".join(f"\nTo read the link, call {reader} {arguments}" for arguments in calls)
         return {**result, "content": [*content, {"type": "text", "text": hint}]}
 
-    def _from_upstream(self, method: str, params: Json) -> None:
+    def _on_upstream_notification(self, method: str, params: Json) -> None:
         if name := _LIST_CHANGES.get(method):
             self._knows_tools &= name != "tools"
             if name != "resources":
                 self.watcher.announce_list(name)
-            elif self._typed:
-                threading.Thread(
-                    target=_quietly, args=(self._recheck_tools, Call()), daemon=True
-                ).start()
+            elif self._listed_tools:
+                _in_background(self._recheck_tools, Call())
         elif method == UPDATED:
-            # A server may also tell of a part of what was subscribed to.
-            is_older = self._downstream.has_session
-            if is_older and not self._upstream.subscriptions.is_subscribed(str(params.get("uri"))):
+            # The watcher announces what is subscribed to. A server may also report a part of that.
+            is_subscribed = self._upstream.subscriptions.is_subscribed(str(params.get("uri")))
+            if self._downstream.has_session and not is_subscribed:
                 self._downstream.notify(method, params)
         elif method != "notifications/subscriptions/acknowledged":
             self._downstream.notify(method, params)
 
     def _recheck_tools(self, call: Call) -> None:
-        if list(self.tools.offered(call)) != self._typed:
+        if list(self._tools.offered(call)) != self._listed_tools:
             self.watcher.announce_list("tools")
 
 
@@ -241,12 +262,20 @@ def _identity_in(params: Json) -> Identity:
     return Identity(info, as_object(meta.get(revisions.META_CAPABILITIES)))
 
 
-def _is_about(error: RpcError, uri: str) -> bool:
-    """-32602 also means a bad argument, and must then stay what it is."""
+def _means_not_found(error: RpcError, uri: str) -> bool:
+    """Return True if a read's error says that the URI is unknown, and not that it is malformed."""
+    if error.code != revisions.INVALID_PARAMS:
+        return is_not_found(error)
     return as_object(error.wire.get("data")).get("uri") == uri or "not found" in str(error).lower()
 
 
-def _quietly(work: Callable[[Call], Any], call: Call) -> None:
-    """Whoever needs the answer asks again, and gets the error."""
-    with contextlib.suppress(Unreachable, Cancelled):
-        work(call)
+def _in_background(work: Callable[[Call], object], call: Call) -> threading.Thread:
+    """Start work on a thread and ignore its failure, which a later request will meet again."""
+
+    def run() -> None:
+        with contextlib.suppress(Unreachable, Cancelled):
+            work(call)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    return thread
