@@ -21,8 +21,9 @@ from pptx.util import Cm
 
 from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.formats.documents import KINDS, convert, render_page
-from readroom.formats.documents.sheets import masks
+from readroom.formats.detect import CONVERTERS
+from readroom.formats.documents import convert, render_page
+from readroom.formats.documents.sheets import number_formats
 
 DATA = Path(__file__).parent / "data"
 
@@ -192,7 +193,9 @@ def test_a_sheet_keeps_units_scale_merges_and_what_is_hidden(kind):
 def test_no_number_format_fails_or_loses_a_digit():
     chance, pieces = random.Random(3), [*'0#?,;"\\_*-[]{}円 ', "00", "[<9]", "[Red]", "General"]
     for _ in range(3000):
-        show = masks.formatter("".join(chance.choices(pieces, k=chance.randint(0, 7))))
+        show = number_formats._mask_formatter(
+            "".join(chance.choices(pieces, k=chance.randint(0, 7)))
+        )
         for number in (0, -7, 4321, 0.25):
             digits = re.sub("[^1-9]", "", str(number))
             assert re.sub(r"e-\d\d|[^1-8]", "", show(number)) == digits
@@ -414,7 +417,7 @@ def test_a_notebook_loses_its_base64_and_colours():
     ]
 
 
-@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"docx"}))
+@pytest.mark.parametrize("kind", sorted(set(CONVERTERS) - {"docx"}))
 def test_each_section_names_the_line_of_its_marker(kind):
     markdown, sections = convert(kind, sample(kind))
     assert len(sections) > 1
@@ -422,7 +425,7 @@ def test_each_section_names_the_line_of_its_marker(kind):
         assert markdown.split("\n")[number - 1].startswith(f"<!-- {label} ")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", CONVERTERS)
 def test_a_damaged_document_is_refused_quietly(kind, capfd):
     for data in (b"", b"[1]", sample(kind)[:100]):
         with pytest.raises(Unreadable, match="damaged"):

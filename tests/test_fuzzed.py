@@ -11,7 +11,7 @@ from scripted_model import tool_tag
 
 from readroom.chat.cline_tags import Malformed, Parser
 from readroom.core import cursors, uri_templates
-from readroom.formats.shifts import states_of
+from readroom.formats.encodings import states_of
 from readroom.search.cursor import SearchCursor
 from readroom.wire import messages
 

@@ -1,1 +1,1 @@
-"""From bytes to what a model can use."""
+"""Turn bytes into text or pictures that a model can use."""

@@ -16,18 +16,23 @@ class Encoding(NamedTuple):
 
     @property
     def unit(self) -> int:
-        """Bytes in a line break."""
+        """Return the size of a code unit in bytes: 2 for UTF-16, otherwise 1."""
         return 2 if self.codec.startswith("utf-16") else 1
 
 
 UTF8 = Encoding("utf-8", "utf-8")
 # The codecs with kana or kanji that `guess` can name, but for UTF-8 and ISO-2022-JP.
 IDEOGRAPHIC = ("cp932", "euc_jp", "gbk", "big5hkscs", "cp949")
-_NO_MARK = webencodings.lookup("ascii")
+_NO_BOM = webencodings.lookup("ascii")
+_CHARACTER_SETS = (b"(", b")", b".", b"$", b"$(", b"$)")
+_SHIFT_SEQUENCES = (
+    *(b"\x1b" + which + bytes([final]) for which in _CHARACTER_SETS for final in b"@ABCDFIJOPQ"),
+    *(b"\x1b0", b"A", b"\n", b"\x0e", b"\x0f", b"~{", b"~}"),
+)
 
 
 def named(label: str) -> Encoding:
-    """The encoding with this web label, or else with this Python name."""
+    """Return the encoding with this web label or Python name, or raise `SetupError`."""
     if web := webencodings.lookup(label):
         return Encoding(web.name, web.codec_info.name)
     try:
@@ -42,16 +47,10 @@ def named(label: str) -> Encoding:
 
 
 def announced(head: bytes, chosen: str | None) -> Encoding | None:
-    """The encoding that a byte-order mark gives, or the user's choice of UTF-16 without one."""
-    if marked := _marked(head[:3]):
-        return marked
+    """Return the encoding given by a byte-order mark or by the user's choice of UTF-16, if any."""
+    if (marked := webencodings.decode(head[:3], _NO_BOM)[1]) is not _NO_BOM:
+        return named(marked.name)
     return named(chosen) if chosen and named(chosen).unit > 1 and b"\0" in head else None
-
-
-@functools.lru_cache(maxsize=256)
-def _marked(start: bytes) -> Encoding | None:
-    marked = webencodings.decode(start, _NO_MARK)[1]
-    return None if marked is _NO_MARK else named(marked.name)
 
 
 def guess(sample: bytes) -> Encoding:
@@ -61,11 +60,25 @@ def guess(sample: bytes) -> Encoding:
 
 
 def decode(data: bytes) -> str:
-    """A small, whole text such as a file name."""
+    """Decode a small, complete text, such as a file name, by guessing its encoding."""
     text: str = webencodings.decode(data, guess(data).name)[0]
     return text
 
 
 def is_plain(data: bytes) -> bool:
-    """Whether these bytes read the same in every encoding that the detector can name."""
+    """Return whether these bytes decode alike in every encoding that the detector can name."""
     return data.isascii() and not (b"\x1b" in data and b"\x1b$" in data)
+
+
+@functools.cache
+def states_of(codec: str) -> frozenset[int]:
+    """Return a codec's valid decoder states. Any other state crashes an ISO-2022 decoder."""
+    decoder = codecs.getincrementaldecoder(codec)("replace")
+    found = [decoder.getstate()[1]]
+    for state in found:  # It grows until no shift leads anywhere new.
+        for shift in _SHIFT_SEQUENCES:
+            decoder.setstate((b"", state))
+            decoder.decode(shift)
+            if (reached := decoder.getstate()[1]) not in found:
+                found.append(reached)
+    return frozenset(found)

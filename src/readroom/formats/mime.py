@@ -68,7 +68,7 @@ class Kind(NamedTuple):
 
 
 def by_name(name: str) -> str | None:
-    """The type of a file whose name leaves no real doubt, so a listing need not open it."""
+    """Return the MIME type for an unambiguous text file ending, or None for other names."""
     ending = _ending(name)
     return None if ending in _ALSO_VIDEO else _TEXT_TYPES.get(ending)
 
@@ -82,12 +82,13 @@ def is_json(mime: str) -> bool:
 
 
 def is_textual(mime: str) -> bool:
-    """False only for types that are known not to be text."""
+    """Return False only for MIME types that are known not to be text."""
     kind = essence(mime)
     return kind.endswith(("+xml", "+json")) or not kind.startswith(_BINARY_TYPES)
 
 
 def kind_of(body: Body) -> Kind:
+    """Return a body's MIME type and whether it is text, judging by its first bytes."""
     if not body.info.is_utf8:
         head = body.read(0, HEAD_BYTES)
         if len(head) == HEAD_BYTES and not head.strip(b"\0"):
@@ -103,7 +104,7 @@ def kind_of(body: Body) -> Kind:
 
 
 def signature(head: bytes) -> str | None:
-    """The binary format that these first bytes announce."""
+    """Return the MIME type of the binary format that these first bytes announce, if any."""
     import filetype
 
     found: str | None = filetype.guess_mime(head)

@@ -1,4 +1,4 @@
-"""A resource of several content items, as one body that can be paged and searched."""
+"""Join a resource's content items into one body that can be paged and searched."""
 
 from collections.abc import Sequence
 

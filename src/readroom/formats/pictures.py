@@ -1,4 +1,4 @@
-"""Make a picture one that a model can be shown: upright, small enough, in a common format."""
+"""Prepare a picture for a model: upright, small enough, and in a common format."""
 
 import contextlib
 import io
@@ -13,9 +13,9 @@ from readroom.core.source import Body
 
 # Model APIs refuse longer edges once a conversation holds many pictures, and Claude Desktop refuses
 # a result over 1 MiB, of which base64 takes a third.
-_MOST_BYTES = 740_000
-_SHOWN_AS_IS = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp"}
-_OPENED = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "ICO", "AVIF")
+_MAX_BYTES = 740_000
+_PASSTHROUGH_TYPES = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp"}
+_INPUT_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "ICO", "AVIF")
 
 # A decoded picture can take half a gigabyte.
 _decoding = threading.Lock()
@@ -30,12 +30,13 @@ class Picture(NamedTuple):
 
 
 def fit(body: Body) -> Picture:
+    """Return an image as a model accepts it, rotated, shrunk and re-encoded if needed."""
     if body.size > limits.PICTURE_BYTES:
         raise _too_large(humanize.size(limits.PICTURE_BYTES))
     try:
         with _decoding:
             data = body.read(0, body.size)
-            with contextlib.closing(Image.open(io.BytesIO(data), formats=_OPENED)) as image:
+            with contextlib.closing(Image.open(io.BytesIO(data), formats=_INPUT_FORMATS)) as image:
                 return _fit(image, data)
     except MemoryError:
         raise Unreadable("it needs more memory than there is. Save a smaller copy.") from None
@@ -57,30 +58,31 @@ def _fit(image: Image.Image, data: bytes) -> Picture:
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     size = image.size[::-1] if orientation in (5, 6, 7, 8) else image.size
     caption = f"A picture of {size[0]}x{size[1]} px"
-    moves = getattr(image, "is_animated", False)
-    small = max(size) <= limits.PICTURE_SIDE and len(data) <= _MOST_BYTES
-    upright = orientation not in range(2, 9)
-    if small and upright and not moves and image.format in _SHOWN_AS_IS and image.mode != "CMYK":
+    is_animated = getattr(image, "is_animated", False)
+    is_small = max(size) <= limits.PICTURE_SIDE and len(data) <= _MAX_BYTES
+    is_upright = orientation not in range(2, 9)
+    is_supported = image.format in _PASSTHROUGH_TYPES and image.mode != "CMYK"
+    if is_small and is_upright and is_supported and not is_animated:
         image.load()  # A damaged picture would make the model's API refuse the whole conversation.
-        return Picture(data, _SHOWN_AS_IS[image.format or ""], caption + ".")
+        return Picture(data, _PASSTHROUGH_TYPES[image.format or ""], caption + ".")
 
     is_photo = image.format in ("JPEG", "MPO")
     scale = min(1, limits.PICTURE_SIDE / max(size))
     image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
     ImageOps.exif_transpose(image, in_place=True)
-    shown = _eight_bit(image)
-    shown.thumbnail((limits.PICTURE_SIDE, limits.PICTURE_SIDE))
-    data, mime = (b"", "") if is_photo else (_saved(shown, "PNG"), "image/png")
-    while not data or len(data) > _MOST_BYTES:
+    output = _eight_bit(image)
+    output.thumbnail((limits.PICTURE_SIDE, limits.PICTURE_SIDE))
+    data, mime = (b"", "") if is_photo else (_encode(output, "PNG"), "image/png")
+    while not data or len(data) > _MAX_BYTES:
         if mime == "image/jpeg":
-            edge = int(max(shown.size) * 0.95 * (_MOST_BYTES / len(data)) ** 0.5)
-            shown.thumbnail((edge, edge))
-        data, mime = _saved(_on_white(shown), "JPEG"), "image/jpeg"
-    if shown.size != size:
-        caption += f", shrunk to {shown.width}x{shown.height}"
-    elif not small:
+            edge = int(max(output.size) * 0.95 * (_MAX_BYTES / len(data)) ** 0.5)
+            output.thumbnail((edge, edge))
+        data, mime = _encode(_on_white(output), "JPEG"), "image/jpeg"
+    if output.size != size:
+        caption += f", shrunk to {output.width}x{output.height}"
+    elif not is_small:
         caption += ", shrunk by stronger compression"
-    return Picture(data, mime, caption + (", first frame only." if moves else "."))
+    return Picture(data, mime, caption + (", first frame only." if is_animated else "."))
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
@@ -96,7 +98,7 @@ def _on_white(image: Image.Image) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
 
-def _saved(image: Image.Image, format_name: str) -> bytes:
+def _encode(image: Image.Image, format_name: str) -> bytes:
     out = io.BytesIO()
     image.save(out, format_name, quality=85, exif=b"")
     return out.getvalue()

@@ -1,4 +1,4 @@
-"""A body seen as lines of text, at any position and in constant memory.
+"""Read a body as lines of text, at any position and in constant memory.
 
 A line ends at LF, or at CR in a file that has only those. Positions are offsets into the
 body's own bytes, so a 1 GB Shift_JIS log is never transcoded whole, and any piece decodes to what
@@ -7,6 +7,7 @@ it would be as part of the whole.
 
 import bisect
 import codecs
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ from readroom.core.lru import LruCache
 from readroom.core.source import Body
 from readroom.formats import encodings
 from readroom.formats.encodings import UTF8, Encoding
-from readroom.formats.shifts import states_of
 
 CHUNK = 256 * KIB  # Stays in the processor's cache, and holds the GIL for only microseconds.
 _SAMPLE_BYTES = 16 * KIB
@@ -46,9 +46,8 @@ class Text:
         head = b"" if body.info.is_utf8 else body.read(0, _END_BYTES)
         self.line_end = "\n"
         if b"\n" not in head and b"\r" in head:  # Excel for Mac saves CSV this way.
-            self.line_end = (
-                "\n" if b"\n" in body.read(max(0, body.size - _END_BYTES), _END_BYTES) else "\r"
-            )
+            tail = body.read(max(0, body.size - _END_BYTES), _END_BYTES)
+            self.line_end = "\n" if b"\n" in tail else "\r"
         # None until bytes that are not plain ASCII have been met.
         self.encoding = UTF8 if body.info.is_utf8 else encodings.announced(head, body.info.encoding)
         self.unit = self.encoding.unit if self.encoding else 1
@@ -60,30 +59,30 @@ class Text:
         return self.encoding.name if self.encoding not in (None, UTF8) and self.encoding else None
 
     def is_utf8(self, data: bytes, at: Position) -> bool:
-        """Whether this piece needs no transcoding."""
+        """Return whether these bytes of the body are already UTF-8 and need no transcoding."""
         return self._codec(data, at) == "utf-8"
 
     def decode(self, data: bytes, at: Position) -> tuple[str, Position]:
-        """The whole characters in `data`, which lies at `at`, and the position after them."""
+        """Return the text of `data`, read at `at`, and the position after its last character."""
         codec = self._codec(data, at)
         if codec == "utf-8":  # By far the most common, and quicker without a decoder object.
             text, used = codecs.utf_8_decode(data, "replace", False)
             lines = stringzilla.count(data, self.line_end)
             return text, Position(at.offset + used, at.line and at.line + lines)
         decoder = codecs.getincrementaldecoder(codec)("replace")
-        resting = decoder.getstate()[1]
+        initial_state = decoder.getstate()[1]
         if at.state:
-            if at.state not in states_of(codec):
+            if at.state not in encodings.states_of(codec):
                 raise bad_cursor()
             decoder.setstate((b"", at.state))
         text = decoder.decode(data, self.unit == 1 and data.endswith(b"\n"))
         pending, state = decoder.getstate()
         line = at.line and at.line + text.count(self.line_end)
         end = at.offset + len(data) - len(pending)
-        return text, Position(end, line, 0 if state == resting else state)
+        return text, Position(end, line, 0 if state == initial_state else state)
 
     def breaks(self, data: bytes) -> bytes:
-        """One byte for each code unit of `data`, which is LF just where a line ends."""
+        """Map `data` to one byte per code unit, which is LF exactly where a line ends."""
         if self.line_end == "\r":
             data = data.translate(_SWAP_CR_LF)
         if self.unit == 1 or self.encoding is None:
@@ -95,7 +94,7 @@ class Text:
         return (int.from_bytes(low) | int.from_bytes(high.translate(_NONZERO))).to_bytes(count)
 
     def after_lines(self, data: bytes, count: int) -> int | None:
-        """The length of the first `count` lines of `data`, if it ends that many."""
+        """Return the byte length of the first `count` lines, or None if `data` has fewer."""
         breaks = self.breaks(data)
         if count > len(breaks):
             return None
@@ -103,11 +102,11 @@ class Text:
         return (len(breaks) - len(pieces[-1])) * self.unit if len(pieces) > count else None
 
     def whole_lines(self, data: bytes) -> int:
-        """The length of `data` up to its last line break."""
+        """Return the byte length of `data` up to and including its last line break."""
         return (self.breaks(data).rfind(b"\n") + 1) * self.unit
 
     def find_line(self, line: int) -> Position:
-        """The start of that line. Past the end, it is the end, with the number it would have."""
+        """Return the position where a numbered line starts, or the end if the text is shorter."""
         counts = list(_line_counts.get(self.body.info.version) or [0])
         known = len(counts)
         while counts[-1] < line - 1 and (data := self._chunk(len(counts) - 1)):
@@ -121,7 +120,7 @@ class Text:
         return Position(self.start.offset + index * CHUNK + within, line)
 
     def find_tail(self, count: int) -> tuple[Position, int]:
-        """The start of the last `count` lines, and how many there are. Reads only those."""
+        """Return where the last `count` lines start and how many exist, reading from the end."""
         first = self.start.offset
         end = self.body.size - (self.body.size - first) % self.unit
         if end == first:
@@ -160,28 +159,27 @@ class Text:
         return self.encoding.codec
 
     def _sample(self) -> bytes:
-        """The first lines that are not plain ASCII. Every page must get the same guess."""
-        sample = bytearray()
-        for line in self._telling_lines():
-            sample += line
-            if len(sample) >= _SAMPLE_BYTES:
-                break
-        return bytes(sample[:_SAMPLE_BYTES])
+        """Return the body's first non-ASCII lines, so that every page guesses one encoding."""
+        sample = itertools.chain.from_iterable(self._non_ascii_lines())
+        return bytes(itertools.islice(sample, _SAMPLE_BYTES))
 
-    def _telling_lines(self) -> Iterator[bytes]:
-        offset, stop, telling = 0, self.body.size, False
+    def _non_ascii_lines(self) -> Iterator[bytes]:
+        offset, stop, is_non_ascii = 0, self.body.size, False
         while offset < stop:
             self._call.check()
             data = self.body.read(offset, CHUNK)
-            if telling or not encodings.is_plain(data):
+            if is_non_ascii or not encodings.is_plain(data):
                 stop = min(stop, offset + _SAMPLE_REACH)
                 # In pieces, so that one long line cannot fill the sample with ASCII.
                 for line in data.splitlines(keepends=True):
                     step = len(line) if line.isascii() else 512
                     for begin in range(0, len(line), step):
                         piece = line[begin : begin + step]
-                        follows, telling = telling, not encodings.is_plain(piece)
-                        if telling or follows:  # It may hold the rest of a character.
+                        continues, is_non_ascii = (
+                            is_non_ascii,
+                            not encodings.is_plain(piece),
+                        )
+                        if is_non_ascii or continues:  # It may hold the rest of a character.
                             yield piece
-                        telling = telling and not piece.endswith(b"\n")
+                        is_non_ascii = is_non_ascii and not piece.endswith(b"\n")
             offset += len(data)

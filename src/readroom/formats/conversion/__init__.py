@@ -1,1 +1,1 @@
-"""Text made from what is not text: documents and compressed logs, converted once and cached."""
+"""Convert documents and compressed logs to text, once, and cache the result."""

@@ -1,4 +1,4 @@
-"""Derived texts on disk: private to the user, bounded, shared by servers, and safe to delete.
+"""The disk cache of converted text: private, bounded, shared by servers, and safe to delete.
 
 An entry appears by an atomic rename, and ends with a trailer that proves it whole.
 """
@@ -7,18 +7,17 @@ import contextlib
 import hashlib
 import json
 import os
-import tempfile
 import time
 from collections.abc import Callable, Hashable
 from typing import IO
 
 import readroom
-from readroom.core import limits, log
+from readroom.core import atomic, limits, log
 from readroom.core.errors import Unreadable
 from readroom.core.files import READ_FLAGS, FileBody
 from readroom.core.json import Json
 
-type Writer = Callable[[IO[bytes]], Json]  # Writes the text, and gives what else to keep with it.
+type Writer = Callable[[IO[bytes]], Json]  # Writes the text and returns its metadata.
 type Stored = tuple[FileBody, Json]  # The text is the first "size" bytes.
 
 _TOUCH_SECONDS = 3600
@@ -38,9 +37,10 @@ def folder() -> str:
 
 
 def load(version: Hashable) -> Stored | None:
+    """Open the cache entry for a key. Returns None if it is missing or damaged."""
     path = _path(version)
     try:
-        found = opened(os.open(path, READ_FLAGS))
+        found = open_entry(os.open(path, READ_FLAGS))
         if found and time.time() - (found[0].info.modified or 0) > _TOUCH_SECONDS:
             with contextlib.suppress(OSError):
                 os.utime(path)
@@ -50,18 +50,12 @@ def load(version: Hashable) -> Stored | None:
 
 
 def store(version: Hashable, write: Writer) -> bool:
-    """False if the folder is full or cannot be written."""
+    """Write a cache entry. Returns False if the folder is full or cannot be written."""
     global _written
     try:
         os.makedirs(folder(), mode=0o700, exist_ok=True)
-        descriptor, unfinished = tempfile.mkstemp(".part", dir=folder())
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                _written += fill(file, write) + _BLOCK
-            os.replace(unfinished, _path(version))
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(unfinished)
+        with atomic.atomic_write(_path(version), 0o600) as file:
+            _written += write_entry(file, write) + _BLOCK
     except OSError as error:
         log.warn(
             f"the cache in {folder()} cannot be written ({error.strerror}), so reads are slower"
@@ -74,21 +68,22 @@ def store(version: Hashable, write: Writer) -> bool:
     return True
 
 
-def fill(file: IO[bytes], write: Writer) -> int:
-    facts = write(file)
-    trailer = json.dumps({**facts, "size": file.tell()}).encode()
+def write_entry(file: IO[bytes], write: Writer) -> int:
+    metadata = write(file)
+    trailer = json.dumps({**metadata, "size": file.tell()}).encode()
     file.write(trailer + len(trailer).to_bytes(4))
     file.flush()
     return file.tell()
 
 
-def opened(descriptor: int) -> Stored | None:
+def open_entry(descriptor: int) -> Stored | None:
+    """Read an open entry's trailer. Closes the file and returns None if it is damaged."""
     body = FileBody(descriptor, "")
     with contextlib.suppress(ValueError, TypeError, KeyError, Unreadable):
         start = body.size - 4 - int.from_bytes(body.read(max(0, body.size - 4), 4))
-        facts = json.loads(body.read(start, body.size - 4 - start)) if start >= 0 else {}
-        if facts["size"] == start:
-            return body, facts
+        metadata = json.loads(body.read(start, body.size - 4 - start)) if start >= 0 else {}
+        if metadata["size"] == start:
+            return body, metadata
     body.close()
     return None
 
@@ -99,7 +94,7 @@ def _path(version: Hashable) -> str:
 
 
 def _prune() -> None:
-    """Least recently used first. Another server may be doing the same."""
+    """Delete abandoned temporary files, and the least recently used entries over the limit."""
     found = []
     with os.scandir(folder()) as entries:
         for entry in entries:
@@ -108,7 +103,8 @@ def _prune() -> None:
     total = 0
     for used, size, path in sorted(found, reverse=True):
         total += size
-        is_part = path.endswith(".part")
-        if time.time() - used > _ABANDONED_SECONDS if is_part else total > limits.DISK_CACHE_BYTES:
+        is_abandoned = time.time() - used > _ABANDONED_SECONDS
+        is_temporary = path.endswith(atomic.TEMPORARY_SUFFIX)
+        if is_abandoned if is_temporary else total > limits.DISK_CACHE_BYTES:
             with contextlib.suppress(OSError):
                 os.unlink(path)

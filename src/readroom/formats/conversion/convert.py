@@ -1,9 +1,10 @@
-"""The text of a document or a compressed log, as a body.
+"""Convert a document or a compressed log into a body of text.
 
 A conversion runs on its own thread, once however many callers wait for it, and goes on when a
 caller runs out of time. What is generated or bridged is never written to the cache on disk.
 """
 
+import contextlib
 import functools
 import hashlib
 import io
@@ -27,22 +28,37 @@ from readroom.formats.conversion import cache
 
 META_CONVERTED = "readroom/converted"
 
-type Made = tuple[Body, Json]
-type Opener = Callable[[], Made | None]  # Each caller closes its own body.
+type Result = tuple[Body, Json]  # The stored text and its metadata.
+type Opener = Callable[[], Result | None]  # Each caller closes its own body.
 
-# Texts that the disk does not hold, and failures, for a while.
-_held: LruCache[Opener] = LruCache(limits.SNAPSHOT_BYTES)
-_HELD_SECONDS = 600
+# Failures, and texts that are not in the disk cache.
+_in_memory: LruCache[Opener] = LruCache(limits.SNAPSHOT_BYTES)
+_MEMORY_SECONDS = 600
 _jobs: dict[Hashable, "_Job"] = {}
 
 
-def _converted(original: Body, kind: str, made: Made) -> Body:
-    """Return the stored text as a body that stands in for the original."""
-    (stored, facts), info = made, original.info
-    is_document = kind not in detect.COMPRESSIONS.values()
+def text_of(body: Body, kind: str, call: Call) -> Body | None:
+    """Return a body's converted text, or None if it holds compressed binary data. Closes `body`."""
+    info, is_document = body.info, kind not in detect.COMPRESSIONS
+    with contextlib.ExitStack() as closing:
+        closing.enter_context(body)
+        if is_document:
+            _check_size(body)
+        key = kind, info.encoding, info.version or _digest(body)
+        result = _cached(key, body)
+        job = None if result else _jobs.setdefault(key, _Job(key, kind, body))
+        if job and job.body is body:
+            closing.pop_all()  # The job closes it.
+            job.start()
+    if (result := job.wait(call) if job else result) is None:
+        raise Unreadable("its text left the cache at once. Read it again.")
+    stored, metadata = result
+    if "binary" in metadata:
+        stored.close()
+        return None
     return BodyView(
         stored,
-        facts["size"],
+        metadata["size"],
         name=detect.inner_name(info.name),
         mime=detect.MARKDOWN if is_document else None,
         modified=info.modified,
@@ -52,39 +68,12 @@ def _converted(original: Body, kind: str, made: Made) -> Body:
         is_generated=info.is_generated,
         ttl_ms=info.ttl_ms,
         meta={**(info.meta or {}), META_CONVERTED: kind},
-        sections=facts.get("sections", ()),
+        sections=metadata.get("sections", ()),
     )
 
 
-def text_of(body: Body, kind: str, call: Call) -> Body | None:
-    """Takes over the body. None if it holds no text after all."""
-    made = None
-    try:
-        is_log = kind in detect.COMPRESSIONS.values()
-        if not is_log:
-            _check_size(body)
-        key = kind, body.info.encoding, body.info.version or _identity(body)
-        made = _known(key, body)
-        job = None if made else _jobs.setdefault(key, _Job(key, kind, body))
-    except BaseException:
-        body.close()
-        raise
-    if job and job.body is body:
-        job.start()
-    else:
-        body.close()
-    made = made or (job.wait(call) if job else None)
-    if made is None:
-        raise Unreadable("its text left the cache at once. Read it again.")
-    if "error" in made[1] or "binary" in made[1]:
-        made[0].close()
-        if "binary" in made[1]:
-            return None
-        raise Unreadable(made[1]["error"])
-    return _converted(body, kind, made)
-
-
 def page_of(body: Body, number: int) -> Body:
+    """Render one page of a PDF as a PNG body. Closes `body`."""
     from readroom.formats.conversion import pool
 
     with body:
@@ -103,21 +92,23 @@ def _check_size(body: Body) -> None:
         raise Unreadable(f"the document is over the limit of {limit}. Save it in smaller parts.")
 
 
-def _identity(body: Body) -> Hashable:
-    """For a body that is generated, or too new to have a version."""
+def _digest(body: Body) -> Hashable:
+    """Hash a body's bytes, to serve as the cache key of a body that has no version."""
     digest = hashlib.sha256()
     for offset in range(0, body.size, limits.MIB):
         digest.update(body.read(offset, limits.MIB))
     return digest.digest()
 
 
-def _known(key: Hashable, body: Body) -> Made | None:
-    if held := _held.get(key):
-        return held()
+def _cached(key: Hashable, body: Body) -> Result | None:
+    if opener := _in_memory.get(key):
+        return opener()
     return cache.load(key) if body.info.version else None
 
 
 class _Job:
+    """One conversion on a background thread, which any number of callers can wait for."""
+
     def __init__(self, key: Hashable, kind: str, body: Body) -> None:
         self._key, self._kind, self.body = key, kind, body
         self._done = threading.Event()
@@ -127,7 +118,7 @@ class _Job:
         if not try_start(self._run, "readroom-convert"):
             self._run()
 
-    def wait(self, call: Call) -> Made | None:
+    def wait(self, call: Call) -> Result | None:
         while not self._done.is_set():
             call.check()
             call.progress(f"Converting {humanize.one_line(self.body.info.name, 100)}")
@@ -138,11 +129,11 @@ class _Job:
     def _run(self) -> None:
         try:
             with self.body:
-                self._open = self._make()
+                self._open = self._convert()
         except (Changed, TransientError) as error:
             self._open = _failure(str(error))
         except Unreadable as error:
-            self._open = self._hold(_failure(str(error)), limits.KIB)
+            self._open = self._memoize(_failure(str(error)), limits.KIB)
         except OSError as error:
             self._open = _failure(f"its text cannot be stored: {error.strerror}. Free some space.")
         except Exception:
@@ -151,13 +142,13 @@ class _Job:
             del _jobs[self._key]
             self._done.set()
 
-    def _make(self) -> Opener:
-        body, is_log = self.body, self._kind in detect.COMPRESSIONS.values()
+    def _convert(self) -> Opener:
+        body, is_log = self.body, self._kind in detect.COMPRESSIONS
         if is_log:
             from readroom.formats.conversion import decompress
 
-            most = limits.REPLY_BYTES if body.info.is_generated else limits.EXPANDED_BYTES
-            write: cache.Writer = functools.partial(decompress.expand, body, self._kind, most)
+            limit = limits.REPLY_BYTES if body.info.is_generated else limits.EXPANDED_BYTES
+            write: cache.Writer = functools.partial(decompress.expand, body, self._kind, limit)
         else:
             from readroom.formats.conversion import pool
 
@@ -165,34 +156,37 @@ class _Job:
         if body.info.version and cache.store(self._key, write):
             return functools.partial(cache.load, self._key)
         if is_log and not body.info.is_generated:
-            spare = _Spare(write)
-            return self._hold(spare.open, limits.SNAPSHOT_BYTES // 3)
+            return self._memoize(_TemporaryEntry(write).open, limits.SNAPSHOT_BYTES // 3)
         out = io.BytesIO()
-        facts = {**write(out), "size": out.tell()}
-        made = MemoryBody(out.getvalue()), facts
-        return self._hold(lambda: made, min(made[0].size + limits.KIB, limits.SNAPSHOT_BYTES))
+        metadata = {**write(out), "size": out.tell()}
+        result = MemoryBody(out.getvalue()), metadata
+        weight = min(out.tell() + limits.KIB, limits.SNAPSHOT_BYTES)
+        return self._memoize(lambda: result, weight)
 
-    def _hold(self, opener: Opener, weight: int) -> Opener:
-        _held.put(self._key, opener, weight, ttl=_HELD_SECONDS)
+    def _memoize(self, opener: Opener, weight: int) -> Opener:
+        _in_memory.put(self._key, opener, weight, ttl=_MEMORY_SECONDS)
         return opener
 
 
-class _Spare:
-    """A nameless file in place of the cache, which goes when it is forgotten."""
+class _TemporaryEntry:
+    """A temporary file that holds a log's text when the disk cache cannot be written."""
 
     def __init__(self, write: cache.Writer) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with this object
         weakref.finalize(self, self._file.close)
-        cache.fill(self._file, write)
+        cache.write_entry(self._file, write)
 
-    def open(self) -> Made | None:
-        return cache.opened(os.dup(self._file.fileno()))
+    def open(self) -> Result | None:
+        return cache.open_entry(os.dup(self._file.fileno()))
 
 
-def _copy(facts: Json, text: bytes, out: IO[bytes]) -> Json:
+def _copy(metadata: Json, text: bytes, out: IO[bytes]) -> Json:
     out.write(text)
-    return facts
+    return metadata
 
 
 def _failure(reason: str) -> Opener:
-    return lambda: (MemoryBody(b""), {"error": reason})
+    def fail() -> None:
+        raise Unreadable(reason)
+
+    return fail

@@ -1,4 +1,4 @@
-"""Expand a compressed log once, in pieces, so that any line of it is then a plain read."""
+"""Decompress a log once, as a stream, so that any line of it can then be read directly."""
 
 import bz2
 import gzip
@@ -19,7 +19,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+_DATA_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 
 class _Reader(io.RawIOBase):
@@ -36,27 +36,27 @@ class _Reader(io.RawIOBase):
         return len(data)
 
 
-def expand(body: Body, kind: str, most: int, out: IO[bytes]) -> Json:
-    """Says so, and writes nothing, if what is inside is not text."""
+def expand(body: Body, kind: str, limit: int, out: IO[bytes]) -> Json:
+    """Decompress a body into `out`. For binary content, only return `{"binary": True}`."""
     with _open(body, kind) as stream:
-        piece = _next_piece(stream)
-        head = MemoryBody(piece, encoding=body.info.encoding)
+        chunk = _next_chunk(stream)
+        head = MemoryBody(chunk, encoding=body.info.encoding)
         if not mime.kind_of(head).is_text:
             return {"binary": True}
-        while piece:
-            if out.tell() + len(piece) > most:
-                raise Unreadable(f"it expands to over {humanize.size(most)}. Serve it unpacked.")
-            out.write(piece)
-            piece = _next_piece(stream)
+        while chunk:
+            if out.tell() + len(chunk) > limit:
+                raise Unreadable(f"it expands to over {humanize.size(limit)}. Serve it unpacked.")
+            out.write(chunk)
+            chunk = _next_chunk(stream)
     return {}
 
 
 def head(body: Body, kind: str, length: int) -> bytes:
-    """The first bytes of what is inside, or none if it is not what it seems."""
+    """Return the first bytes of the decompressed content, or b"" if the data is damaged."""
     try:
         with _open(body, kind) as stream:
             return stream.read(length)
-    except _DAMAGE:
+    except _DATA_ERRORS:
         return b""
 
 
@@ -66,10 +66,10 @@ def _open(body: Body, kind: str) -> IO[bytes]:
     return stream
 
 
-def _next_piece(stream: IO[bytes]) -> bytes:
+def _next_chunk(stream: IO[bytes]) -> bytes:
     try:
         return stream.read(256 * limits.KIB)
-    except _DAMAGE:
+    except _DATA_ERRORS:
         raise Unreadable(
             "its compressed data is damaged or not complete. If it is being written, try later."
         ) from None

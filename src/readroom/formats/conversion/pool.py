@@ -17,22 +17,19 @@ from readroom.formats.conversion import worker
 _PROCESSES = 2
 _IDLE_SECONDS = 20
 
-_turns = threading.Semaphore(_PROCESSES)
+_slots = threading.Semaphore(_PROCESSES)
 _lock = threading.Lock()
 _idle: dict["subprocess.Popen[bytes]", threading.Timer] = {}
 _alive: set["subprocess.Popen[bytes]"] = set()
 
 
-class Crashed(Unreadable):
-    """The converter did not finish, which may not be the document's fault."""
-
-
 def run(job: Json, body: Body) -> tuple[Json, bytes]:
-    with _turns:
+    """Send a job and a document to a worker process, and return its metadata and output."""
+    with _slots:
         data = body.read(0, body.size)
-        process = _take()
+        process = _acquire()
         assert process.stdin and process.stdout
-        began, deadline = time.monotonic(), _after(limits.CONVERSION_SECONDS, process.kill)
+        began, deadline = time.monotonic(), _start_timer(limits.CONVERSION_SECONDS, process.kill)
         answer = None
         with contextlib.suppress(OSError):
             worker.send(process.stdin, job, data)
@@ -40,28 +37,25 @@ def run(job: Json, body: Body) -> tuple[Json, bytes]:
         is_late = time.monotonic() - began >= limits.CONVERSION_SECONDS
         deadline.cancel()
         if answer is None:
-            _end(process)
-            how = (
-                f"took over {limits.CONVERSION_SECONDS} s"
-                if is_late
-                else "crashed or ran out of memory"
-            )
-            raise Crashed(f"its converter {how}. Save it again, or in smaller parts.")
+            _kill(process)
+            timeout = f"took over {limits.CONVERSION_SECONDS} s"
+            cause = timeout if is_late else "crashed or ran out of memory"
+            raise Unreadable(f"its converter {cause}. Save it again, or in smaller parts.")
         with _lock:
-            _idle[process] = _after(_IDLE_SECONDS, lambda: _retire(process))
+            _idle[process] = _start_timer(_IDLE_SECONDS, lambda: _kill_if_idle(process))
     if "error" in answer[0]:
         raise Unreadable(answer[0]["error"])
     return answer
 
 
-def _take() -> "subprocess.Popen[bytes]":
+def _acquire() -> "subprocess.Popen[bytes]":
     with _lock:
         while _idle:
             process, timer = _idle.popitem()
             timer.cancel()
             if process.poll() is None:
                 return process
-            _end(process)
+            _kill(process)
     try:
         command = [sys.executable, "-P", "-m", worker.__name__]
         pipe = subprocess.PIPE
@@ -72,19 +66,19 @@ def _take() -> "subprocess.Popen[bytes]":
     return process
 
 
-def _retire(process: "subprocess.Popen[bytes]") -> None:
+def _kill_if_idle(process: "subprocess.Popen[bytes]") -> None:
     with _lock:
         if _idle.pop(process, None):
-            _end(process)
+            _kill(process)
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _kill(process: "subprocess.Popen[bytes]") -> None:
     _alive.discard(process)
     with contextlib.suppress(OSError), process:
         process.kill()
 
 
-def _after(seconds: float, action: Callable[[], object]) -> threading.Timer:
+def _start_timer(seconds: float, action: Callable[[], object]) -> threading.Timer:
     timer = threading.Timer(seconds, action)
     timer.daemon = True
     # With no thread to spare, the converter's own alarm ends a hang, and it is kept when idle.
@@ -94,6 +88,6 @@ def _after(seconds: float, action: Callable[[], object]) -> threading.Timer:
 
 
 @atexit.register
-def _end_all() -> None:
+def _kill_all() -> None:
     for process in list(_alive):
         process.kill()

@@ -10,8 +10,8 @@ from readroom.core.errors import Unreadable
 from readroom.core.json import Json
 
 
-def send(stream: IO[bytes], facts: Json, data: bytes) -> None:
-    stream.write(json.dumps({**facts, "length": len(data)}).encode() + b"\n")
+def send(stream: IO[bytes], header: Json, data: bytes) -> None:
+    stream.write(json.dumps({**header, "length": len(data)}).encode() + b"\n")
     stream.write(data)
     stream.flush()
 
@@ -20,10 +20,10 @@ def receive(stream: IO[bytes]) -> tuple[Json, bytes] | None:
     line = stream.readline()
     if not line.endswith(b"\n"):
         return None
-    facts = json.loads(line)
-    length = facts.pop("length")
+    header = json.loads(line)
+    length = header.pop("length")
     data = stream.read(length)
-    return (facts, data) if len(data) == length else None
+    return (header, data) if len(data) == length else None
 
 
 def main() -> None:
@@ -33,23 +33,23 @@ def main() -> None:
         import resource
 
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        most = limits.CONVERTER_MEMORY_BYTES
-        resource.setrlimit(resource.RLIMIT_DATA, (most if hard < 0 else min(most, hard), hard))
+        limit = limits.CONVERTER_MEMORY_BYTES
+        resource.setrlimit(resource.RLIMIT_DATA, (limit if hard < 0 else min(limit, hard), hard))
     while job := receive(sys.stdin.buffer):
         _alarm(limits.CONVERSION_SECONDS + 5)
-        send(replies, *_answer(*job))
+        send(replies, *_run_job(*job))
         _alarm(0)
 
 
 def _alarm(seconds: int) -> None:
-    """Ends a hang even if the server, which would end it first, has been killed."""
+    """Make this process exit after `seconds`, so a hang ends even if the server was killed."""
     if sys.platform != "win32":
         import signal
 
         signal.alarm(seconds)
 
 
-def _answer(job: Json, data: bytes) -> tuple[Json, bytes]:
+def _run_job(job: Json, data: bytes) -> tuple[Json, bytes]:
     from readroom.formats import documents
 
     try:

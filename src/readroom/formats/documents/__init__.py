@@ -1,4 +1,4 @@
-"""Documents as Markdown.
+"""Convert documents to Markdown.
 
 Pure functions from bytes, meant for a worker process: PDFium is not thread-safe, and a hostile
 file can crash or stall any parser. A library is imported only for its own kind of document.
@@ -10,18 +10,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from readroom.core.errors import Unreadable
+from readroom.formats.detect import CONVERTERS
 from readroom.formats.documents import errors
 from readroom.formats.documents.markdown import Writer
-
-KINDS = {
-    "pdf": "pdf.extract",
-    "docx": "word.docx",
-    "xlsx": "sheets.xlsx",
-    "xls": "sheets.xls",
-    "ods": "sheets.ods",
-    "pptx": "pptx",
-    "ipynb": "notebook",
-}
 
 
 class Converted(NamedTuple):
@@ -31,25 +22,23 @@ class Converted(NamedTuple):
 
 
 def convert(kind: str, data: bytes) -> Converted:
-    if kind not in KINDS:
-        raise ValueError(f"no converter for {kind!r}")
-    converter = importlib.import_module(f"{__name__}.{KINDS[kind]}")
+    converter = importlib.import_module(f"{__name__}.{CONVERTERS[kind]}")
     out = Writer()
-    with _explained(kind):
+    with _translate_errors(kind):
         converter.write(data, out)
     return Converted(out.text(), out.sections)
 
 
 def render_page(data: bytes, number: int) -> bytes:
-    """A page of a PDF, counted from 1, as a PNG."""
+    """Render a page of a PDF, counted from 1, as a PNG."""
     from readroom.formats.documents.pdf import extract
 
-    with _explained("pdf"):
-        return extract.picture(data, number)
+    with _translate_errors("pdf"):
+        return extract.render_page(data, number)
 
 
 @contextmanager
-def _explained(kind: str) -> Iterator[None]:
+def _translate_errors(kind: str) -> Iterator[None]:
     try:
         yield
     except (Unreadable, MemoryError):

@@ -1,4 +1,4 @@
-"""Put Markdown together. Text is escaped no more than a table needs, so a search finds it."""
+"""Build Markdown. Text is escaped no more than a table needs, so that a search finds it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x85\u2028\u2029\ud800-\udfff]")
 
 
 class Writer:
-    """Blocks with a blank line between them, and the line on which each section starts."""
+    """Collects Markdown blocks, and records the line on which each page or sheet starts."""
 
     def __init__(self) -> None:
         self.sections: list[tuple[int, str]] = []
@@ -23,7 +23,7 @@ class Writer:
         self._in_list = False
 
     def section(self, label: str, note: str = "") -> None:
-        label = flat(label)
+        label = one_line(label)
         self.add(f"<!-- {label}{f' ({note})' if note else ''} -->")
         self.sections.append((self._lines, label))
 
@@ -52,12 +52,12 @@ def check_length(characters: int) -> None:
         raise errors.over(f"{limits.OUTPUT_CHARACTERS:,} characters of text")
 
 
-def flat(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(filter(None, map(str.strip, text.splitlines())))
 
 
 def heading(level: int, text: str) -> str:
-    return f"{'#' * min(level, 6)} {flat(text)}" if text.strip() else ""
+    return f"{'#' * min(level, 6)} {one_line(text)}" if text.strip() else ""
 
 
 def item(depth: int, marker: str, text: str) -> str:
@@ -66,7 +66,7 @@ def item(depth: int, marker: str, text: str) -> str:
 
 
 def table(rows: Iterable[Sequence[str]]) -> str:
-    """The first row is the header. A row with no text is left out."""
+    """Return a Markdown table whose header is the first row. Empty rows are left out."""
     filled = [cells for cells in rows if any(cells)]
     if not filled:
         return ""
@@ -77,11 +77,25 @@ def table(rows: Iterable[Sequence[str]]) -> str:
 
 
 def row(cells: Sequence[str], width: int) -> str:
-    line = "\0".join(cells) + "\0" * (width - len(cells))
-    line = line.replace("|", "\\|").replace("\r", "").replace("\n", "<br>").replace("\0", " | ")
-    return f"| {line} |"
+    # One pass over the whole row is quicker than one for each cell.
+    line = escape("\0".join(cells)) + "\0" * (width - len(cells))
+    return join_cells(line.split("\0"))
+
+
+def escape(text: str) -> str:
+    return text.replace("|", "\\|").replace("\r", "").replace("\n", "<br>")
+
+
+def join_cells(escaped: Iterable[str]) -> str:
+    return f"| {' | '.join(escaped)} |"
+
+
+def fenced(text: str, language: str) -> str:
+    """Return a code block whose fence the text cannot close, or "" for blank text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}" if text.strip() else ""
 
 
 def repeated(merged: str) -> str:
-    """What a cell merged downwards shows in its later rows: a label, so each row stands alone."""
+    """Return the text for the lower rows of a merged cell: its own if short, else an arrow."""
     return merged if len(merged) <= LONGEST_LABEL else "↑"

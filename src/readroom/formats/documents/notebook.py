@@ -1,11 +1,11 @@
-"""Jupyter notebooks, without their embedded pictures and terminal colours."""
+"""Convert Jupyter notebooks to Markdown, without embedded pictures or terminal colours."""
 
 import html
 import json
 import re
 from typing import Any
 
-from readroom.formats.documents.markdown import Writer
+from readroom.formats.documents.markdown import Writer, fenced
 from readroom.formats.encodings import decode
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
@@ -27,14 +27,14 @@ def write(data: bytes, out: Writer) -> None:
     for number, cell in enumerate(cells, 1):
         out.section(f"cell {number}")
         source = _text(cell.get("source") or cell.get("input"))
-        out.add(_fenced(source, language) if cell["cell_type"] == "code" else source)
+        out.add(fenced(source, language) if cell["cell_type"] == "code" else source)
         out.extend(map(_output, cell.get("outputs", ())))
 
 
 def _output(output: dict[str, Any]) -> str:
     if "ename" in output:
         trace = "\n".join(output.get("traceback", ()))
-        return _fenced(_text(trace or f"{output['ename']}: {output.get('evalue')}"), "output")
+        return fenced(_text(trace or f"{output['ename']}: {output.get('evalue')}"), "output")
     forms = output.get("data", {})
     if "text/markdown" in forms:
         return _text(forms["text/markdown"])
@@ -42,17 +42,10 @@ def _output(output: dict[str, Any]) -> str:
     if "text/html" in forms and (not text or text.startswith("<IPython.")):
         text = html.unescape(_MARKUP.sub(" ", _text(forms["text/html"]))).strip()
     pictures = [f"[{kind} output left out]" for kind in forms if kind.startswith("image/")]
-    return "\n".join([_fenced(text, "output"), *pictures[:1]])
+    return "\n".join([fenced(text, "output"), *pictures[:1]])
 
 
 def _text(source: str | list[str] | None) -> str:
     text = _DATA_URI.sub(r"\1", _ANSI.sub("", "".join(source or "")))
     # A progress bar rewrites its line. Only the last state was left on the screen.
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-
-
-def _fenced(text: str, language: str) -> str:
-    if not text.strip():
-        return ""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

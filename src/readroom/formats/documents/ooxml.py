@@ -1,4 +1,4 @@
-"""The zip of XML parts that an Office file is."""
+"""Read the zip of XML parts that makes up an Office file."""
 
 import functools
 import io
@@ -37,7 +37,7 @@ class Package:
         if self._unpacked > limits.UNPACKED_BYTES:
             raise errors.over(f"{size(limits.UNPACKED_BYTES)} when unpacked")
         with self._zip.open(part) as file:
-            return file.read(part.file_size)  # The size may be a lie.
+            return file.read(part.file_size)  # The data may be longer than declared.
 
     def xml(self, name: str) -> Element:
         parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
@@ -49,7 +49,7 @@ class Package:
             raise
 
     def links(self, name: str) -> dict[str, tuple[str, str]]:
-        """The type and target of each relationship of a part, by id."""
+        """Return the type and target of each of a part's relationships, by id."""
         folder, file = posixpath.split(name)
         listing = posixpath.join(folder, "_rels", f"{file}.rels")
         links = {}
@@ -68,7 +68,7 @@ class Package:
 
 
 def refuse_encrypted(data: bytes) -> None:
-    """Office wraps a protected zip in an OLE file."""
+    """Raise `Unreadable` for a password-protected Office file, which is an OLE wrapper."""
     if data.startswith(OLE) and "EncryptedPackage".encode("utf-16-le") in data:
         raise errors.encrypted()
 
@@ -79,7 +79,7 @@ def tag(element: Element) -> str:
 
 
 def attribute(element: Element | None, name: str, default: str = "") -> str:
-    """An attribute that is in a namespace, whichever it is."""
+    """Return the value of a namespaced XML attribute, whatever its namespace."""
     if element is not None:
         for key, value in element.items():
             if str(key).endswith(f"}}{name}"):

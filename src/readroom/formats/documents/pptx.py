@@ -1,4 +1,4 @@
-"""PowerPoint decks: the title, then the shapes from top to bottom, then the speaker's notes."""
+"""Convert PowerPoint slides: the title, the shapes from top to bottom, then the notes."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from readroom.formats.documents.ooxml import Element, Package, attribute, find, 
 
 _SHAPES = {"sp", "grpSp", "graphicFrame", "pic"}
 _TITLES = {"title", "ctrTitle"}
-_FURNITURE = {"sldNum", "dt", "ftr", "hdr", "sldImg"}
+_BOILERPLATE = {"sldNum", "dt", "ftr", "hdr", "sldImg"}
 _SAME_ROW = 180_000  # Half a centimetre.
 
 
@@ -29,7 +29,7 @@ def write(data: bytes, out: markdown.Writer) -> None:
         out.extend(_Slide(package, part).blocks(find(slide, "cSld/spTree")))
         for name in package.linked(part, "notesSlide"):
             shapes = package.xml(name).iter("{*}sp")
-            texts = (drawingml.text(shape) for shape in shapes if _role(shape) not in _FURNITURE)
+            texts = (drawingml.text(shape) for shape in shapes if _role(shape) not in _BOILERPLATE)
             if notes := "\n".join(filter(None, texts)):
                 out.add(f"Speaker notes: {notes}")
 
@@ -63,15 +63,15 @@ class _Slide:
         self._package = package
         self._links = package.links(part)
         # A placeholder that was never moved is where its layout, or else its master, puts it.
-        self._places: dict[str, tuple[int, int]] = {}
+        self._inherited: dict[str, tuple[int, int]] = {}
         for layout in package.linked(part, "slideLayout"):
             for name in (*package.linked(layout, "slideMaster"), layout):
                 for shape in package.template(name).iter("{*}sp"):
                     if _role(shape) and (position := _position(shape)):
-                        self._places[_placeholder(shape, "idx", "0")] = position
+                        self._inherited[_placeholder(shape, "idx", "0")] = position
 
     def blocks(self, group: Element | None) -> Iterator[str]:
-        for shape in self._ordered(group):
+        for shape in self._in_reading_order(group):
             if tag(shape) == "grpSp":
                 yield from self.blocks(shape)
             elif _role(shape) in _TITLES:
@@ -79,21 +79,21 @@ class _Slide:
             elif tag(shape) == "pic":
                 names = find(shape, "nvPicPr/cNvPr")
                 if names is not None and names.get("descr"):
-                    yield f"[Picture: {markdown.flat(names.get('descr', ''))}]"
+                    yield f"[Picture: {markdown.one_line(names.get('descr', ''))}]"
             elif tag(shape) == "graphicFrame":
                 yield from (markdown.table(_rows(table)) for table in shape.iter("{*}tbl"))
                 for element in shape.iter("{*}chart", "{*}relIds"):
                     yield from drawingml.embedded(self._package, self._links, element)
-            elif _role(shape) not in _FURNITURE:
+            elif _role(shape) not in _BOILERPLATE:
                 yield from _paragraphs(shape)
 
-    def _ordered(self, group: Element | None) -> list[Element]:
-        placed = [
-            (_position(shape) or self._places.get(_placeholder(shape, "idx", "0"), (0, 0)), shape)
+    def _in_reading_order(self, group: Element | None) -> list[Element]:
+        positions = {
+            shape: _position(shape) or self._inherited.get(_placeholder(shape, "idx", "0"), (0, 0))
             for shape in _shapes(group)
-        ]
+        }
         keys, row = {}, None
-        for (top, left), shape in sorted(placed, key=lambda pair: pair[0]):
+        for shape, (top, left) in sorted(positions.items(), key=lambda pair: pair[1]):
             if row is None or top - row > _SAME_ROW:
                 row = top
             keys[shape] = (_role(shape) not in _TITLES, row, left)

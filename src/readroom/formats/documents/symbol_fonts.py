@@ -1,4 +1,4 @@
-"""Fonts that draw other characters than their codes say: in Symbol, 10 ms is 10 μs."""
+"""Map symbol fonts to Unicode. In the Symbol font, "10 ms" is displayed as "10 μs"."""
 
 _SYMBOL = dict(
     zip(
@@ -20,7 +20,7 @@ _WINGDINGS = dict(
 _WINGDINGS_2 = dict(zip(b"OPQRST\xa3", "✗✓☒☑☒☒☐", strict=True))
 FONT_NAMES = frozenset({"Symbol", "Wingdings", "Wingdings 2"})
 _FONTS = {
-    name: table | {0xF000 + code: shown for code, shown in table.items()}
+    name: table | {0xF000 + code: char for code, char in table.items()}
     for name, table in {
         "symbol": _SYMBOL,
         "symbolmt": _SYMBOL,
@@ -30,7 +30,7 @@ _FONTS = {
 }
 
 
-def drawn(text: str, font: str) -> str:
-    """A PDF may name the font as ABCDEF+Wingdings-Regular."""
+def to_unicode(text: str, font: str) -> str:
+    """Return the characters that a font displays for `text`. PDF font prefixes are ignored."""
     table = _FONTS.get(font.rpartition("+")[2].partition("-")[0].replace(" ", "").lower())
     return text.translate(table) if table else text

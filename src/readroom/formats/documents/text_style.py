@@ -1,29 +1,30 @@
-"""The formatting without which text means something else: a struck 30 beside 60 is not 3060."""
+"""Mark up formatting that changes meaning: a struck-out 30 beside 60 must not read as 3060."""
 
 import itertools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-SHIFTS = {"superscript": "^", "subscript": "_"}  # By the names that Office gives them.
+VERTICAL_ALIGNS = {"superscript": "^", "subscript": "_"}  # By the names that Office gives them.
 _ORDINALS = ("st", "nd", "rd", "th")
 
 
-class Look(NamedTuple):
+class TextStyle(NamedTuple):
     struck: bool = False
-    shift: str = ""  # ^ for a superscript, _ for a subscript.
+    vertical_align: str = ""  # ^ for a superscript, _ for a subscript.
 
 
-PLAIN = Look()
+PLAIN = TextStyle()
 
 
-def joined(runs: Iterable[tuple[str, Look]]) -> str:
+def join_runs(runs: Iterable[tuple[str, TextStyle]]) -> str:
+    """Join runs of styled text into one string, marking up neighbours of one style together."""
     groups = itertools.groupby((run for run in runs if run[0]), lambda run: run[1])
-    return "".join(marked("".join(text for text, _ in group), look) for look, group in groups)
+    return "".join(mark_up("".join(text for text, _ in group), style) for style, group in groups)
 
 
-def shift_by(height: str) -> str:
-    """Of a height above the line, such as 30000, -25% or sub."""
+def vertical_align_of(height: str) -> str:
+    """Return "^", "_" or "" for a baseline offset such as 30000, -25% or sub."""
     return "" if height.startswith("0") else "_" if height.startswith(("-", "sub")) else "^"
 
 
@@ -31,10 +32,11 @@ def grouped(text: str) -> str:
     return text if re.fullmatch(r"[-+\u2212]?\d+|\w", text) else f"({text})"
 
 
-def marked(text: str, look: Look) -> str:
-    if look == PLAIN or not (core := text.strip()):
+def mark_up(text: str, style: TextStyle) -> str:
+    """Add ~~strikethrough~~, ^superscript or _subscript marks to text, as its style requires."""
+    if style == PLAIN or not (core := text.strip()):
         return text
-    shown = core
-    if look.shift and core not in _ORDINALS and any(map(str.isalnum, core)):
-        shown = look.shift + grouped(core)
-    return text.replace(core, f"~~{shown}~~" if look.struck else shown, 1)
+    marked = core
+    if style.vertical_align and core not in _ORDINALS and any(map(str.isalnum, core)):
+        marked = style.vertical_align + grouped(core)
+    return text.replace(core, f"~~{marked}~~" if style.struck else marked, 1)

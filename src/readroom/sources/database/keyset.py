@@ -1,4 +1,4 @@
-"""One bounded page of a table's rows.
+"""Read a table's rows from a cursor onwards, by keyset pagination.
 
 `?after=` carries a row's position and its key. The key decides where there is one, so a page costs
 the same anywhere in a table, and writes between pages neither repeat nor skip a row. Its values are
@@ -7,19 +7,18 @@ only ever bound as parameters.
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from readroom.core.errors import BadRequest
-from readroom.sources.database import render
 from readroom.sources.database.model import Session, Table
 
-PAGE_ROWS = 200
-PAGE_CHARACTERS = 100_000
 _TOKEN_CHARACTERS = 1000
 
 
-class After(NamedTuple):
+class RowCursor(NamedTuple):
+    """The place of the last row read: the number of rows so far, and that row's key."""
+
     position: int = 0
     key: Sequence[object] = ()
 
@@ -34,19 +33,21 @@ class After(NamedTuple):
         return f"{self.position}.{key}" if usable else str(self.position)
 
     @classmethod
-    def parse(cls, token: str) -> "After":
+    def parse(cls, token: str) -> "RowCursor":
         position, dot, key = token.partition(".")
         try:
             parts = json.loads(base64.urlsafe_b64decode(key + "==")) if dot else []
             if not isinstance(parts, list) or not 0 <= int(position) < 1 << 62:
                 raise ValueError
-            return cls(int(position), [_value(part) for part in parts])
+            return cls(int(position), [_key_value(part) for part in parts])
         except (ValueError, TypeError, KeyError, RecursionError):
             raise _bad_token() from None
 
 
-def page(session: Session, table: Table, after: After) -> tuple[list[str], After | None]:
-    """The lines of the rows, and where the next page starts."""
+def rows(
+    session: Session, table: Table, after: RowCursor, limit: int
+) -> Iterator[tuple[Sequence[object], Sequence[object]]]:
+    """Yield the key and the values of up to `limit` rows that follow the cursor."""
     if after.key and len(after.key) != len(table.key):
         raise _bad_token()
     selected = [*(part.selected for part in table.key), *map(session.cell, table.columns)]
@@ -54,22 +55,16 @@ def page(session: Session, table: Table, after: After) -> tuple[list[str], After
     sql = f"SELECT {', '.join(selected) or 'NULL'} FROM {table.quoted} AS t"
     values: Sequence[object] = ()
     if after.key:
-        condition, values = _beyond(session, ordered, after.key)
+        condition, values = _after_condition(session, ordered, after.key)
         sql += f" WHERE {condition}"
     if ordered:
         sql += f" ORDER BY {', '.join(ordered)}"
-    sql += f" LIMIT {PAGE_ROWS + 1} OFFSET {0 if after.key else after.position}"
-    lines: list[str] = []
-    size, last = 0, after.key
-    for found in session.select(sql, values):
-        if len(lines) == PAGE_ROWS or size > PAGE_CHARACTERS:
-            return lines, After(after.position + len(lines), last)
-        lines.append(render.row(map(render.cell, found[len(ordered) :])))
-        size, last = size + len(lines[-1]), found[: len(ordered)]
-    return lines, None
+    sql += f" LIMIT {limit} OFFSET {0 if after.key else after.position}"
+    for row in session.select(sql, values):
+        yield row[: len(ordered)], row[len(ordered) :]
 
 
-def _beyond(
+def _after_condition(
     session: Session, ordered: Sequence[str], key: Sequence[object]
 ) -> tuple[str, Sequence[object]]:
     mark = session.placeholder
@@ -82,7 +77,7 @@ def _beyond(
     return " OR ".join(cases), [value for at in range(len(key)) for value in key[: at + 1]]
 
 
-def _value(part: object) -> object:
+def _key_value(part: object) -> object:
     if isinstance(part, dict):
         return bytes.fromhex(part["x"])
     if isinstance(part, str):

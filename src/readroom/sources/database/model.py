@@ -1,8 +1,10 @@
-"""What every engine tells about a database, and the little SQL in which engines differ."""
+"""The description of a database's tables, and the interface that each engine implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
+
+from readroom.core.call import Call
 
 QUERY_SECONDS = 10
 CELL_CHARACTERS = 2000
@@ -31,7 +33,7 @@ class ForeignKey(NamedTuple):
 
 
 class Key(NamedTuple):
-    """One part of a key that is unique and never NULL."""
+    """One column of the unique, non-NULL key by which a table's rows are paged."""
 
     name: str
     ordered: str  # SQL to sort and compare by.
@@ -53,8 +55,18 @@ class Table(NamedTuple):
     problem: str = ""  # Why it cannot be described.
 
 
+class Engine(ABC):
+    """Opens read-only sessions on one database."""
+
+    kind: str
+
+    @abstractmethod
+    def read[Result](self, work: Callable[["Session"], Result], call: Call) -> Result:
+        """Run `work` in a session, perhaps more than once, within the deadline."""
+
+
 class Session(ABC):
-    """One short, read-only look at a database."""
+    """One short, read-only transaction, and the SQL in which engines differ."""
 
     engine: str
     placeholder = "?"
@@ -68,7 +80,7 @@ class Session(ABC):
 
     @abstractmethod
     def cell(self, column: Column) -> str:
-        """SQL for a value cut to CELL_CHARACTERS + 1. A blob comes as its size, in bytes' type."""
+        """Return SQL for a column's value, cut to CELL_CHARACTERS + 1. A blob gives its size."""
 
     @abstractmethod
     def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]: ...

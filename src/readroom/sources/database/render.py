@@ -1,9 +1,10 @@
-"""A schema and rows as Markdown. Nothing from a database can end a cell, a line or a fence."""
+"""Render schemas and rows as Markdown. No value from a database can end a cell, line or fence."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from readroom.core import humanize
+from readroom.formats.documents import markdown
 from readroom.sources.database.model import CELL_CHARACTERS, Table
 
 # A backslash is doubled only where it would escape something of ours, so paths stay searchable.
@@ -12,9 +13,11 @@ _LINE_END = re.compile(r"\r\n|[\n\r\u2028\u2029]")
 
 
 def inline(text: str) -> str:
-    if "|" in text:
-        text = _BEFORE_BAR.sub(r"\1\1\\|", text)
-    return text if text.isprintable() else humanize.escape_controls(_LINE_END.sub("<br>", text))
+    """Escape text so that it stays within one line or table cell."""
+    if "|" not in text and text.isprintable():
+        return text
+    text = _LINE_END.sub("\n", _BEFORE_BAR.sub(r"\1\1|", text))
+    return humanize.escape_controls(markdown.escape(text))
 
 
 def cell(value: object) -> str:
@@ -29,12 +32,8 @@ def cell(value: object) -> str:
     return '"NULL"' if value == "NULL" else inline(value)
 
 
-def row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def head(names: Sequence[str]) -> list[str]:
-    return [row(map(inline, names)), row("---" for _ in names)]
+def table_header(names: Sequence[str]) -> list[str]:
+    return [markdown.join_cells(map(inline, names)), markdown.join_cells("---" for _ in names)]
 
 
 def title(table: Table) -> str:
@@ -42,34 +41,33 @@ def title(table: Table) -> str:
 
 
 def definition(table: Table) -> list[str]:
-    """Paragraphs."""
-    columns = head(["Column", "Type", "Null", "Default", "Comment"]) + [
-        row(map(inline, (c.name, c.type, "yes" if c.nullable else "no", c.default, c.comment)))
-        for c in table.columns
-    ]
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", table.sql))])
+    """Return the Markdown paragraphs that describe a table's columns, keys and indexes."""
+    columns = table_header(["Column", "Type", "Null", "Default", "Comment"])
+    for c in table.columns:
+        cells = c.name, c.type, "yes" if c.nullable else "no", c.default, c.comment
+        columns.append(markdown.join_cells(map(inline, cells)))
     sql = humanize.escape_controls(_LINE_END.sub("\n", table.sql).strip())
     paragraphs = (
         table.comment and f"Comment: {inline(table.comment)}",
         f"It cannot be described: {inline(table.problem)}" if table.problem else "\n".join(columns),
-        "\n".join(f"- {inline(fact)}" for fact in _facts(table)),
-        sql and f"{fence}sql\n{sql}\n{fence}",
+        "\n".join(f"- {inline(line)}" for line in _constraints(table)),
+        markdown.fenced(sql, "sql"),
     )
     return list(filter(None, paragraphs))
 
 
-def _facts(table: Table) -> Iterator[str]:
+def _constraints(table: Table) -> Iterator[str]:
     if table.primary_key:
-        yield f"Primary key: {_listed(table.primary_key)}"
+        yield f"Primary key: {_tuple(table.primary_key)}"
     for columns, target, targets, on_delete in table.foreign_keys:
-        fact = f"Foreign key: {_listed(columns)} references {target} {_listed(targets)}".rstrip()
-        yield fact + ("" if on_delete in ("", "NO ACTION") else f" on delete {on_delete.lower()}")
+        line = f"Foreign key: {_tuple(columns)} references {target} {_tuple(targets)}".rstrip()
+        yield line + ("" if on_delete in ("", "NO ACTION") else f" on delete {on_delete.lower()}")
     for name, columns, unique, where in table.indexes:
-        fact = f"{'Unique index' if unique else 'Index'} {name}: {_listed(columns)}"
-        yield fact + (where and f" where {where}")
+        line = f"{'Unique index' if unique else 'Index'} {name}: {_tuple(columns)}"
+        yield line + (where and f" where {where}")
     for check in table.checks:
         yield f"Check: {check}"
 
 
-def _listed(names: Sequence[str]) -> str:
+def _tuple(names: Sequence[str]) -> str:
     return f"({', '.join(names)})" if names else ""

@@ -1,10 +1,9 @@
-"""A database as resources, for any engine: its schema, and each table."""
+"""Present a database of any engine as resources: one for its schema, and one for each table."""
 
 import fnmatch
 import re
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,31 +14,24 @@ from readroom.core.json import Json
 from readroom.core.source import Body, Entry, MemoryBody, Source
 from readroom.formats.conversion.convert import META_CONVERTED
 from readroom.formats.detect import MARKDOWN
+from readroom.formats.documents import markdown
 from readroom.sources.database import keyset, render
-from readroom.sources.database.keyset import After
-from readroom.sources.database.model import Session, Table
+from readroom.sources.database.keyset import RowCursor
+from readroom.sources.database.model import Engine, Session, Table
 from readroom.sources.mount import member_key, split_key
 
+PAGE_ROWS = 200
+PAGE_CHARACTERS = 100_000
+MARKDOWN_FIELDS: Json = {"mimeType": MARKDOWN}
 _AFTER = "?after="
-_MOST_AHEAD = 128
+_MAX_AHEAD = 128
 _AHEAD_SECONDS = 0.1
 # A URI cannot end in these names, so they get a tilde, as do names that look as if they had one.
 _DOTS = re.compile(r"~*\.{0,2}")
 
 
-def segment(table: str) -> str:
+def uri_segment(table: str) -> str:
     return "~" * bool(_DOTS.fullmatch(table)) + uris.escape(table).replace("/", "%2F")
-
-
-class Engine(ABC):
-    kind: str
-
-    @abstractmethod
-    def look[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
-        """Run `work`, perhaps more than once, within the deadline. Raises `Unreadable`."""
-
-
-MARKDOWN_FIELDS: Json = {"mimeType": MARKDOWN}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,7 +46,7 @@ class TableEntry(Entry):
 
 
 class ReadAhead:
-    """For a search of table after table. Each look costs as much as the whole schema."""
+    """Reads tables in growing batches for a search, as each session parses the whole schema."""
 
     def __init__(self, database: "Database", names: Sequence[str]) -> None:
         self._database, self._names = database, names
@@ -65,9 +57,9 @@ class ReadAhead:
         if self._names[at] not in self._ready and self._count:
             try:
                 self._ready = self._database.first_pages(self._names[at : at + self._count], call)
-                self._count = min(2 * len(self._ready), _MOST_AHEAD)
+                self._count = min(2 * len(self._ready), _MAX_AHEAD)
             except ReadroomError:
-                self._count = 0  # Each is now read alone, and one at fault says why.
+                self._count = 0  # Read each alone, so that only a faulty one fails.
         return self._ready.pop(self._names[at], None)
 
 
@@ -78,16 +70,16 @@ class Database(NamedTuple):
     allowed: Sequence[str]  # Globs of the tables whose rows are served.
 
     def names(self, call: Call) -> list[str]:
-        return self.engine.look(lambda session: sorted(session.names()), call)
+        return self.engine.read(lambda session: sorted(session.names()), call)
 
     def entries(self, names: Sequence[str], key: str, after: str) -> Iterator[Entry]:
         reader = ReadAhead(self, names)
         member = split_key(after)[1] if split_key(after)[0] == key else ""
         for at, name in enumerate(names):
-            if not member or name > _unspelled(member):
-                own, uri = member_key(key, segment(name)), self.prefix + segment(name)
-                shown = humanize.escape_controls(f"{self.name}/{name}")
-                yield TableEntry(own, uri, shown, MARKDOWN_FIELDS, reader=reader, position=at)
+            if not member or name > _table_name(member):
+                own, uri = member_key(key, uri_segment(name)), self.prefix + uri_segment(name)
+                label = humanize.escape_controls(f"{self.name}/{name}")
+                yield TableEntry(own, uri, label, MARKDOWN_FIELDS, reader=reader, position=at)
 
     def serves_rows(self, table: str) -> bool:
         return any(
@@ -95,11 +87,11 @@ class Database(NamedTuple):
             for glob in map(uris.nfc, self.allowed)
         )
 
-    def may_serve_rows(self, spelled: str) -> bool:
-        return self.serves_rows(_unspelled(spelled.partition(_AFTER)[0]))
+    def may_serve_rows(self, encoded: str) -> bool:
+        return self.serves_rows(_table_name(encoded.partition(_AFTER)[0]))
 
     def schema(self, call: Call) -> Body:
-        engine, tables = self.engine.look(
+        engine, tables = self.engine.read(
             lambda session: (session.engine, session.tables(sorted(session.names()))), call
         )
         views = sum(table.is_view for table in tables)
@@ -110,28 +102,28 @@ class Database(NamedTuple):
         ]
         for table in tables:
             holds = "Rows" if self.serves_rows(table.name) else "Definition only"
-            link = f"{holds}: {uris.readable(self.prefix + segment(table.name))}"
+            link = f"{holds}: {uris.readable(self.prefix + uri_segment(table.name))}"
             text += [f"## {render.title(table)}", link, *render.definition(table)]
         return self._body(text)
 
-    def table(self, spelled: str, call: Call) -> Body:
-        """`spelled` is what follows `prefix` in a URI."""
-        name, paged, token = spelled.partition(_AFTER)
+    def table(self, encoded: str, call: Call) -> Body:
+        """Return one page of a table. `encoded` is the part of its URI after `prefix`."""
+        name, paged, token = encoded.partition(_AFTER)
 
         def work(session: Session) -> Body:
             # A search reads page after page in one call.
             if (table := call.memory.get(self.prefix + name)) is None:
-                table = call.memory[self.prefix + name] = _find(session, name)
+                table = call.memory[self.prefix + name] = _find_table(session, name)
             return self._table(session, table, token if paged else None)
 
-        return self.engine.look(work, call)
+        return self.engine.read(work, call)
 
     def first_pages(self, names: Sequence[str], call: Call) -> dict[str, Body]:
-        """Of as many of these tables as one short look allows."""
+        """Return the first page of as many of these tables as one short session can read."""
 
         def work(session: Session) -> dict[str, Body]:
-            there, pages = set(session.names()), {}
-            tables = session.tables([name for name in names if name in there])
+            existing, pages = set(session.names()), {}
+            tables = session.tables([name for name in names if name in existing])
             until = time.monotonic() + _AHEAD_SECONDS
             for table in tables:
                 pages[table.name] = self._table(session, table, None)
@@ -139,23 +131,26 @@ class Database(NamedTuple):
                     break
             return pages
 
-        return self.engine.look(work, call)
+        return self.engine.read(work, call)
 
     def _table(self, session: Session, table: Table, token: str | None) -> Body:
-        text = [
-            f"# {render.title(table)}",
-            *(render.definition(table) if token is None else ()),
-        ]
+        text = [f"# {render.title(table)}", *(render.definition(table) if token is None else ())]
         if not self.serves_rows(table.name):
             text.append("Rows are not served. The user can allow them with --rows TABLE_GLOB.")
         elif not table.problem:
-            return self._page(
-                session, table, After() if token is None else After.parse(token), text
-            )
+            after = RowCursor() if token is None else RowCursor.parse(token)
+            return self._page(session, table, after, text)
         return self._body(text)
 
-    def _page(self, session: Session, table: Table, after: After, text: list[str]) -> Body:
-        lines, onward = keyset.page(session, table, after)
+    def _page(self, session: Session, table: Table, after: RowCursor, text: list[str]) -> Body:
+        lines: list[str] = []
+        size, last_key, next_cursor = 0, after.key, None
+        for key, values in keyset.rows(session, table, after, PAGE_ROWS + 1):
+            if len(lines) == PAGE_ROWS or size > PAGE_CHARACTERS:
+                next_cursor = RowCursor(after.position + len(lines), last_key)
+                break
+            lines.append(markdown.join_cells(map(render.cell, values)))
+            size, last_key = size + len(lines[-1]), key
         if not lines:
             return self._body([*text, "No more rows." if after.position else "No rows."])
         order = f"By {render.inline(', '.join(part.name for part in table.key))}."
@@ -164,11 +159,11 @@ class Database(NamedTuple):
         text += [
             f"## Rows {after.position + 1:,}-{after.position + len(lines):,}",
             order,
-            "\n".join([*render.head([column.name for column in table.columns]), *lines]),
+            "\n".join([*render.table_header([column.name for column in table.columns]), *lines]),
         ]
-        if onward is None:
+        if next_cursor is None:
             return self._body(text)
-        uri = f"{self.prefix}{segment(table.name)}{_AFTER}{onward.token()}"
+        uri = f"{self.prefix}{uri_segment(table.name)}{_AFTER}{next_cursor.token()}"
         return self._body([*text, f"Next page: {uris.readable(uri)}"], uri)
 
     def _body(self, paragraphs: Sequence[str], next_uri: str | None = None) -> Body:
@@ -176,14 +171,14 @@ class Database(NamedTuple):
         return MemoryBody(text, MARKDOWN, meta=meta, next_uri=next_uri)
 
 
-def _unspelled(spelled: str) -> str:
-    name = uris.unescape(spelled)
+def _table_name(encoded: str) -> str:
+    name = uris.unescape(encoded)
     return name.removeprefix("~") if _DOTS.fullmatch(name) else name
 
 
-def _find(session: Session, spelled: str) -> Table:
-    names, wanted = session.names(), _unspelled(spelled)
-    alike = (name for name in names if uris.nfc(name) in (uris.nfc(wanted), uris.nfc(spelled)))
+def _find_table(session: Session, encoded: str) -> Table:
+    names, wanted = session.names(), _table_name(encoded)
+    alike = (name for name in names if uris.nfc(name) in (uris.nfc(wanted), uris.nfc(encoded)))
     name = wanted if wanted in names else next(alike, None)
     if name is None or not (found := session.tables([name])):
         raise NotFound

@@ -1,4 +1,4 @@
-"""A database server, as `room://NAME/schema` and `room://NAME/tables/TABLE`."""
+"""Serve a database server as `room://NAME/schema` and `room://NAME/tables/TABLE`."""
 
 import functools
 import importlib.util

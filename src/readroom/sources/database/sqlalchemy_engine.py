@@ -14,17 +14,8 @@ from sqlalchemy.engine import ObjectKind
 from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, Unreadable
-from readroom.sources.database.model import (
-    CELL_CHARACTERS,
-    QUERY_SECONDS,
-    Column,
-    ForeignKey,
-    Index,
-    Key,
-    Session,
-    Table,
-)
-from readroom.sources.database.resources import Engine
+from readroom.sources.database import model
+from readroom.sources.database.model import CELL_CHARACTERS, QUERY_SECONDS, Column, Session, Table
 from readroom.sources.database.urls import Url
 
 _CONNECT_SECONDS = 3
@@ -70,18 +61,18 @@ _BROKEN = "it is broken, or access is denied."
 warnings.filterwarnings("ignore", "Did not recognize type", sqlalchemy.exc.SAWarning)
 
 
-class Server(Engine):
+class Server(model.Engine):
     kind = "database"
 
     def __init__(self, url: Url) -> None:
         self._url = url
         self._pool: sqlalchemy.Engine | None = None
         self._lock = threading.Lock()
-        self._resting = 0.0, ""
+        self._backoff = 0.0, ""
 
-    def look[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
+    def read[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
         call.check()
-        until, problem = self._resting
+        until, problem = self._backoff
         if time.monotonic() < until:
             raise Unreadable(problem)
         outcome: concurrent.futures.Future[Result] = concurrent.futures.Future()
@@ -92,7 +83,7 @@ class Server(Engine):
                     outcome.set_result(work(_Session(connection)))
             except Exception as error:  # A driver's own error may hold the password.
                 if not outcome.done():
-                    outcome.set_exception(self._explained(error, "the query failed", "Try again"))
+                    outcome.set_exception(self._redacted(error, "the query failed", "Try again"))
 
         # The server enforces the deadline, unless it has frozen or the network has gone.
         threading.Thread(target=run, name="readroom-database", daemon=True).start()
@@ -109,12 +100,12 @@ class Server(Engine):
             return pool.connect()
         except Exception as error:
             advice = "Check the server and the URL; it is retried"
-            failure = self._explained(error, "the database cannot be reached", advice)
+            failure = self._redacted(error, "the database cannot be reached", advice)
             if time.monotonic() - began > 1:  # Or every listing would wait for it.
-                self._resting = time.monotonic() + _REST_SECONDS, str(failure)
+                self._backoff = time.monotonic() + _REST_SECONDS, str(failure)
             raise failure from None
 
-    def _explained(self, error: Exception, what: str, advice: str) -> ReadroomError:
+    def _redacted(self, error: Exception, what: str, advice: str) -> ReadroomError:
         if isinstance(error, ReadroomError):
             return error
         reason = _reason(error)
@@ -145,12 +136,13 @@ def _pool(url: Url) -> sqlalchemy.Engine:
     )
 
 
-def _index(found: dict[str, Any]) -> Index:
+def _index(found: dict[str, Any]) -> model.Index:
     options = found.get("dialect_options", {})
     lengths = options.get("mysql_length") or options.get("mariadb_length") or {}
     names = found.get("expressions") or found["column_names"]
     parts = [f"{name}({lengths[name]})" if name in lengths else name for name in names]
-    return Index(found["name"], parts, bool(found["unique"]), options.get("postgresql_where", ""))
+    where = options.get("postgresql_where", "")
+    return model.Index(found["name"], parts, bool(found["unique"]), where)
 
 
 class _Session(Session):
@@ -160,7 +152,7 @@ class _Session(Session):
         self._connection, dialect = connection, connection.dialect
         self._quote = dialect.identifier_preparer.quote_identifier
         self._postgres = self.compares_rows = dialect.name == "postgresql"
-        self._known: dict[str, tuple[str, str, bool]] = {}
+        self._catalog: dict[str, tuple[str, str, bool]] = {}
         milliseconds = QUERY_SECONDS * 1000
         if self._postgres:
             # Only for this transaction, as a pooler may hand the connection on. The last two keep
@@ -185,18 +177,18 @@ class _Session(Session):
 
     def names(self) -> list[str]:
         found = self.select(_POSTGRES_TABLES if self._postgres else _MYSQL_TABLES, ())
-        self._known = {
+        self._catalog = {
             self._label(schema, name): (schema, name, bool(is_view))
             for schema, name, is_view in found
         }
-        return list(self._known)
+        return list(self._catalog)
 
     def tables(self, names: Sequence[str]) -> list[Table]:
         inspector = sqlalchemy.inspect(self._connection)
-        tables = [self._mysql_view(n) for n in names if self._known[n][2] and not self._postgres]
+        tables = [self._mysql_view(n) for n in names if self._catalog[n][2] and not self._postgres]
         names = sorted(set(names) - {view.name for view in tables})
-        for schema in {self._known[name][0] for name in names}:
-            labels = {self._known[n][1]: n for n in names if self._known[n][0] == schema}
+        for schema in {self._catalog[name][0] for name in names}:
+            labels = {self._catalog[n][1]: n for n in names if self._catalog[n][0] == schema}
             found = [
                 get(schema=schema, filter_names=list(labels), kind=ObjectKind.ANY)
                 for get in (
@@ -208,13 +200,13 @@ class _Session(Session):
                 )
             ]
             for name, label in labels.items():
-                table = self._bare(label)
+                table = self._bare_table(label)
                 if (schema, name) not in found[0]:
                     tables.append(table._replace(problem=_BROKEN))
                     continue
                 if table.is_view:
                     table = table._replace(sql=inspector.get_view_definition(name, schema))
-                tables.append(self._described(table, *(f.get((schema, name)) for f in found)))
+                tables.append(self._describe(table, *(f.get((schema, name)) for f in found)))
         return sorted(tables, key=lambda table: table.name)
 
     def cell(self, column: Column) -> str:
@@ -238,33 +230,33 @@ class _Session(Session):
         parts = [name] if is_default else [str(schema), name]
         return ".".join(f'"{part}"' if "." in part else part for part in parts)
 
-    def _bare(self, label: str) -> Table:
-        schema, name, is_view = self._known[label]
+    def _bare_table(self, label: str) -> Table:
+        schema, name, is_view = self._catalog[label]
         return Table(label, f"{self._quote(schema)}.{self._quote(name)}", is_view)
 
     def _mysql_view(self, label: str) -> Table:
-        """SQLAlchemy's way needs the SHOW VIEW privilege, and fails on a view that would write."""
-        place = self._known[label][:2]
+        """Describe a MySQL view without SQLAlchemy, which needs the SHOW VIEW privilege."""
+        address = self._catalog[label][:2]
         columns = self._columns(label)
         sql = "SELECT view_definition FROM information_schema.views"
-        found = self.select(f"{sql} WHERE table_schema = %s AND table_name = %s", place)
+        found = self.select(f"{sql} WHERE table_schema = %s AND table_name = %s", address)
         text, problem = "".join(row[0] or "" for row in found), "" if columns else _BROKEN
-        return self._bare(label)._replace(columns=columns, sql=text, problem=problem)
+        return self._bare_table(label)._replace(columns=columns, sql=text, problem=problem)
 
     def _columns(self, label: str) -> list[Column]:
         query = _POSTGRES_COLUMNS if self._postgres else _MYSQL_COLUMNS
-        return list(map(Column._make, self.select(query, self._known[label][:2])))
+        return list(map(Column._make, self.select(query, self._catalog[label][:2])))
 
-    def _described(self, table: Table, *reflected: Any) -> Table:
+    def _describe(self, table: Table, *reflected: Any) -> Table:
         primary, foreign, indexes, checks, comment = reflected
         if self.engine == "MariaDB":  # With those that are written beside a column.
-            found = self.select(_MARIADB_CHECKS, self._known[table.name][:2])
+            found = self.select(_MARIADB_CHECKS, self._catalog[table.name][:2])
             checks = [{"sqltext": clause} for (clause,) in found]
         table = table._replace(
             columns=self._columns(table.name),
             primary_key=primary["constrained_columns"] if primary else (),
             foreign_keys=[
-                ForeignKey(
+                model.ForeignKey(
                     link["constrained_columns"],
                     self._label(link["referred_schema"], link["referred_table"]),
                     link["referred_columns"],
@@ -290,9 +282,10 @@ class _Session(Session):
         types = {column.name: column.type for column in table.columns}
         return table._replace(key=[self._key(name, types[name]) for name in key])
 
-    def _key(self, name: str, kind: str) -> Key:
+    def _key(self, name: str, kind: str) -> model.Key:
         value = "t." + self._quote(name)
         if self._postgres:  # It reads any type back from its text.
-            return Key(name, value, f"{value}::text")
+            return model.Key(name, value, f"{value}::text")
         # The driver's own form of a TIME is not one that the server reads.
-        return Key(name, value, f"CAST({value} AS CHAR)" if kind.startswith("time") else value)
+        selected = f"CAST({value} AS CHAR)" if kind.startswith("time") else value
+        return model.Key(name, value, selected)

@@ -1,4 +1,4 @@
-"""A SQLite file, opened read-only for one look at a time, so that no lock outlasts a request."""
+"""Read a SQLite file, with a new connection for each session so that no lock outlasts it."""
 
 import contextlib
 import itertools
@@ -13,18 +13,8 @@ from typing import Any
 from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
-from readroom.sources.database import verify_open
-from readroom.sources.database.model import (
-    CELL_CHARACTERS,
-    QUERY_SECONDS,
-    Column,
-    ForeignKey,
-    Index,
-    Key,
-    Session,
-    Table,
-)
-from readroom.sources.database.resources import Engine
+from readroom.sources.database import model, verify_open
+from readroom.sources.database.model import CELL_CHARACTERS, QUERY_SECONDS, Column, Key, Table
 from readroom.sources.database.verify_open import Replaced, StatusOf
 
 _BUSY_SECONDS = 2
@@ -37,7 +27,7 @@ _OBJECTS = (
 )
 
 
-class SQLite(Engine):
+class SQLite(model.Engine):
     kind = "sqlite"
 
     def __init__(self, path: str, head: bytes, status_of: StatusOf) -> None:
@@ -45,7 +35,7 @@ class SQLite(Engine):
         self._has_log = head[_WAL_FLAG : _WAL_FLAG + 1] == b"\2"
 
     def stamp(self) -> tuple[Hashable, bool]:
-        """A token for the content, and whether any later write is sure to change it."""
+        """Return a version token for the content, and whether any later write must change it."""
         found = []
         for path in (self._path, self._path + "-wal"):
             with contextlib.suppress(OSError):
@@ -55,13 +45,13 @@ class SQLite(Engine):
         ages = (abs(time.time() - modified / 1e9) for *_, modified in found)
         return (self._path, *found), all(age > _CLOCK_TICK for age in ages)
 
-    def look[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
+    def read[Result](self, work: Callable[[model.Session], Result], call: Call) -> Result:
         for attempt in range(_ATTEMPTS):
             before, _ = self.stamp()
             # Any other way of opening an idle database would create its -wal and -shm files.
             unlocked = self._has_log and not os.path.exists(self._path + "-wal")
             try:
-                result = self._once(work, unlocked, call)
+                result = self._read_once(work, unlocked, call)
                 if not unlocked or self.stamp()[0] == before:
                     return result
             except Replaced:  # A writer may just have replaced its log.
@@ -74,12 +64,12 @@ class SQLite(Engine):
                 racing = code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
                 moved = unlocked and self.stamp()[0] != before
                 if attempt == _ATTEMPTS - 1 or not (moved or (racing and self._has_log)):
-                    raise _explained(code, error) from None
+                    raise _translate_error(code, error) from None
                 time.sleep(0.005)
         raise Changed("it kept changing while it was read. Read it again.")
 
-    def _once[Result](
-        self, work: Callable[[Session], Result], unlocked: bool, call: Call
+    def _read_once[Result](
+        self, work: Callable[[model.Session], Result], unlocked: bool, call: Call
     ) -> Result:
         # SQLite refuses a host in a URI, so a Windows share goes in the path.
         uri = re.sub("^file://(?!/)", "file:////", Path(self._path).as_uri()) + "?mode=ro"
@@ -95,10 +85,10 @@ class SQLite(Engine):
                 return work(session)
 
     def _connect(self, uri: str) -> sqlite3.Connection:
-        """SQLite opens by path, and the rules judged the file that was there before."""
+        """Connect, and raise `Replaced` if SQLite opened another file than the one checked."""
         name = os.path.basename(self._path)
-        with verify_open.alone(name, 2 * _BUSY_SECONDS), contextlib.ExitStack() as on_failure:
-            with verify_open.proving(name, self._status_of):
+        with verify_open.exclusive(name, 2 * _BUSY_SECONDS), contextlib.ExitStack() as on_failure:
+            with verify_open.verifying(name, self._status_of):
                 connection = sqlite3.connect(uri, _BUSY_SECONDS, uri=True)
                 on_failure.callback(connection.close)
                 connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
@@ -112,9 +102,8 @@ class SQLite(Engine):
     def _is_same_file(self, connection: sqlite3.Connection) -> bool:
         # Our path holds no link, and SQLite's shows any that it followed.
         followed = connection.execute("PRAGMA database_list").fetchone()[2]
-        if os.name != "nt" and followed.encode("utf-8", "surrogateescape") != os.fsencode(
-            self._path
-        ):
+        is_same_path = followed.encode("utf-8", "surrogateescape") == os.fsencode(self._path)
+        if os.name != "nt" and not is_same_path:
             return False
         try:
             return os.path.samestat(os.stat(self._path), self._status)
@@ -122,7 +111,7 @@ class SQLite(Engine):
             return False
 
 
-class _Session(Session):
+class _Session(model.Session):
     engine = "SQLite"
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -138,7 +127,7 @@ class _Session(Session):
             kind, sql = known[name]
             table = Table(name, _quote(name), kind == "view", sql=sql or "")
             try:
-                tables.append(self._described(table))
+                tables.append(self._describe(table))
             except (sqlite3.OperationalError, UnicodeError) as error:
                 if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
                     raise
@@ -159,21 +148,21 @@ class _Session(Session):
     def _all(self, sql: str) -> list[Any]:
         return self._connection.execute(sql).fetchall()
 
-    def _described(self, table: Table) -> Table:
+    def _describe(self, table: Table) -> Table:
         found = [c for c in self._all(f"PRAGMA table_xinfo({table.quoted})") if c[6] != 1]
         columns = [
             Column(name, kind, not required, default or "")
             for _, name, kind, required, default, *_ in found
         ]
         primary = [name for _, name in sorted((c[5], c[1]) for c in found if c[5])]
-        indexes: list[Index] = []
+        indexes: list[model.Index] = []
         key = [] if table.is_view else self._rowid(table, columns)
         for _, name, unique, origin, is_partial in self._all(f"PRAGMA index_list({table.quoted})"):
             parts = [p for p in self._all(f"PRAGMA index_xinfo({_quote(name)})") if p[5]]
             if origin != "pk":
-                shown = [p[2] or "an expression" for p in parts]
+                column_names = [p[2] or "an expression" for p in parts]
                 where = self._where(name) if is_partial else ""
-                indexes.append(Index(name, shown, bool(unique), where))
+                indexes.append(model.Index(name, column_names, bool(unique), where))
             elif not key and not any(c.nullable for c in columns if c.name in primary):
                 # The key may be unique under another collation than its columns' own.
                 collates = re.search("COLLATE", table.sql, re.IGNORECASE)
@@ -182,13 +171,10 @@ class _Session(Session):
                     ordered = f"{value} COLLATE {_quote(collation)}" if collates else value
                     key.append(Key(column, ordered, value))
         links = self._all(f"PRAGMA foreign_key_list({table.quoted})")
-        groups = (list(group) for _, group in itertools.groupby(links, lambda link: link[0]))
-        foreign = [
-            ForeignKey(
-                [p[3] for p in group], group[0][2], [p[4] for p in group if p[4]], group[0][6]
-            )
-            for group in groups
-        ]
+        foreign = []
+        for _, group in itertools.groupby(links, lambda link: link[0]):
+            _, _, to, names, referred, _, on_delete, _ = zip(*group, strict=True)
+            foreign.append(model.ForeignKey(names, to[0], [*filter(None, referred)], on_delete[0]))
         return table._replace(
             columns=columns, primary_key=primary, foreign_keys=foreign, indexes=indexes, key=key
         )
@@ -198,7 +184,7 @@ class _Session(Session):
         return re.split(r"\)\s*WHERE\b", found.fetchone()[0], maxsplit=1, flags=re.I)[-1].strip()
 
     def _rowid(self, table: Table, columns: Sequence[Column]) -> list[Key]:
-        """It is a better key than a declared one, which SQLite lets hold NULL."""
+        """Return the rowid as a paging key, or [] if unavailable. A declared key may hold NULL."""
         free = {"rowid", "_rowid_", "oid"} - {column.name.lower() for column in columns}
         if not free:
             return []
@@ -214,7 +200,7 @@ def _quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _explained(code: int, error: Exception) -> Unreadable:
+def _translate_error(code: int, error: Exception) -> Unreadable:
     if code == sqlite3.SQLITE_INTERRUPT:
         return Unreadable("the query passed its deadline. Read the tables behind it instead.")
     if code == sqlite3.SQLITE_BUSY:

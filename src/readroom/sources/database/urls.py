@@ -1,4 +1,4 @@
-"""Tell a database's URL from a path, and keep its password out of sight. No message repeats one."""
+"""Recognise and parse database URLs. No error message repeats a password."""
 
 import os
 import re
@@ -26,28 +26,28 @@ class Url(NamedTuple):
 
     @property
     def database(self) -> str:
-        """For SQLite, its path."""
+        """Return the database's name, or for SQLite its path."""
         rest = self.rest if self.driver == "sqlite" else self.rest.rpartition("@")[2]
         return unquote(rest.partition("?")[0].partition("/")[2])
 
     @property
     def passwords(self) -> list[str]:
-        """As written and as meant, the longest first."""
+        """Return the URL's passwords, both encoded and decoded, longest first."""
         written = [self.rest.rpartition("@")[0].partition(":")[2]]
         written += re.findall(r"[?&;]\w*(?:pass|pwd)\w*=([^&]*)", self.rest, re.IGNORECASE)
         forms = {form(one) for one in written if one for form in (str, unquote, unquote_plus)}
         return sorted(forms, key=len, reverse=True)
 
 
-def is_url(place: str) -> bool:
-    return place.startswith("env:") or bool(_SCHEME.match(place))
+def is_url(location: str) -> bool:
+    return location.startswith("env:") or bool(_SCHEME.match(location))
 
 
-def parse(place: str) -> Url:
-    """A URL, or `env:VAR`."""
-    text, what = place, "A URL among the sources"
-    if place.startswith("env:"):
-        variable = place.removeprefix("env:")
+def parse(location: str) -> Url:
+    """Parse a database URL, or the one in the variable named by `env:VAR`."""
+    text, what = location, "A URL among the sources"
+    if location.startswith("env:"):
+        variable = location.removeprefix("env:")
         if not re.fullmatch(r"\w+", variable):
             raise SetupError("env: takes the name of a variable, as in env:DATABASE_URL.")
         text, what = os.environ.get(variable, "").strip(), f"The value of {variable}"
@@ -60,8 +60,8 @@ def parse(place: str) -> Url:
     if scheme not in _DRIVERS:
         raise SetupError(f"{what} is not that of a database which readroom serves. {_KINDS}")
     # Read wrongly, part of a password would be taken for a host, and be sent out and shown.
-    user, _, location = rest.rpartition("@")
-    host = location.partition("?")[0].partition("/")[0]
+    user, _, address = rest.rpartition("@")
+    host = address.partition("?")[0].partition("/")[0]
     if set(user) & set("@?") or not re.fullmatch(r"(\[[^\]]+\]|[^:]*)(:[0-9]{1,5})?", host):
         raise SetupError(
             f"{what} is not of the form {scheme}://USER:PASSWORD@HOST:PORT/DATABASE. "

@@ -1,7 +1,7 @@
-"""Prove which files SQLite has opened.
+"""Verify that SQLite opened the files that the hiding rules allowed.
 
 It opens a database and its log by path, so a folder that is a link for just that moment would lead
-it to files that no rule has judged. Linux names each open descriptor, which gives them away.
+it to files that no rule has checked. On Linux, /proc shows which files it really opened.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 
 from readroom.core.errors import Changed, Unreadable
 
-type StatusOf = Callable[[str], os.stat_result]  # Of the judged file's name plus this ending.
+type StatusOf = Callable[[str], os.stat_result]  # Stats the checked name plus this ending.
 
 _ENDINGS = ("", "-wal", "-shm")
 _DESCRIPTORS = "/proc/self/fd"
@@ -32,8 +32,8 @@ def locked() -> Unreadable:
 
 
 @contextlib.contextmanager
-def alone(name: str, seconds: float) -> Iterator[None]:
-    """One opening of a name at a time, so that each new descriptor can be told from the rest."""
+def exclusive(name: str, seconds: float) -> Iterator[None]:
+    """Hold the lock for opening files of this name, so that new descriptors are known as ours."""
     with _locks_lock:
         lock = _locks.setdefault(name, threading.Lock())
     if not lock.acquire(timeout=seconds):
@@ -45,22 +45,22 @@ def alone(name: str, seconds: float) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def proving(name: str, status_of: StatusOf) -> Iterator[None]:
-    """Raises `Replaced` if the block opens a file of this name that is not the judged one."""
-    before = _held(name)
+def verifying(name: str, status_of: StatusOf) -> Iterator[None]:
+    """Raise `Replaced` if the block opens a file of this name other than the one checked."""
+    before = _open_files(name)
     try:
         yield
     finally:  # Even an error may quote the wrong file.
-        for _, ending, device, inode in _held(name) - before:
+        for _, ending, device, inode in _open_files(name) - before:
             try:
-                judged = status_of(ending)
+                checked = status_of(ending)
             except OSError:
                 raise Replaced from None
-            if (judged.st_dev, judged.st_ino) != (device, inode):
+            if (checked.st_dev, checked.st_ino) != (device, inode):
                 raise Replaced
 
 
-def _held(name: str) -> set[tuple[int, str, int, int]]:
+def _open_files(name: str) -> set[tuple[int, str, int, int]]:
     if sys.platform != "linux" or not os.path.isdir(_DESCRIPTORS):
         return set()
     endings, found = {name + ending: ending for ending in _ENDINGS}, set()

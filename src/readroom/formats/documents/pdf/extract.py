@@ -1,4 +1,4 @@
-"""PDF, through PDFium."""
+"""Extract text and page images from a PDF with PDFium."""
 
 import ctypes
 import io
@@ -21,8 +21,8 @@ from readroom.formats.documents.pdf import layout
 from readroom.formats.documents.pdf.strikethrough import Strokes
 
 _NUMBER = r"\d+[-\u2212]?\d+"
-_FEWEST_RULES = 3
-_SHARPEST_SCALE = 2.0  # 144 dots per inch
+_MIN_RULES = 3
+_MAX_SCALE = 2.0  # 144 dots per inch
 
 
 def write(data: bytes, out: Writer) -> None:
@@ -52,7 +52,7 @@ def write(data: bytes, out: Writer) -> None:
             )
 
 
-def picture(data: bytes, number: int) -> bytes:
+def render_page(data: bytes, number: int) -> bytes:
     with closing(_open(data)) as document:
         if not 1 <= number <= len(document):
             raise Unreadable(
@@ -62,7 +62,7 @@ def picture(data: bytes, number: int) -> bytes:
         document.init_forms()
         page = document[number - 1]
         # The renderer rounds sizes up.
-        scale = min(_SHARPEST_SCALE, (limits.PICTURE_SIDE - 0.5) / max(page.get_size()))
+        scale = min(_MAX_SCALE, (limits.PICTURE_SIDE - 0.5) / max(page.get_size()))
         file = io.BytesIO()
         page.render(scale=scale).to_pil().save(file, "PNG")
         return file.getvalue()
@@ -78,30 +78,30 @@ def _open(data: bytes) -> pdfium.PdfDocument:
 
 
 def _outline(document: pdfium.PdfDocument) -> dict[int, dict[str, int]]:
-    """For each page, the heading level of each bookmarked title."""
+    """Return the heading level of each bookmarked title, by page index."""
     titles: dict[int, dict[str, int]] = defaultdict(dict)
     for bookmark in document.get_toc():
         try:
-            title, place = bookmark.get_title(), bookmark.get_dest()
+            title, destination = bookmark.get_title(), bookmark.get_dest()
         except UnicodeError:
             continue
-        if place and (index := place.get_index()) is not None:
+        if destination and (index := destination.get_index()) is not None:
             titles[index].setdefault(layout.title_key(title), bookmark.level + 1)
     return titles
 
 
 def _page_lines(document: pdfium.PdfDocument, index: int) -> tuple[list[layout.Line] | None, bool]:
-    """And whether it has the rules of a table."""
+    """Return a page's lines (None if it is damaged), and whether it has table borders."""
     try:
         with closing(document[index]) as page, closing(_upright_text(page)) as layer:
             strokes = Strokes(page.raw)
-            return _lines(layer.raw, strokes), len(strokes) >= _FEWEST_RULES
+            return _lines(layer.raw, strokes), len(strokes) >= _MIN_RULES
     except pdfium.PdfiumError:
         return None, False
 
 
 def _upright_text(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
-    """A landscape page is often drawn sideways, and turned back only for display."""
+    """Return a page's text layer, first rotating the page if its text is drawn sideways."""
     page.set_rotation(0)
     layer = page.get_textpage()
     count = layer.count_chars()
@@ -109,21 +109,23 @@ def _upright_text(page: pdfium.PdfPage) -> pdfium.PdfTextPage:
     if quarters := statistics.mode([*(round(angle * 2 / math.pi) % 4 for angle in angles), 0]):
         layer.close()
         width, height = page.get_size()
-        turn = pdfium.PdfMatrix().translate(-width / 2, -height / 2).rotate(90 * quarters, ccw=True)
-        for drawn in page.get_objects(max_depth=1):
-            drawn.transform(turn.translate(width / 2, height / 2))
+        rotation = (
+            pdfium.PdfMatrix().translate(-width / 2, -height / 2).rotate(90 * quarters, ccw=True)
+        )
+        for page_object in page.get_objects(max_depth=1):
+            page_object.transform(rotation.translate(width / 2, height / 2))
         layer = page.get_textpage()
     return layer
 
 
-def _drawn(layer: object, private: re.Match[str]) -> str:
+def _symbol_to_unicode(layer: object, private: re.Match[str]) -> str:
     name = ctypes.create_string_buffer(100)
     raw.FPDFText_GetFontInfo(layer, private.start(), name, len(name), None)
-    return symbol_fonts.drawn(private[0], name.value.decode("latin-1"))
+    return symbol_fonts.to_unicode(private[0], name.value.decode("latin-1"))
 
 
 def _lines(layer: object, strokes: Strokes) -> list[layout.Line]:
-    """Lines are measured at a few points, as a call for each character would be slow."""
+    """Return a page's lines with their geometry. For speed, few characters are measured."""
     count = raw.FPDFText_CountChars(layer)
     buffer = (ctypes.c_ushort * (2 * count + 2))()
     written = raw.FPDFText_GetText(layer, 0, count, buffer)
@@ -131,7 +133,7 @@ def _lines(layer: object, strokes: Strokes) -> list[layout.Line]:
     if len(text) != count:  # Positions in the text must be those of the characters.
         codes = (raw.FPDFText_GetUnicode(layer, index) for index in range(count))
         text = "".join(chr(code) if 0 < code < 0x110000 else " " for code in codes)
-    text = re.sub("[\uf020-\uf0ff]", lambda found: _drawn(layer, found), text)
+    text = re.sub("[\uf020-\uf0ff]", lambda found: _symbol_to_unicode(layer, found), text)
     first, last, matrix = raw.FS_RECTF(), raw.FS_RECTF(), raw.FS_MATRIX()
     left, top, right, bottom = (ctypes.c_double() for _ in range(4))
 
@@ -141,7 +143,7 @@ def _lines(layer: object, strokes: Strokes) -> list[layout.Line]:
         return round(abs(points) * math.hypot(matrix.c, matrix.d), 1)
 
     def has_gap(start: int, length: int, points: float) -> bool:
-        """A quick test on the boxes of the line's runs of text."""
+        """Return whether two runs of text in a line are more than `points` apart."""
         count = raw.FPDFText_CountRects(layer, start, length)
         end = math.inf
         for index in range(count if count > 1 else 0):
@@ -152,7 +154,7 @@ def _lines(layer: object, strokes: Strokes) -> list[layout.Line]:
         return False
 
     def with_exponent(number: str, start: int) -> str:
-        """Digits that turn smaller and higher. 10 to the 6th would read as 106."""
+        """Insert ^ before digits that are smaller and raised, so 10^6 does not read as 106."""
         end = start + len(number) - 1
         if (small := size(end)) > 0.85 * size(start):
             return number
@@ -163,36 +165,36 @@ def _lines(layer: object, strokes: Strokes) -> list[layout.Line]:
         is_raised = at and bottom.value - floor > small / 4
         return f"{number[:at]}^{number[at:]}" if is_raised else number
 
-    def as_meant(shown: str, start: int, points: float, has_gaps: bool) -> str:
-        def spelt(found: re.Match[str]) -> str:
+    def with_gaps_and_exponents(printed: str, start: int, points: float, has_gaps: bool) -> str:
+        def rewrite(found: re.Match[str]) -> str:
             if found[0][0] != " ":
                 return with_exponent(found[0], start + found.start())
             raw.FPDFText_GetLooseCharBox(layer, start + found.start() - 1, first)
             raw.FPDFText_GetLooseCharBox(layer, start + found.end(), last)
             return layout.GAP if last.left - first.right > points * 0.95 else " "
 
-        return re.sub(f" +|{_NUMBER}" if has_gaps else _NUMBER, spelt, shown)
+        return re.sub(f" +|{_NUMBER}" if has_gaps else _NUMBER, rewrite, printed)
 
     lines, offset = [], 0
     for piece in text.split("\n"):
-        if shown := piece.strip():
+        if printed := piece.strip():
             start = offset + len(piece) - len(piece.lstrip())
-            end = start + len(shown) - 1
+            end = start + len(printed) - 1
             raw.FPDFText_GetLooseCharBox(layer, start, first)
             raw.FPDFText_GetLooseCharBox(layer, end, last)
             points = sorted(map(size, (start, (start + end) // 2, end)))[1]
             heights = (first.top + first.bottom) / 2, (last.top + last.bottom) / 2
-            line = layout.Line(shown, first.left, last.right, *heights, points)
-            has_gaps = " " in shown and (line.is_spread or has_gap(start, len(shown), points))
+            line = layout.Line(printed, first.left, last.right, *heights, points)
+            has_gaps = " " in printed and (line.is_spread or has_gap(start, len(printed), points))
             crossed = strokes.crossed(layer, line, start)
-            turns = (at for at in range(1, len(crossed)) if crossed[at] != crossed[at - 1])
-            meant = "".join(
-                text_style.marked(
-                    as_meant(shown[at:until], start + at, points, has_gaps),
-                    text_style.Look(struck=any(crossed[at:until])),
+            boundaries = (at for at in range(1, len(crossed)) if crossed[at] != crossed[at - 1])
+            marked = "".join(
+                text_style.mark_up(
+                    with_gaps_and_exponents(printed[at:until], start + at, points, has_gaps),
+                    text_style.TextStyle(struck=any(crossed[at:until])),
                 )
-                for at, until in itertools.pairwise([0, *turns, len(shown)])
+                for at, until in itertools.pairwise([0, *boundaries, len(printed)])
             )
-            lines.append(line._replace(text=layout.mend(meant)))
+            lines.append(line._replace(text=layout.normalize(marked)))
         offset += len(piece) + 1
     return lines

@@ -46,7 +46,7 @@ class Line(NamedTuple):
 
     @property
     def ems(self) -> float:
-        """The width of the text alone: a half for ASCII, and one for kanji."""
+        """Estimate the text's width in ems: a half per ASCII character, and one per kanji."""
         return (len(self.text.encode(errors="replace")) + len(self.text)) / 4
 
     @property
@@ -54,17 +54,17 @@ class Line(NamedTuple):
         return self.right - self.left > self.ems * self.size * 1.3
 
 
-def mend(text: str) -> str:
+def normalize(text: str) -> str:
     return _LEADER.sub("…", _LOOK_ALIKE.sub(lambda found: _LOOK_ALIKES[found[0]], text))
 
 
 def title_key(text: str) -> str:
-    """What a bookmark and its printed heading have in common."""
-    return "".join(_NUMBERING.sub("", mend(text).casefold()).split())
+    """Normalise a heading, without numbering or spaces, so that it equals its bookmark."""
+    return "".join(_NUMBERING.sub("", normalize(text).casefold()).split())
 
 
 def heading_sizes(lines: list[Line]) -> dict[float, int]:
-    """The heading level of each font size that is clearly larger than the body's."""
+    """Return a heading level for each font size clearly larger than the body text's."""
     weights: Counter[float] = Counter()
     for line in lines:
         weights[line.size] += len(line.text)
@@ -100,7 +100,7 @@ def blocks(lines: list[Line], titles: dict[str, int], sizes: dict[float, int]) -
 
 
 def has_empty_cells(blocks: list[str]) -> bool:
-    """Whether some row has fewer cells than the row of three or more above it."""
+    """Return whether a table row has fewer cells than the row of three or more above it."""
     counts = (line.strip().count(GAP) for block in blocks for line in block.split("\n"))
     return any(0 < below < above for above, below in itertools.pairwise(counts))
 
@@ -118,7 +118,7 @@ def _rows(lines: list[Line]) -> list[Line]:
         is_beside = line.left >= before.right - 1
         if is_beside and abs(line.first_y - before.last_y) < 0.7 * max(line.size, before.size):
             is_near = line.left - before.right < line.size / 4
-            rows[-2:] = [_joined(before, line, "" if is_near else GAP)]
+            rows[-2:] = [_join_lines(before, line, "" if is_near else GAP)]
             continue
         if (
             line.left <= before.left
@@ -134,13 +134,13 @@ def _rows(lines: list[Line]) -> list[Line]:
                 start -= 1
             row = rows[start]
             for rest in rows[start + 1 : -1]:
-                row = _joined(row, rest, _space(row.text, rest.text))
-            rows[start:] = [_joined(row, line, GAP)]
+                row = _join_lines(row, rest, _separator(row.text, rest.text))
+            rows[start:] = [_join_lines(row, line, GAP)]
     return _with_wrapped_cells(rows)
 
 
 def _with_wrapped_cells(lines: list[Line]) -> list[Line]:
-    """A row that climbs began with the last line of a wrapped cell, whose start is above it."""
+    """Join each table row to the earlier lines of its first cell, if that cell wraps."""
     rows: list[Line] = []
     for line in lines:
         if GAP in line.text and line.last_y - line.first_y > 0.4 * line.size:
@@ -151,7 +151,7 @@ def _with_wrapped_cells(lines: list[Line]) -> list[Line]:
                 and line.left - line.size < rows[-1].right < line.right
             ):
                 above = rows.pop()
-                line = _joined(above, line, _space(above.text, line.text))
+                line = _join_lines(above, line, _separator(above.text, line.text))
         rows.append(line)
     return rows
 
@@ -163,7 +163,7 @@ def _paragraphs(lines: list[Line]) -> Iterator[Line]:
     for index in range(1, len(lines)):
         line = lines[index]
         if _wraps(lines[index - 1], line, lines[max(index - 4, 0) : index + 3]):
-            paragraph = _joined(paragraph, line, _space(paragraph.text, line.text))
+            paragraph = _join_lines(paragraph, line, _separator(paragraph.text, line.text))
         else:
             yield paragraph
             paragraph = line
@@ -171,7 +171,7 @@ def _paragraphs(lines: list[Line]) -> Iterator[Line]:
 
 
 def _wraps(line: Line, following: Line, neighbours: list[Line]) -> bool:
-    """Whether `line` ended only because it reached the margin."""
+    """Return whether `line` ended only because it reached the margin."""
     size, width = line.size, line.right - line.left
     if abs(following.size - size) > size * 0.12 or _STARTS_ITEM.match(following.text):
         return False
@@ -192,15 +192,15 @@ def _wraps(line: Line, following: Line, neighbours: list[Line]) -> bool:
 
 
 def _is_row(line: Line) -> bool:
-    """The gap after a list item's marker does not count."""
+    """Return whether a line has gaps between cells, ignoring the one after a list marker."""
     marker = _STARTS_ITEM.match(line.text)
     return GAP in line.text[marker.end() if marker else 0 :].lstrip()
 
 
-def _space(before: str, after: str) -> str:
+def _separator(before: str, after: str) -> str:
     return "" if _IS_WIDE(before[-1]) or _IS_WIDE(after[0]) else " "
 
 
-def _joined(first: Line, second: Line, between: str) -> Line:
+def _join_lines(first: Line, second: Line, between: str) -> Line:
     text = first.text + between + second.text
     return first._replace(text=text, right=second.right, last_y=second.last_y)

@@ -7,11 +7,11 @@ import pypdfium2.raw as raw
 
 from readroom.formats.documents.pdf.layout import Line
 
-_THICKEST = 3  # Points.
+_MAX_THICKNESS = 3  # Points.
 
 
 class Strokes:
-    """The thin, level lines on a page."""
+    """The thin horizontal lines drawn on a PDF page."""
 
     def __init__(self, page: object) -> None:
         self._found: list[tuple[float, float, float]] = []  # Height, left end, right end.
@@ -20,7 +20,7 @@ class Strokes:
             drawn = raw.FPDFPage_GetObject(page, index)
             if raw.FPDFPageObj_GetType(drawn) == raw.FPDF_PAGEOBJ_PATH:
                 raw.FPDFPageObj_GetBounds(drawn, left, bottom, right, top)
-                if top.value - bottom.value < _THICKEST < right.value - left.value:
+                if top.value - bottom.value < _MAX_THICKNESS < right.value - left.value:
                     self._found.append(((top.value + bottom.value) / 2, left.value, right.value))
         self._found.sort()
 
@@ -28,7 +28,7 @@ class Strokes:
         return len(self._found)
 
     def crossed(self, layer: object, line: Line, start: int) -> list[bool]:
-        """For each character of a line that begins at `start`. Empty if no stroke is near."""
+        """Return whether each character of a line is struck out, or [] if no stroke is near."""
         low = bisect.bisect(self._found, (line.first_y - line.size / 2,))
         high = bisect.bisect(self._found, (line.first_y + line.size / 2,))
         # A table's rule or a chart's grid runs on past the text.

@@ -14,8 +14,8 @@ from readroom.formats.documents import errors, markdown
 
 type Row = dict[int, str]
 type Spans = list[tuple[int, int]]
-_MOST_SLOTS_PER_CELL = 20
-MOST_COLUMNS = 16384
+_MAX_SLOTS_PER_CELL = 20
+MAX_COLUMNS = 16384
 
 
 @dataclass
@@ -47,12 +47,12 @@ def write(sheet: Sheet, out: markdown.Writer) -> None:
     for group in _groups(sheet, numbers):
         rows, spans = [sheet.rows[n] for n in group], [merged.get(n, []) for n in group]
         columns = sorted(set().union(*rows))
-        if _lies_under(columns, above):
+        if _continues_table(columns, above):
             beyond = columns[bisect_right(columns, above[-1]) :]
             lined_up = above[: bisect_right(above, columns[-1])] + beyond
-            out.add(_laid_out(rows, spans, lined_up, head))
+            out.add(_render_rows(rows, spans, lined_up, head))
         else:
-            out.add(_laid_out(rows, spans, columns, rows[0]))
+            out.add(_render_rows(rows, spans, columns, rows[0]))
             if len(columns) > 1:
                 head, above = rows[0], columns
     out.extend(sheet.notes)
@@ -60,14 +60,14 @@ def write(sheet: Sheet, out: markdown.Writer) -> None:
         out.add("[This sheet has no text.]")
 
 
-def _lies_under(columns: list[int], above: list[int]) -> bool:
+def _continues_table(columns: list[int], above: list[int]) -> bool:
     within = columns[: bisect_right(columns, above[-1])] if above else []
     is_enough = len(within) >= min(len(columns), 2)
     return is_enough and all(above[bisect_left(above, column)] == column for column in within)
 
 
-def _laid_out(rows: list[Row], spans: list[Spans], columns: list[int], head: Row) -> str:
-    if len(rows) * len(columns) > _MOST_SLOTS_PER_CELL * sum(map(len, rows)):
+def _render_rows(rows: list[Row], spans: list[Spans], columns: list[int], head: Row) -> str:
+    if len(rows) * len(columns) > _MAX_SLOTS_PER_CELL * sum(map(len, rows)):
         return "\n".join(_labelled(row, {} if row is head else head) for row in rows)
     cells = [[row.get(column, "") for column in columns] for row in rows]
     for line, merged in zip(cells, spans, strict=True):
@@ -80,7 +80,7 @@ def _laid_out(rows: list[Row], spans: list[Spans], columns: list[int], head: Row
 
 
 def _labelled(row: Row, head: Row) -> str:
-    """Where a table would be nearly all empty cells, each filled one names its column."""
+    """Format a row of a sparse table as "header: value" pairs, leaving out empty cells."""
     labels = (
         (head.get(column, "")[: markdown.LONGEST_LABEL], row[column]) for column in sorted(row)
     )
@@ -88,7 +88,7 @@ def _labelled(row: Row, head: Row) -> str:
 
 
 def _spread_merges(sheet: Sheet, numbers: list[int]) -> dict[int, Spans]:
-    """Repeat labels downwards. Gives the columns that are merged across, in each row."""
+    """Copy merged cells' labels down, and return each row's merged column ranges."""
     spans: dict[int, Spans] = {}
     repeated = 0
     for top, bottom, left, right in sheet.merges:
@@ -104,8 +104,8 @@ def _spread_merges(sheet: Sheet, numbers: list[int]) -> dict[int, Spans]:
 
 
 def _mark_hidden(sheet: Sheet, numbers: list[int]) -> None:
-    """In the first cell of each such row and column."""
-    columns = {column for some in sheet.hidden_columns for column in some[:MOST_COLUMNS]}
+    """Append a note to the first cell of each hidden row and column."""
+    columns = {column for some in sheet.hidden_columns for column in some[:MAX_COLUMNS]}
     for number in numbers if columns or sheet.hidden_rows else ():
         row = sheet.rows[number]
         for column in columns.intersection(row):
@@ -116,7 +116,7 @@ def _mark_hidden(sheet: Sheet, numbers: list[int]) -> None:
 
 
 def _groups(sheet: Sheet, numbers: list[int]) -> Iterator[list[int]]:
-    """Runs of rows that make one table. Any other row comes alone."""
+    """Yield the row numbers of each table in a sheet. A row outside any table comes alone."""
     group: list[int] = []
     columns: set[int] = set()
     previous = 0

@@ -1,13 +1,14 @@
-"""Show a spreadsheet's number as its format means it.
+"""Format spreadsheet numbers by their format codes, keeping units, scale and leading zeros.
 
 Dates and times are ISO 8601. Digits are never rounded away or grouped, so a search finds them.
 """
 
+import operator
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import datetime, timedelta
-
-from readroom.formats.documents.sheets import masks
+from typing import NamedTuple
 
 type Formatter = Callable[[float], str]
 
@@ -30,6 +31,20 @@ _ERAS = (
     (datetime(1868, 1, 1), "明治"),
 )
 ERA_NAMES = tuple(name for _, name in _ERAS)
+_TOKEN = re.compile(
+    r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[(?P<test>[<>=]+)(?P<bound>-?\d+(?:\.\d+)?)\]'
+    r"|\[[^\]]*\]|[_*].|(?P<digits>general|g/標準|e[+-]0+|[0#?.,/@])|(?P<plain>.)",
+    re.IGNORECASE | re.DOTALL,
+)
+_SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
+_TESTS: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "<>": operator.ne,
+}
 
 
 def percentage(number: float) -> str:
@@ -37,16 +52,17 @@ def percentage(number: float) -> str:
 
 
 def formatter(code: str, from_1904: bool) -> Formatter:
+    """Return a function that formats numbers by a spreadsheet format code, such as 0.00%."""
     bare = _LITERAL.sub("", code.lower()).partition(";")[0]
     if re.search(r"\[[hms]", bare):
         return _duration
     has_day = bool(re.search("[ydge]|aaa", bare) or ("m" in bare and not re.search("[hs]", bare)))
     if has_day or re.search("[hs]", bare):
         ticks = 1000 if "s.0" in bare else 1
-        return lambda number: _moment(number, from_1904, has_day, "g" in bare, ticks)
+        return lambda number: _date_time(number, from_1904, has_day, "g" in bare, ticks)
     if "%" in bare:
         return percentage
-    return masks.formatter(code)
+    return _mask_formatter(code)
 
 
 def _duration(days: float) -> str:
@@ -54,10 +70,10 @@ def _duration(days: float) -> str:
     return f"{'-' if days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
-def _moment(days: float, from_1904: bool, has_day: bool, has_era: bool, ticks: int) -> str:
-    """It is rounded to so many `ticks` a second."""
+def _date_time(days: float, from_1904: bool, has_day: bool, has_era: bool, ticks: int) -> str:
+    """Format a serial date as ISO 8601, rounded to 1/`ticks` of a second."""
     if not 0 <= days < 2_950_000:
-        return masks.plain(days)
+        return plain(days)
     # Excel counts a 29 February 1900 that never was.
     epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 31 if days < 60 else 30)
     moment = epoch + timedelta(seconds=round(days * 86400 * ticks) / ticks)
@@ -70,3 +86,71 @@ def _moment(days: float, from_1904: bool, has_day: bool, has_era: bool, ticks: i
         year = moment.year - start.year + 1
         text += f" ({era}{year}年{moment.month}月{moment.day}日)"
     return text
+
+
+def plain(number: float) -> str:
+    return f"{number:.0f}" if 1e15 <= abs(number) < 1e21 else f"{number:.15g}"
+
+
+def without_currency(text: str) -> str:
+    return "".join(char for char in text if unicodedata.category(char) != "Sc")
+
+
+class Mask(NamedTuple):
+    """One section of a number format code: digit placeholders and the text around them."""
+
+    before: str
+    digits: str  # From the first placeholder to the last, with any text between them.
+    after: str
+    test: tuple[str, float] | None
+
+    def apply(self, number: float) -> str:
+        if not self.digits:
+            words = self.before.strip()
+            return f"{words} ({plain(number)})" if any(map(str.isalnum, words)) else plain(number)
+        mask = self.digits.rstrip(",")
+        text = plain(number / 1000 ** min(len(self.digits) - len(mask), 5))
+        placeholders = mask.count("0")
+        if text.isdigit() and placeholders > 1 and re.fullmatch(r"[^.,/#?@{}Ee]+", mask):
+            text = text.zfill(placeholders)
+            first = len(text) - placeholders + 1
+            text = mask.replace("0", "{}").format(text[:first], *text[first:])
+        elif "e" not in text and (decimals := re.search(r"\.(0+)[#?]*$", mask)):
+            whole, _, fraction = text.partition(".")
+            text = f"{whole}.{fraction.ljust(len(decimals[1]), '0')}"
+        return f"{self.before}{text}{self.after}".strip()
+
+
+def _mask_formatter(code: str) -> Formatter:
+    masks: list[Mask] = []
+    at = 0
+    while at <= len(code) and len(masks) < 3 and (section := _SECTION.match(code, at)):
+        masks.append(_mask(section[0]))
+        at = section.end() + 1
+    first = masks[0]
+    if len(masks) == 1 and not (
+        first.before or first.after or re.search("00|\\.0|,$", first.digits)
+    ):
+        return plain
+
+    def apply(number: float) -> str:
+        if first.test:
+            fits = (m for m in masks if not m.test or _TESTS[m.test[0]](number, m.test[1]))
+            chosen = next(fits, None)
+            return chosen.apply(number) if chosen else plain(number)
+        # The sections for zero and below mostly restyle the sign, so only words count there.
+        others = masks[1 + (number == 0) :][:1] if number <= 0 else []
+        return (others[0] if others and not others[0].digits else first).apply(number)
+
+    return apply
+
+
+def _mask(section: str) -> Mask:
+    tokens = list(_TOKEN.finditer(section))
+    texts = [t["quoted"] or t["escaped"] or t["digits"] or t["plain"] or "" for t in tokens]
+    placeholders = [at for at, token in enumerate(tokens) if token["digits"]] or [len(tokens)]
+    first, last = placeholders[0], placeholders[-1] + 1
+    test = next(((t["test"], float(t["bound"])) for t in tokens if t["test"] in _TESTS), None)
+    before, after = (without_currency("".join(some)) for some in (texts[:first], texts[last:]))
+    # Japanese Excel shows a backslash as the yen sign.
+    return Mask(before.replace("\\", "").lstrip(), "".join(texts[first:last]), after.rstrip(), test)

@@ -1,4 +1,4 @@
-"""OpenDocument spreadsheets. A cell holds its text as shown, beside its value."""
+"""Convert OpenDocument spreadsheets, whose cells hold both a value and its displayed text."""
 
 import math
 import re
@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from readroom.formats.documents import errors, text_style
-from readroom.formats.documents.markdown import Writer, flat
+from readroom.formats.documents.markdown import Writer, one_line
 from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
-from readroom.formats.documents.sheets import layout, masks, number_formats
-from readroom.formats.documents.text_style import PLAIN, Look
+from readroom.formats.documents.sheets import layout, number_formats
+from readroom.formats.documents.sheets.number_formats import Mask
+from readroom.formats.documents.text_style import PLAIN, TextStyle
 
 _MANIFEST = "META-INF/manifest.xml"
-_MOST_SPACES = 100
+_MAX_SPACES = 100
 _NUMBER = re.compile(r"(?P<before>\D*)(?P<digits>\d[\d,]*(?:\.(?P<decimals>\d+))?)(?P<after>\D*)")
 
-type Styles = dict[str, dict[str, Any]]  # By name, the fields of a `Look` that each sets.
+type Styles = dict[str, dict[str, Any]]  # By name, the fields of a `TextStyle` that each sets.
 
 
 def write(data: bytes, out: Writer) -> None:
@@ -26,41 +27,36 @@ def write(data: bytes, out: Writer) -> None:
     book = find(content, "body/spreadsheet")
     if book is None:
         raise ValueError("not a spreadsheet")
-    hidden = {
-        attribute(style, "name")
-        for style in content.iterfind("{*}automatic-styles/{*}style")
-        if attribute(find(style, "table-properties"), "display") == "false"
-    }
+    named = {attribute(s, "name"): s for s in content.iterfind("{*}automatic-styles/{*}style")}
     styles = {
-        attribute(style, "name"): _settings(find(style, "text-properties"))
-        for style in content.iterfind("{*}automatic-styles/{*}style")
+        name: _text_style_fields(find(style, "text-properties")) for name, style in named.items()
     }
     for table in book.iterfind("{*}table"):
-        sheet = layout.Sheet(attribute(table, "name"), attribute(table, "style-name") in hidden)
-        _fill(sheet, table, styles)
+        properties = find(named.get(attribute(table, "style-name")), "table-properties")
+        sheet = layout.Sheet(attribute(table, "name"), attribute(properties, "display") == "false")
+        _read_cells(sheet, table, styles)
         for shape in table.iter("{*}annotation", "{*}custom-shape", "{*}text-box"):
-            if text := flat(_paragraphs(shape, styles, PLAIN)):
-                sheet.notes.append(
-                    f"{'Comment' if tag(shape) == 'annotation' else 'Shape'}: {text}"
-                )
+            if text := one_line(_paragraphs(shape, styles, PLAIN)):
+                label = "Comment" if tag(shape) == "annotation" else "Shape"
+                sheet.notes.append(f"{label}: {text}")
         layout.write(sheet, out)
 
 
-def _settings(properties: Element | None) -> dict[str, Any]:
+def _text_style_fields(properties: Element | None) -> dict[str, Any]:
     found: dict[str, Any] = {}
     lines = [attribute(properties, f"text-line-through-{part}") for part in ("type", "style")]
     if any(lines):
         found["struck"] = "none" not in lines
     if position := attribute(properties, "text-position"):
-        found["shift"] = text_style.shift_by(position)
+        found["vertical_align"] = text_style.vertical_align_of(position)
     return found
 
 
 def _columns(table: Element) -> list[Element]:
     columns: list[Element] = []
     for column in table.iter("{*}table-column"):
-        width = min(int(attribute(column, "number-columns-repeated", "1")), layout.MOST_COLUMNS)
-        if len(columns) < layout.MOST_COLUMNS:
+        width = min(int(attribute(column, "number-columns-repeated", "1")), layout.MAX_COLUMNS)
+        if len(columns) < layout.MAX_COLUMNS:
             columns += [column] * width
     return columns
 
@@ -69,7 +65,7 @@ def _is_hidden(line: Element) -> bool:
     return attribute(line, "visibility", "visible") != "visible"
 
 
-def _fill(sheet: layout.Sheet, table: Element, styles: Styles) -> None:
+def _read_cells(sheet: layout.Sheet, table: Element, styles: Styles) -> None:
     columns = _columns(table)
     styled = {one: attribute(one, "default-cell-style-name") for one in set(columns)}
     hidden = set(filter(_is_hidden, styled))
@@ -82,7 +78,7 @@ def _fill(sheet: layout.Sheet, table: Element, styles: Styles) -> None:
         for cell in source:
             width = int(attribute(cell, "number-columns-repeated", "1"))
             style = attribute(cell, "style-name", defaults.get(column, "")) if len(cell) else ""
-            if len(cell) and (text := _shown(cell, styles, Look(**styles.get(style, {})))):
+            if len(cell) and (text := _cell_text(cell, styles, TextStyle(**styles.get(style, {})))):
                 layout.check_cells(count + len(row) + width)
                 row |= dict.fromkeys(range(column, column + width), text)
                 down, across = (
@@ -101,11 +97,11 @@ def _fill(sheet: layout.Sheet, table: Element, styles: Styles) -> None:
         number += height
 
 
-def _shown(cell: Element, styles: Styles, look: Look) -> str:
+def _cell_text(cell: Element, styles: Styles, style: TextStyle) -> str:
     kind = attribute(cell, "value-type")
     if kind in ("", "string"):
-        return _paragraphs(cell, styles, look)
-    return text_style.marked(_value(cell, kind, _paragraphs(cell, {}, PLAIN)), look)
+        return _paragraphs(cell, styles, style)
+    return text_style.mark_up(_value(cell, kind, _paragraphs(cell, {}, PLAIN)), style)
 
 
 def _value(cell: Element, kind: str, text: str) -> str:
@@ -117,39 +113,39 @@ def _value(cell: Element, kind: str, text: str) -> str:
     return _number(float(attribute(cell, "value")), text) if kind in ("float", "currency") else text
 
 
-def _number(value: float, shown: str) -> str:
-    """With the units and the zeros that are shown, and the digits that are not."""
-    digits = re.sub(r"\D", "", shown)
-    if digits and float(digits) == value and not re.search(r"\d[.,'\s]\d", shown):
-        return masks.without_currency(shown).strip()
-    if not (parts := _NUMBER.fullmatch(shown)):
-        if not digits and any(map(str.isalpha, shown)):
-            return f"{shown} ({masks.plain(value)})"
-        return shown if shown[:1].isalpha() else masks.plain(value)
+def _number(value: float, displayed: str) -> str:
+    """Format a cell's number at full precision, with the units and zeros that it displays."""
+    digits = re.sub(r"\D", "", displayed)
+    if digits and float(digits) == value and not re.search(r"\d[.,'\s]\d", displayed):
+        return number_formats.without_currency(displayed).strip()
+    if not (parts := _NUMBER.fullmatch(displayed)):
+        if not digits and any(map(str.isalpha, displayed)):
+            return f"{displayed} ({number_formats.plain(value)})"
+        return displayed if displayed[:1].isalpha() else number_formats.plain(value)
     size, decimals = float(parts["digits"].replace(",", "")), len(parts["decimals"] or "")
     scale = max(round(math.log(abs(value) / size, 1000)), 0) if size and value else 0
     if scale == 1 and decimals == 3:  # The point groups thousands, as in German.
         scale = decimals = 0
-    before, after = (masks.without_currency(parts[side]) for side in ("before", "after"))
+    before, after = map(number_formats.without_currency, parts.group("before", "after"))
     mask = "0." + "0" * decimals + "," * scale
-    return masks.Mask(before.rstrip("-\u2212(▲△"), mask, after.lstrip(")"), None).show(value)
+    return Mask(before.rstrip("-\u2212(▲△"), mask, after.lstrip(")"), None).apply(value)
 
 
-def _paragraphs(parent: Element, styles: Styles, look: Look) -> str:
-    lines = (text_style.joined(_runs(one, styles, look)) for one in parent.iterfind("{*}p"))
+def _paragraphs(parent: Element, styles: Styles, style: TextStyle) -> str:
+    lines = (text_style.join_runs(_runs(one, styles, style)) for one in parent.iterfind("{*}p"))
     return "\n".join(lines).strip()
 
 
-def _runs(element: Element, styles: Styles, look: Look) -> Iterator[tuple[str, Look]]:
+def _runs(element: Element, styles: Styles, style: TextStyle) -> Iterator[tuple[str, TextStyle]]:
     name = tag(element)
     if name == "s":
-        yield " " * min(int(attribute(element, "c", "1")), _MOST_SPACES), look
+        yield " " * min(int(attribute(element, "c", "1")), _MAX_SPACES), style
     elif (fixed := {"tab": "\t", "line-break": "\n", "ruby-text": ""}.get(name)) is not None:
-        yield fixed, look
+        yield fixed, style
     else:
         if name == "span":
-            look = look._replace(**styles.get(attribute(element, "style-name"), {}))
-        yield element.text or "", look
+            style = style._replace(**styles.get(attribute(element, "style-name"), {}))
+        yield element.text or "", style
         for child in element:
-            yield from _runs(child, styles, look)
-            yield child.tail or "", look
+            yield from _runs(child, styles, style)
+            yield child.tail or "", style

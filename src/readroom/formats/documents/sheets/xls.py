@@ -1,4 +1,4 @@
-"""Excel 97 to 2003 workbooks, through xlrd, which keeps their number formats."""
+"""Convert Excel 97 to 2003 workbooks with xlrd, which keeps their number formats."""
 
 import io
 import itertools
@@ -6,9 +6,10 @@ import itertools
 import xlrd
 
 from readroom.formats.documents import errors, text_style
-from readroom.formats.documents.markdown import Writer, flat
+from readroom.formats.documents.markdown import Writer, one_line
 from readroom.formats.documents.ooxml import refuse_encrypted
 from readroom.formats.documents.sheets import layout, number_formats, xlsx
+from readroom.formats.documents.text_style import PLAIN, TextStyle
 
 
 def write(data: bytes, out: Writer) -> None:
@@ -28,26 +29,21 @@ def write(data: bytes, out: Writer) -> None:
         if "encrypted" in str(error):
             raise errors.encrypted() from None
         raise
-    codes = {
-        key: code.format_str or "" for key, code in book.format_map.items()
-    } | number_formats.BUILT_IN
+    codes = {key: code.format_str or "" for key, code in book.format_map.items()}
+    codes |= number_formats.BUILT_IN
     formats = [
         number_formats.formatter(codes.get(style.format_key, ""), bool(book.datemode))
         for style in book.xf_list
     ]
-    shifts = {1: "^", 2: "_"}
-    fonts = [
-        text_style.Look(bool(f.struck_out), shifts.get(f.escapement, "")) for f in book.font_list
-    ]
+    aligns = {1: "^", 2: "_"}
+    fonts = [TextStyle(bool(f.struck_out), aligns.get(f.escapement, "")) for f in book.font_list]
     for index in range(book.nsheets):
         layout.write(_sheet(book.sheet_by_index(index), formats, dict(enumerate(fonts))), out)
         book.unload_sheet(index)
 
 
 def _sheet(
-    source: xlrd.sheet.Sheet,
-    formats: list[number_formats.Formatter],
-    fonts: dict[int, text_style.Look],
+    source: xlrd.sheet.Sheet, formats: list[number_formats.Formatter], fonts: dict[int, TextStyle]
 ) -> layout.Sheet:
     sheet = layout.Sheet(source.name, bool(source.visibility))
     count = 0
@@ -70,24 +66,21 @@ def _sheet(
         count += len(row)
         layout.check_cells(count)
     sheet.merges = [(a, b - 1, left, right - 1) for a, b, left, right in source.merged_cells]
-    sheet.hidden_rows = {at for at, facts in source.rowinfo_map.items() if facts.hidden}
+    sheet.hidden_rows = {at for at, info in source.rowinfo_map.items() if info.hidden}
     sheet.hidden_columns = [range(at, at + 1) for at, c in source.colinfo_map.items() if c.hidden]
     sheet.notes = [
-        f"Comment on {xlrd.cellname(*place)}: {flat(note.text)}"
-        for place, note in sorted(source.cell_note_map.items())
+        f"Comment on {xlrd.cellname(*cell)}: {one_line(note.text)}"
+        for cell, note in sorted(source.cell_note_map.items())
     ]
     return sheet
 
 
-def _marked(text: str, runs: list[tuple[int, int]], fonts: dict[int, text_style.Look]) -> str:
-    """Each run is where it starts, and its font."""
+def _marked(text: str, runs: list[tuple[int, int]], fonts: dict[int, TextStyle]) -> str:
+    """Mark up a cell's text, given the start offset and the font of each run in it."""
     if len(runs) == 1:
-        return text_style.marked(text, fonts.get(runs[0][1], text_style.PLAIN))
-    units = text.encode("utf-16-le", "replace")  # Starts count these.
-    return text_style.joined(
-        (
-            units[2 * start : 2 * end].decode("utf-16-le", "replace"),
-            fonts.get(font, text_style.PLAIN),
-        )
+        return text_style.mark_up(text, fonts.get(runs[0][1], PLAIN))
+    units = text.encode("utf-16-le", "replace")  # Offsets count UTF-16 code units.
+    return text_style.join_runs(
+        (units[2 * start : 2 * end].decode("utf-16-le", "replace"), fonts.get(font, PLAIN))
         for (start, font), (end, _) in itertools.pairwise([*runs, (len(units), 0)])
     )

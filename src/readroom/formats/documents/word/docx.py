@@ -1,4 +1,4 @@
-"""Word documents, as they read with every tracked change accepted."""
+"""Convert Word documents to Markdown, as they read with every tracked change accepted."""
 
 import re
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from readroom.formats.documents.word import runs
 from readroom.formats.documents.word.numbering import Numbering, value
 
 # Deleted text, ruby readings, the second copy of a shape, and formatting.
-_UNREAD = {"del", "moveFrom", "rt", "Fallback", "pPr", "rPr", "sdtPr"}
+_SKIPPED = {"del", "moveFrom", "rt", "Fallback", "pPr", "rPr", "sdtPr"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOTES = {"footnote": "", "endnote": "e", "comment": "c"}
 _HEADING_STYLE = re.compile(r"(?:heading|見出し) ?([1-9])|title", re.IGNORECASE)
 # The parts of an equation that would otherwise run together, as 2 and 32 into 232.
 _OPERATORS = {"sup": "^", "sub": "_", "den": "/", "num": "", "rad": "√", "d": ""}
-_MOST_COLUMNS = 64
+_MAX_COLUMNS = 64
 
 
 def write(data: bytes, out: markdown.Writer) -> None:
@@ -31,22 +31,24 @@ def write(data: bytes, out: markdown.Writer) -> None:
             reader.links = package.links(part)
             for note in package.xml(part):
                 if (mark := f"[^{prefix}{attribute(note, 'id')}]") in reader.marks:
-                    text = markdown.flat(" ".join(reader.blocks(note)))
+                    text = markdown.one_line(" ".join(reader.blocks(note)))
                     out.add(f"{mark}: {'Comment: ' if kind == 'comment' else ''}{text}")
     for kind in ("header", "footer"):
         texts = []
         for part in package.linked(main, kind):
             reader.links = package.links(part)
-            texts.append(markdown.flat(" ".join(reader.blocks(package.xml(part), in_cell=True))))
+            texts.append(
+                markdown.one_line(" ".join(reader.blocks(package.xml(part), in_cell=True)))
+            )
         out.extend(f"Page {kind}: {t}" for t in dict.fromkeys(texts) if t.strip("0123456789/- "))
 
 
 def _children(parent: Element, *names: str) -> Iterator[Element]:
-    """Children with these names, seen through content controls and insertions."""
+    """Yield the children with these tags, even inside content controls and insertions."""
     for child in parent:
         if tag(child) in names:
             yield child
-        elif tag(child) not in _UNREAD:
+        elif tag(child) not in _SKIPPED:
             yield from _children(child, *names)
 
 
@@ -73,9 +75,9 @@ class _Reader:
 
     def _inline(self, parent: Element, floating: list[str]) -> str:
         pieces = [self._piece(child, floating) for child in parent]
-        if tag(parent) == "r" or not self._styles.may_differ(parent):
+        if tag(parent) == "r" or not self._styles.may_restyle(parent):
             return "".join(pieces)
-        return text_style.joined(map(self._styles.shown, parent, pieces))
+        return text_style.join_runs(map(self._styles.styled_run, parent, pieces))
 
     def _piece(self, child: Element, floating: list[str]) -> str:
         name = tag(child)
@@ -87,19 +89,18 @@ class _Reader:
             return runs.SPECIAL[name](child)
         if name in _OPERATORS:
             text = self._inline(child, floating)
-            return text and _OPERATORS[name] + (
-                f"({text})" if name == "d" else text_style.grouped(text)
-            )
+            operand = f"({text})" if name == "d" else text_style.grouped(text)
+            return _OPERATORS[name] + operand if text else ""
         if name == "txbxContent":
             floating.extend(self.blocks(child))
         elif name in ("chart", "relIds"):
             floating.extend(drawingml.embedded(self._package, self.links, child))
         elif name == "docPr" and child.get("descr"):
-            floating.append(f"[Picture: {markdown.flat(child.get('descr', ''))}]")
+            floating.append(f"[Picture: {markdown.one_line(child.get('descr', ''))}]")
         elif (kind := name.removesuffix("Reference")) in _NOTES:
             self.marks.add(mark := f"[^{_NOTES[kind]}{attribute(child, 'id')}]")
             return mark
-        elif name not in _UNREAD:
+        elif name not in _SKIPPED:
             text = self._inline(child, floating)
             link = self.links.get(attribute(child, "id")) if name == "hyperlink" else None
             return f"[{text}]({link[1]})" if link and text and link[1] != text else text
@@ -129,7 +130,7 @@ class _Reader:
         for row in _children(table, "tr"):
             if find(row, "trPr/del") is not None:
                 continue
-            cells = [""] * min(int(value(row, "trPr/gridBefore") or 0), _MOST_COLUMNS)
+            cells = [""] * min(int(value(row, "trPr/gridBefore") or 0), _MAX_COLUMNS)
             for cell in _children(row, "tc"):
                 merge = find(cell, "tcPr/vMerge")
                 is_covered = merge is not None and attribute(merge, "val") != "restart"
@@ -137,7 +138,7 @@ class _Reader:
                     text = markdown.repeated("".join(above[len(cells) : len(cells) + 1]))
                 else:
                     text = "\n".join(filter(None, self.blocks(cell, in_cell=True)))
-                span = min(int(value(cell, "tcPr/gridSpan") or 1), _MOST_COLUMNS)
+                span = min(int(value(cell, "tcPr/gridSpan") or 1), _MAX_COLUMNS)
                 cells += [text, *[markdown.MERGED_LEFT * bool(text)] * (span - 1)]
             yield cells
             above = cells

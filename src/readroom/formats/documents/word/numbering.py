@@ -1,4 +1,4 @@
-"""Word's automatic numbers, which a specification's own cross-references rely on."""
+"""Compute Word's automatic list and heading numbers, which cross-references rely on."""
 
 import re
 
@@ -36,7 +36,7 @@ class Numbering:
         self._started: set[str] = set()
 
     def next(self, name: str, depth: int) -> str:
-        """The label of a list's next paragraph: "-" for a bullet, and "" for none."""
+        """Advance a list and return its next label: a number, "-" for a bullet, or "" for none."""
         scheme = value(self._lists.get(name), "abstractNumId")
         levels = self._levels.get(scheme, {})
         if depth not in levels:
@@ -51,7 +51,7 @@ class Numbering:
         def first(level: int) -> int:
             return int(value(levels.get(level), "start") or 1)
 
-        def shown(found: re.Match[str]) -> str:
+        def numeral(found: re.Match[str]) -> str:
             level = int(found[1]) - 1
             count = counts.get(level, first(level))
             sequence = _SEQUENCES.get(value(levels.get(level), "numFmt"), [])
@@ -63,4 +63,4 @@ class Numbering:
         style = value(levels[depth], "numFmt")
         if style in ("bullet", "none"):
             return "-" if style == "bullet" else ""
-        return re.sub(r"%(\d)", shown, value(levels[depth], "lvlText")).strip()
+        return re.sub(r"%(\d)", numeral, value(levels[depth], "lvlText")).strip()

@@ -1,4 +1,4 @@
-"""What a run of Word's text shows, where that is not just its characters."""
+"""Work out what a run of Word text displays: its style, symbols and form fields."""
 
 import re
 from collections.abc import Callable
@@ -19,14 +19,14 @@ class Styles:
     def lineage(self, name: str) -> list[Element]:
         if name not in self._lineages:
             lineage = self._lineages[name] = []
-            while name in self._by_id and self._by_id[name] not in lineage:
-                lineage.append(self._by_id[name])
-                name = value(lineage[-1], "basedOn")
-            return lineage
+            style = self._by_id.get(name)
+            while style is not None and style not in lineage:
+                lineage.append(style)
+                style = self._by_id.get(value(style, "basedOn"))
         return self._lineages[name]
 
-    def may_differ(self, parent: Element) -> bool:
-        """A quick look at all the runs in it."""
+    def may_restyle(self, parent: Element) -> bool:
+        """Return whether any run may be hidden, struck out, raised, lowered or in a symbol font."""
         for setting in parent.iter(*_MARKS, "{*}rStyle", "{*}pStyle", "{*}rFonts"):
             if tag(setting) == "rFonts":
                 if not symbol_fonts.FONT_NAMES.isdisjoint(setting.values()):
@@ -38,7 +38,7 @@ class Styles:
                 return True
         return False
 
-    def shown(self, run: Element, text: str) -> tuple[str, text_style.Look]:
+    def styled_run(self, run: Element, text: str) -> tuple[str, text_style.TextStyle]:
         if tag(run) != "r" or find(run, "t") is None:
             return text, text_style.PLAIN
         names = value(run, "rPr/rStyle"), value(run.getparent(), "pPr/pStyle")
@@ -46,12 +46,10 @@ class Styles:
         settings = {tag(one): one for owner in owners[::-1] for one in owner.iterfind("{*}rPr/*")}
         if _is_on(settings.get("vanish")):
             return "", text_style.PLAIN
-        return symbol_fonts.drawn(
-            text, attribute(settings.get("rFonts"), "ascii")
-        ), text_style.Look(
-            _is_on(settings.get("strike")) or _is_on(settings.get("dstrike")),
-            text_style.SHIFTS.get(attribute(settings.get("vertAlign"), "val"), ""),
-        )
+        text = symbol_fonts.to_unicode(text, attribute(settings.get("rFonts"), "ascii"))
+        is_struck = _is_on(settings.get("strike")) or _is_on(settings.get("dstrike"))
+        align = text_style.VERTICAL_ALIGNS.get(attribute(settings.get("vertAlign"), "val"), "")
+        return text, text_style.TextStyle(is_struck, align)
 
 
 def _is_on(setting: Element | None) -> bool:
@@ -59,9 +57,8 @@ def _is_on(setting: Element | None) -> bool:
 
 
 def _symbol(symbol: Element) -> str:
-    return symbol_fonts.drawn(
-        chr(int(attribute(symbol, "char", "20"), 16)), attribute(symbol, "font")
-    )
+    code = int(attribute(symbol, "char", "20"), 16)
+    return symbol_fonts.to_unicode(chr(code), attribute(symbol, "font"))
 
 
 def _check_box(box: Element) -> str:
