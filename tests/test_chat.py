@@ -101,7 +101,7 @@ def test_servers_uris_and_template_values_complete():
         assert "novel://plays/" in mentions.complete("@my novel:no", states)[1]
         assert f"{story}/scenes/" in mentions.complete(f"@my novel:{story[:-1]}", states)[1]
         _, offered = mentions.complete(f"@my novel:{story}/scenes/end_", states)
-        endings = ("morning", "rain", "state")
+        endings = ("morning", "rain", "shelf")
         assert sorted(offered) == [f"{story}/scenes/end_{name}" for name in endings]
 
 

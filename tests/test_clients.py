@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import run
 
-from readroom.cli.commands.clients import shown, sources
+from readroom.cli.commands.clients import evidence_of, format_fact
 from readroom.core import profiles
 
 PAGE = Path(__file__).parent.parent / "docs" / "clients.md"
@@ -35,12 +35,12 @@ def markdown_table(heading, *rows):
 
 def measured_section(group):
     rows = [
-        [label, *(sources(client)[0][at] for client in group)]
+        [label, *(evidence_of(client)[0][at] for client in group)]
         for at, label in enumerate(("Evidence", "Version", "Date"))
     ]
     for name in profiles.meanings():
         if any(name in client.facts for client in group):
-            cells = (shown(client.fact(name)).replace("unknown", "?") for client in group)
+            cells = (format_fact(client.fact(name)).replace("unknown", "?") for client in group)
             rows.append([f"`{name}`", *cells])
     return markdown_table(["", *(client.title for client in group)], *rows)
 
@@ -48,14 +48,16 @@ def measured_section(group):
 def read_section(group):
     rows = []
     for client in group:
-        for source in sources(client):
-            facts = [f"`{n}`: {shown(f)}" for n, f in client.facts.items() if f[1:4] == source]
+        for source in evidence_of(client):
+            facts = [
+                f"`{n}`: {format_fact(f)}" for n, f in client.facts.items() if f[1:4] == source
+            ]
             rows.append([client.title, *source, "; ".join(facts)])
     return markdown_table(["Client", "Evidence", "Version", "Date", "Facts"], *rows)
 
 
 def page():
-    measured = [client for client in profiles.known() if sources(client)[0][0] == "run"]
+    measured = [client for client in profiles.known() if evidence_of(client)[0][0] == "run"]
     notes = [
         [client.title, f"`{name}`", fact.note]
         for client in profiles.known()

@@ -190,8 +190,8 @@ room.run()"""
 
 
 def test_logged_warnings_are_inert():
-    code = "from readroom.cli import output; from readroom.core import log\n"
-    code += "output.tell_warnings(); log.warn('a \\x1b[2J')"
+    code = "from readroom.cli.terminal import output; from readroom.core import log\n"
+    code += "output.route_logging(); log.warn('a \\x1b[2J')"
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr
     assert said.strip() == b"readroom: a \\x1b[2J"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from devtools.fuzz.mutation import mutated, text
-from readroom.chat.cline_tags import FORMS, USE, Parser, Tag, within
+from readroom.chat.cline_tags import FORMS, USE, Parser, Tag, find_all
 from readroom.wire import messages
 
 _WORDS = (
@@ -26,7 +26,7 @@ def tags(folder: Path):
         assert _parsed(chunks) == whole, chunks
         if all(isinstance(piece, str) for piece in whole):
             assert "".join(whole) == message, message
-        for tag in [*within(message), *(piece for piece in whole if isinstance(piece, Tag))]:
+        for tag in [*find_all(message), *(piece for piece in whole if isinstance(piece, Tag))]:
             messages.decode(messages.encode(tag.arguments))  # They are sent on to a server.
         value = text(chance).encode("utf-8", "replace").decode()
         written = FORMS[USE].replace('"value"', json.dumps(value))

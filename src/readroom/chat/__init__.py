@@ -1,1 +1,1 @@
-"""The host side: servers seen together, and the loop that lets a model read them."""
+"""The MCP host behind `readroom chat`: a loop that lets a model read from several servers."""

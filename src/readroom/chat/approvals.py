@@ -1,4 +1,4 @@
-"""Whether a server's own tool may run. What the server says of the tool does not count."""
+"""Ask the user before a server's own tool runs. The server's annotations are not trusted."""
 
 import enum
 from collections.abc import Callable
@@ -8,13 +8,13 @@ from readroom.core.errors import BadRequest
 from readroom.core.json import Json
 
 
-class Verdict(enum.Enum):
+class Approval(enum.Enum):
     NO = enum.auto()
     ONCE = enum.auto()
     ALWAYS = enum.auto()
 
 
-type Ask = Callable[[str, str, Json], Verdict]  # Takes the server, the tool and the arguments.
+type Ask = Callable[[str, str, Json], Approval]  # Takes the server, the tool and the arguments.
 
 
 class Approvals:
@@ -23,6 +23,7 @@ class Approvals:
         self._always: set[tuple[str, str]] = set()
 
     def require(self, server: Address, tool: str, arguments: Json) -> None:
+        """Raise BadRequest unless the config or the user allows this tool call."""
         if tool in server.auto_approve or (server.name, tool) in self._always:
             return
         if self._ask is None:
@@ -30,8 +31,8 @@ class Approvals:
                 f"{tool} was not run: it needs approval, and nobody can be asked. The user can "
                 "allow it under autoApprove in a --config file."
             )
-        verdict = self._ask(server.name, tool, arguments)
-        if verdict is Verdict.NO:
+        approval = self._ask(server.name, tool, arguments)
+        if approval is Approval.NO:
             raise BadRequest(f"{tool} was not run: the user said no.")
-        if verdict is Verdict.ALWAYS:
+        if approval is Approval.ALWAYS:
             self._always.add((server.name, tool))

@@ -19,7 +19,7 @@ FORMS = {
     f'<arguments>{{"name": "value"}}</arguments>\n</{USE}>',
 }
 _THINKING = {"<think>": True, "<thinking>": True, "</think>": False, "</thinking>": False}
-_MARKS = (f"<{READ}>", f"<{USE}>", *_THINKING)
+_MARKERS = (f"<{READ}>", f"<{USE}>", *_THINKING)
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})([^`]*)", re.DOTALL)
 _QUOTED_LINE = re.compile(r" {4}|\t|\s*>")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos);")
@@ -40,47 +40,49 @@ type Piece = str | Tag | Malformed
 
 class Parser:
     def __init__(self) -> None:
-        self._held = ""
+        self._buffer = ""
         self._line = ""  # The text so far on this line.
         self._fence = ""
-        self._open = ""  # The name of the tag that we are in.
+        self._open_tag = ""  # The name of the tag that we are in.
         self._is_thinking = False
 
     def feed(self, text: str) -> list[Piece]:
-        self._held += text
+        """Take more of the stream, and return the text and tags that are now complete."""
+        self._buffer += text
         pieces: list[Piece] = []
-        while self._held and (piece := self._take()) is not None:
+        while self._buffer and (piece := self._next_piece()) is not None:
             pieces.append(piece)
         return [piece for piece in pieces if piece != ""]
 
     def finish(self) -> list[Piece]:
-        if self._open:
-            return [_malformed(self._open, f"is not closed with </{self._open}>")]
-        return [self._held] if self._held else []
+        if self._open_tag:
+            return [_malformed(self._open_tag, f"is not closed with </{self._open_tag}>")]
+        return [self._buffer] if self._buffer else []
 
-    def _take(self) -> Piece | None:
-        """None when only more of the stream can tell."""
-        if self._open:
-            inside, closer, rest = self._held.partition(f"</{self._open}>")
+    def _next_piece(self) -> Piece | None:
+        """Remove and return the buffer's next text or tag, or None if more input is needed."""
+        if self._open_tag:
+            inside, closer, rest = self._buffer.partition(f"</{self._open_tag}>")
             if not closer:
                 return None
-            name, self._open, self._held, self._line = self._open, "", rest, "."
-            return _parsed(name, inside)
-        if self._held[0] != "<" or self._is_quoted():
-            plain = re.match(r"\n|.[^<\n]*", self._held)
+            name, self._open_tag, self._buffer, self._line = self._open_tag, "", rest, "."
+            return _parse_tag(name, inside)
+        if self._buffer[0] != "<" or self._is_quoted():
+            plain = re.match(r"\n|.[^<\n]*", self._buffer)
             assert plain
-            return self._text(plain[0])
-        mark = next((mark for mark in _MARKS if self._held.startswith(mark)), "")
-        if not mark:
-            return None if any(m.startswith(self._held) for m in _MARKS) else self._text("<")
-        self._is_thinking = _THINKING.get(mark, self._is_thinking)
-        if mark in _THINKING or self._is_thinking:
-            return self._text(mark)
-        self._open, self._held = mark[1:-1], self._held[len(mark) :]
+            return self._consume_text(plain[0])
+        marker = next((marker for marker in _MARKERS if self._buffer.startswith(marker)), "")
+        if not marker:
+            is_partial = any(one.startswith(self._buffer) for one in _MARKERS)
+            return None if is_partial else self._consume_text("<")
+        self._is_thinking = _THINKING.get(marker, self._is_thinking)
+        if marker in _THINKING or self._is_thinking:
+            return self._consume_text(marker)
+        self._open_tag, self._buffer = marker[1:-1], self._buffer[len(marker) :]
         return ""
 
-    def _text(self, text: str) -> str:
-        self._held = self._held[len(text) :]
+    def _consume_text(self, text: str) -> str:
+        self._buffer = self._buffer[len(text) :]
         if text != "\n":
             self._line += text
             return text
@@ -100,29 +102,29 @@ class Parser:
         return bool(self._fence or span or _QUOTED_LINE.match(line) or _FENCE.fullmatch(line))
 
 
-def within(content: str) -> list[Tag]:
-    """Every tag in someone else's text, quoted or not."""
+def find_all(content: str) -> list[Tag]:
+    """Return every valid tag in a text, including quoted ones."""
     found = (
-        _parsed(name, after.partition(f"</{name}>")[0])
+        _parse_tag(name, after.partition(f"</{name}>")[0])
         for name in FORMS
         for after in content.split(f"<{name}>")[1:]
     )
     return [tag for tag in found if isinstance(tag, Tag)]
 
 
-def arguments_in(text: str) -> Json:
-    """Raises ValueError with what is wrong."""
+def parse_arguments(text: str) -> Json:
+    """Parse a tool call's arguments as a JSON object, or raise ValueError with the reason."""
     try:
         value = messages.decode(text.encode("utf-8", "replace")) if text.strip() else {}
     except messages.RpcError as error:
-        cause = str(error).removeprefix("Not JSON: ").partition(". ")[0]
-        raise ValueError(f"are not valid JSON ({humanize.one_line(cause)})") from None
+        cause = error.__context__ if isinstance(error.__context__, ValueError) else error
+        raise ValueError(f"are not valid JSON ({humanize.one_line(str(cause))})") from None
     if not isinstance(value, dict):
         raise ValueError("are not a JSON object")
     return value
 
 
-def _parsed(name: str, inside: str) -> Tag | Malformed:
+def _parse_tag(name: str, inside: str) -> Tag | Malformed:
     # The arguments may hold text that looks like the other fields.
     before, opener, rest = inside.partition("<arguments>")
     written, closer, after = rest.rpartition("</arguments>")
@@ -137,7 +139,7 @@ def _parsed(name: str, inside: str) -> Tag | Malformed:
     if name == READ:
         return Tag(values[0], "read_resource", {"uri": values[1]})
     try:
-        return Tag(values[0], values[1], arguments_in(written))
+        return Tag(values[0], values[1], parse_arguments(written))
     except ValueError as error:
         return _malformed(name, f"has <arguments> that {error}")
 

@@ -1,4 +1,4 @@
-"""The conversation so far, and its form on the wire. No I/O."""
+"""The conversation so far, and its form in a request to the model. No I/O."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,53 +9,57 @@ from readroom.core.json import Json
 _TRIMMED = "[Left out to save room. Read it again if you need it.]"
 
 
-class Material(NamedTuple):
-    """What a read or a tool gave, for the model."""
+class ToolOutput(NamedTuple):
+    """The text and pictures that a tool call or an attachment gives the model."""
 
     text: str
     pictures: Sequence[str] = ()  # As data: URLs.
     is_error: bool = False
+    is_trimmed: bool = False
 
 
 @dataclass
 class Message:
     role: str
     text: str = ""
-    materials: list[Material] = field(default_factory=list)
+    outputs: list[ToolOutput] = field(default_factory=list)
     fields: Json = field(default_factory=dict)  # `tool_calls` or `tool_call_id`
 
 
 def trim(messages: Sequence[Message]) -> int:
-    """Drop what was read and keep what was said. Gives how many were dropped."""
+    """Shorten each tool output to its first two lines, and return how many were shortened."""
     count = 0
     for message in messages:
-        for at, material in enumerate(message.materials):
-            if not material.text.endswith(_TRIMMED):
-                title = "\n".join(material.text.split("\n", 2)[:2])[:300]
-                message.materials[at] = Material(f"{title}\n{_TRIMMED}")
+        for at, output in enumerate(message.outputs):
+            if not output.is_trimmed:
+                title = "\n".join(output.text.split("\n", 2)[:2])[:300]
+                message.outputs[at] = ToolOutput(f"{title}\n{_TRIMMED}", is_trimmed=True)
                 count += 1
     return count
 
 
-def on_the_wire(system: str, messages: Sequence[Message]) -> list[Json]:
-    """Only a user's message can hold pictures, and some models refuse two of those in a row."""
+def to_request(system: str, messages: Sequence[Message]) -> list[Json]:
+    """Return the messages in the API's format, with consecutive user messages merged.
+
+    Some models refuse two in a row. Pictures move to the next user message, as no other takes them.
+    """
     sent: list[Json] = [{"role": "system", "content": system}]
     texts: list[str] = []
     pictures: list[str] = []
     for message in messages:
         if message.role == "assistant":
-            sent += _from_user(texts, pictures)
+            sent += _user_message(texts, pictures)
             texts, pictures = [], []
-        text = "\n\n".join(filter(None, [*(m.text for m in message.materials), message.text]))
-        pictures += (url for material in message.materials for url in material.pictures)
+        text = "\n\n".join(filter(None, [*(m.text for m in message.outputs), message.text]))
+        pictures += (url for output in message.outputs for url in output.pictures)
         if message.role == "user":
             texts.append(text)
         else:
             sent.append({"role": message.role, "content": text, **message.fields})
-    return sent + _from_user(texts, pictures)
+    return sent + _user_message(texts, pictures)
 
 
-def _from_user(texts: Sequence[str], pictures: Sequence[str]) -> list[Json]:
+def _user_message(texts: Sequence[str], pictures: Sequence[str]) -> list[Json]:
     text = "\n\n".join(texts)
     if not pictures:
         return [{"role": "user", "content": text}] if text else []

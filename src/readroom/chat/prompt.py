@@ -1,17 +1,17 @@
-"""The system prompt: a bounded catalogue. It holds no content, and nothing of a launch command."""
+"""The system prompt: a list of what each server offers, without content or launch commands."""
 
 import json
 from collections.abc import Iterable
 
 from readroom.catalog import describe
 from readroom.chat import cline_tags
-from readroom.chat.server_state import READS, Shelf
+from readroom.chat.server_state import READ_TOOLS, ServerState
 from readroom.chat.tools import Toolbox
 from readroom.core import humanize
 
-# In characters. The servers share each equally.
-_CATALOGUE = 6_000
-_TOOLS = 12_000
+# The servers share each budget equally.
+_CATALOG_CHARACTERS = 6_000
+_TOOL_CHARACTERS = 12_000
 
 _ROLE = """\
 You answer the user from the resources of the MCP servers below. Read what you need instead of \
@@ -31,59 +31,60 @@ def system(toolbox: Toolbox, uses_tags: bool) -> str:
     lines = [_ROLE]
     if uses_tags:
         lines += ["", _TAGS]
-        for name, tool in READS.items():
-            names = (one + "?" * (one not in tool.required) for one in tool.properties)
+        for name, tool in READ_TOOLS.items():
+            names = (one if one in tool.required else f"{one}?" for one in tool.properties)
             about = tool.description.replace("<served>", "the server")
             lines.append(f"- {name}({', '.join(names)}): {about}")
-    for shelf in toolbox.shelves:
-        lines += ["", f"## Server: {shelf.name}"]
-        lines += _catalogue(shelf, _CATALOGUE // len(toolbox.shelves))
+    for server in toolbox.servers:
+        lines += ["", f"## Server: {server.name}"]
+        lines += _catalog_lines(server, _CATALOG_CHARACTERS // len(toolbox.servers))
         if uses_tags:
-            lines += _tools(toolbox, shelf, _TOOLS // len(toolbox.shelves))
+            lines += _tool_lines(toolbox, server, _TOOL_CHARACTERS // len(toolbox.servers))
     return "\n".join(lines)
 
 
-def _catalogue(shelf: Shelf, room: int) -> list[str]:
-    entries, templates = shelf.lists.entries, shelf.lists.templates
-    lines = _fitting(map(describe.template, templates), room // 2)
-    said: set[str] = set()
-    described = filter(None, (describe.entry(entry, said) for entry in entries))
-    lines += _fitting(described, room - sum(map(len, lines)))
+def _catalog_lines(server: ServerState, budget: int) -> list[str]:
+    entries, templates = server.lists.entries, server.lists.templates
+    lines = _bullets_within(map(describe.template, templates), budget // 2)
+    seen: set[str] = set()
+    described = filter(None, (describe.entry(entry, seen) for entry in entries))
+    lines += _bullets_within(described, budget - sum(map(len, lines)))
     counts = [
         humanize.counted(len(entries), "resource"),
         humanize.counted(len(templates), "template"),
     ]
-    if left := len(entries) + len(templates) - len(lines):
-        lines.append(f"- … and {left:,} more. Find them with list_resources or search_resources.")
-    doubt = " The list may be incomplete." if shelf.lists.problem else ""
-    return [f"{' and '.join(counts)}.{doubt}", *lines]
+    if rest := len(entries) + len(templates) - len(lines):
+        lines.append(f"- … and {rest:,} more. Find them with list_resources or search_resources.")
+    caveat = " The list may be incomplete." if server.lists.problem else ""
+    return [f"{' and '.join(counts)}.{caveat}", *lines]
 
 
-def _tools(toolbox: Toolbox, shelf: Shelf, room: int) -> list[str]:
+def _tool_lines(toolbox: Toolbox, server: ServerState, budget: int) -> list[str]:
     own = {
-        offered if one.tool["name"] in READS else one.tool["name"]: one.tool
-        for offered, one in toolbox.own.items()
-        if one.shelf is shelf
+        offered if one.tool["name"] in READ_TOOLS else one.tool["name"]: one.tool
+        for offered, one in toolbox.server_tools.items()
+        if one.server is server
     }
-    lines = _fitting(
+    lines = _bullets_within(
         (
             f"{name}: {humanize.one_line(str(tool.get('description') or ''), 400)} Arguments: "
             + json.dumps(tool["inputSchema"], ensure_ascii=False, separators=(",", ":"))
             for name, tool in own.items()
         ),
-        room,
+        budget,
     )
     if rest := list(own)[len(lines) :]:
-        lines.append(f"- Also: {humanize.one_line(', '.join(rest), room // 4)}")
+        lines.append(f"- Also: {humanize.one_line(', '.join(rest), budget // 4)}")
     return ["Its own tools:", *lines] if lines else []
 
 
-def _fitting(found: Iterable[str], room: int) -> list[str]:
+def _bullets_within(found: Iterable[str], budget: int) -> list[str]:
+    """Format rows as bullet points, stopping before they exceed `budget` characters."""
     lines = []
     for row in found:
         line = f"- {humanize.one_line(row, 4000)}"
-        room -= len(line) + 1
-        if room < 0:
+        budget -= len(line) + 1
+        if budget < 0:
             break
         lines.append(line)
     return lines

@@ -123,11 +123,7 @@ def _find_read_tools(own: list[Json]) -> dict[str, str]:
         alike = (tool for tool in own if re.fullmatch(f"(readroom_)*{read}", tool["name"]))
         # After a clash with an author's tool, readroom's has the longer name.
         tool = max(alike, key=lambda tool: len(tool["name"]), default=None)
-        if not tool or not _is_read_only(tool):
+        if not tool or as_object(tool.get("annotations")).get("readOnlyHint") is not True:
             return {}
         found[read] = tool["name"]
     return found
-
-
-def _is_read_only(tool: Json) -> bool:
-    return as_object(tool.get("annotations")).get("readOnlyHint") is True

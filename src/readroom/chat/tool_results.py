@@ -2,7 +2,7 @@
 
 import json
 
-from readroom.chat.history import Material
+from readroom.chat.history import ToolOutput
 from readroom.core import humanize
 from readroom.core.errors import Unreadable
 from readroom.core.json import Json, as_object, to_base64
@@ -19,35 +19,35 @@ def data_url(image: Image) -> str:
     return f"data:{image.mime};base64,{to_base64(image.data)}"
 
 
-def of_result(result: Json) -> Material:
+def to_output(result: Json) -> ToolOutput:
     if result.get("resultType") == "input_required":
         raise Unreadable("The server asks for input first, which this chat cannot give.")
-    content = result.get("content")
-    shown: list[str] = []
-    texts = [_text(as_object(one), shown) for one in content] if isinstance(content, list) else []
+    blocks = content if isinstance(content := result.get("content"), list) else []
+    images: list[str] = []
+    texts = [_block_text(as_object(block), images) for block in blocks]
     if not any(texts) and "structuredContent" in result:
         texts = [json.dumps(result["structuredContent"], ensure_ascii=False)]
-    text = "\n".join(filter(None, texts)) or ("A picture." if shown else "The result is empty.")
+    text = "\n".join(filter(None, texts)) or ("A picture." if images else "The result is empty.")
     if len(text) > _MOST_CHARACTERS:
-        left = humanize.counted(len(text) - _MOST_CHARACTERS, "more character")
-        text = f"{text[:_MOST_CHARACTERS]}\n[Cut here, before {left}.]"
-    return Material(text, shown, result.get("isError") is True)
+        omitted = humanize.counted(len(text) - _MOST_CHARACTERS, "more character")
+        text = f"{text[:_MOST_CHARACTERS]}\n[Cut here, before {omitted}.]"
+    return ToolOutput(text, images, result.get("isError") is True)
 
 
-def _text(block: Json, shown: list[str]) -> str:
-    """A picture is added to `shown`."""
+def _block_text(block: Json, images: list[str]) -> str:
+    """Return a content block as text. A picture is appended to `images` instead."""
     if block.get("type") == "resource_link":
         return f"A link, which read_resource can read: {block.get('uri')}"
     block = as_object(block.get("resource")) or block
     if isinstance(text := block.get("text"), str):
         return text
     encoded, kind = block.get("data") or block.get("blob"), str(block.get("mimeType"))
-    is_wanted = kind.startswith("image/") and len(shown) < _MOST_PICTURES
+    is_wanted = kind.startswith("image/") and len(images) < _MOST_PICTURES
     if is_wanted and isinstance(encoded, str) and (data := repairs.any_base64(encoded)):
         try:
             picture = pictures.fit(MemoryBody(data, kind))
         except Unreadable as error:
             return f"[A picture is left out: {error}]"
-        shown.append(data_url(Image(picture.data, picture.mime)))
+        images.append(data_url(Image(picture.data, picture.mime)))
         return ""
     return f"[Content of type {humanize.one_line(kind, 80)} is left out.]"

@@ -43,6 +43,7 @@ class Commands(click.Group):
         return super().main(*args, windows_expand_args=False, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run a subcommand, turning its errors into a message and an exit status."""
         try:
             try:
                 return super().invoke(ctx)
@@ -50,17 +51,17 @@ class Commands(click.Group):
                 if sys.stdout and not sys.stdout.closed:
                     sys.stdout.flush()  # Here a failure can still be explained.
         except ReadroomError as error:
-            output.tell(str(error))
+            output.inform(str(error))
             ctx.exit(1 if isinstance(error, NotFound) else 2)
         except KeyboardInterrupt:
             ctx.exit(130)
         except OSError as error:
-            output.abandon()
+            output.discard_stdout()
             # Windows reports a closed pipe as an invalid argument.
             is_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL
             if isinstance(error, BrokenPipeError) or is_windows_pipe:
                 ctx.exit(141)
-            output.tell(f"Could not go on: {error}")
+            output.inform(f"Could not go on: {error}")
             ctx.exit(2)
 
 
@@ -71,4 +72,4 @@ def main(ctx: click.Context) -> None:
     """MCP Resources that work in every client."""
     # This imports logging, which would slow the start of the one command that has no server.
     if ctx.invoked_subcommand != "serve":
-        output.tell_warnings()
+        output.route_logging()

@@ -1,4 +1,4 @@
-"""What `ls`, `read`, `search` and `watch` share: a catalog, opened for a person at a terminal."""
+"""Setup and error wording that the interactive commands share."""
 
 import contextlib
 import signal
@@ -16,19 +16,25 @@ from readroom.core.errors import Interruption, ReadroomError, Unreadable
 _TERMINAL_NAMES = {"list_resources": "`readroom ls`", "query": "QUERY"}
 
 
-@contextlib.contextmanager
-def visit(target: Target, doing: str) -> Iterator[tuple[Catalog, Progress]]:
-    # Unwinding, unlike dying, ends a child server and removes a half-written file.
+def unwind_on_sigterm() -> None:
+    """Make SIGTERM run cleanup code, which ends child servers and removes half-written files."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+
+@contextlib.contextmanager
+def open_catalog(target: Target, label: str) -> Iterator[tuple[Catalog, Progress]]:
+    """Open the target's catalog with a spinner, and word its errors for the terminal."""
+    unwind_on_sigterm()
     try:
         with Progress("Connecting") as progress, target.catalog() as catalog:
-            progress.label = doing
+            progress.label = label
             yield catalog, progress
     except (ReadroomError, Interruption) as error:
-        raise explained(error) from None
+        raise for_terminal(error) from None
 
 
-def explained(error: ReadroomError | Interruption) -> ReadroomError:
+def for_terminal(error: ReadroomError | Interruption) -> ReadroomError:
+    """Return the error with commands and options in place of tool and argument names."""
     if isinstance(error, Interruption):
         answer = humanize.one_line(str(error.answer), 500)
         return Unreadable(f"The server did not give the content, but answered: {answer}")
@@ -36,8 +42,8 @@ def explained(error: ReadroomError | Interruption) -> ReadroomError:
     return error
 
 
-def tell_of_gaps(catalog: Catalog) -> None:
-    """Say so if a listing was incomplete."""
+def print_warnings(catalog: Catalog) -> None:
+    """Print each source's warning that its listing may be incomplete."""
     for source in catalog.served:
         if warning := source.warning:
-            output.tell(warning)
+            output.inform(warning)

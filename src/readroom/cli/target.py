@@ -142,13 +142,13 @@ class Target(NamedTuple):
         """
         hidden = {url: f"env:{variable}" for variable, url in self.serve_environment().items()}
         locations = (
-            f"{one.name}={one.path if isinstance(one, FileSource) else hidden.get(location, location)}"
-            for location, one in self._mounts()
+            f"{one.name}={one.path if isinstance(one, FileSource) else hidden.get(url, url)}"
+            for url, one in self._mounts()
         )
         return [*locations, *self._source_flags()]
 
     def serve_environment(self) -> dict[str, str]:
-        """Return the variables that hold the database URLs with passwords, for `serve_arguments`."""
+        """Return the variables that pass database URLs with passwords to `readroom serve`."""
         urls = (location for location, _ in self._mounts() if is_database_url(location))
         written = (url for url in urls if not url.startswith("env:"))
         secret = [location for location in written if database_urls.parse(location).passwords]

@@ -5,6 +5,7 @@ import functools
 import inspect
 import queue
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any, get_origin
 
 from readroom import check
 from readroom.catalog.watch import Listener
@@ -17,24 +18,24 @@ from readroom.search import Hit, Pause
 from readroom.search.cursor import SearchCursor
 from readroom.search.scan import Search
 from readroom.ui import client_view, preview, tree
-from readroom.ui.targets import Shelf
+from readroom.ui.targets import BrowseTarget
 
 _SEARCH_SECONDS = 10
 _HITS = 200
 
 
 class Api:
-    def __init__(self, shelves: Sequence[Shelf], timeout: float | None) -> None:
-        self._shelves, self._timeout = {shelf.name: shelf for shelf in shelves}, timeout
-        self._general: dict[str, Callable[..., Iterator[Json]]] = {
+    def __init__(self, targets: Sequence[BrowseTarget], timeout: float | None) -> None:
+        self._targets, self._timeout = {target.name: target for target in targets}, timeout
+        self._global_handlers: dict[str, Callable[..., Iterator[Json]]] = {
             "start": self._start,
             "events": self._events,
         }
-        self._of_a_shelf: dict[str, Callable[..., Iterator[Json]]] = {
+        self._target_handlers: dict[str, Callable[..., Iterator[Json]]] = {
             "rows": tree.rows,
             "preview": preview.preview,
             "lines": preview.lines,
-            "seen": client_view.seen_by,
+            "client_view": client_view.compare,
             "search": _search,
             "templates": _templates,
             "complete": _complete,
@@ -44,63 +45,66 @@ class Api:
             "check": self._check,
         }
 
-    def answer(self, name: str, given: Json, call: Call) -> Iterator[Json]:
-        if name in self._general:
-            handler = functools.partial(self._general[name], call)
-        elif name in self._of_a_shelf:
-            shelf = self._shelves.get(str(given.pop("server", "")))
-            if shelf is None:
+    def answer(self, name: str, arguments: Json, call: Call) -> Iterator[Json]:
+        """Check a request's arguments against its handler's signature, and run the handler."""
+        if name in self._global_handlers:
+            handler = functools.partial(self._global_handlers[name], call)
+        elif name in self._target_handlers:
+            target = self._targets.get(str(arguments.pop("server", "")))
+            if target is None:
                 raise BadRequest("There is no such server. Choose one from the list.")
-            handler = functools.partial(self._of_a_shelf[name], shelf, call)
+            handler = functools.partial(self._target_handlers[name], target, call)
         else:
             raise BadRequest("There is no such request. Reload the page.")
-        wanted = {
-            key: getattr(one.annotation, "__origin__", one.annotation)
+        expected = {
+            key: get_origin(one.annotation) or one.annotation
             for key, one in inspect.signature(handler).parameters.items()
         }
-        if {key: type(value) for key, value in given.items()} != wanted:
-            raise BadRequest(f"`{name}` takes {', '.join(wanted) or 'nothing'}. Reload the page.")
-        return handler(**given)
+        if {key: type(value) for key, value in arguments.items()} != expected:
+            raise BadRequest(f"`{name}` takes {', '.join(expected) or 'nothing'}. Reload the page.")
+        return handler(**arguments)
 
     def _start(self, call: Call) -> Iterator[Json]:
         yield {
             "servers": [
-                {"name": name, "failure": one.error} for name, one in self._shelves.items()
+                {"name": name, "failure": one.error} for name, one in self._targets.items()
             ],
             "clients": [{"id": one.id, "title": one.title} for one in profiles.known()],
         }
 
     def _events(self, call: Call, server: str, uri: str) -> Iterator[Json]:
-        """Changes to every list, and to the one resource that is open."""
-        news: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
-        call.on_cancel(lambda: news.put(None))
+        """Yield a message whenever any server's list, or the open resource, changes."""
+        events: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
+        call.on_cancel(lambda: events.put(None))
 
         def listener_for(name: str) -> Listener:
             return Listener(
-                lambda _: news.put({"updated": uri}),
-                lambda which: news.put({"list": which, "server": name}),
+                lambda _: events.put({"updated": uri}),
+                lambda which: events.put({"list": which, "server": name}),
             )
 
-        with contextlib.ExitStack() as ending:
-            for name, shelf in self._shelves.items():
+        with contextlib.ExitStack() as stack:
+            for name, target in self._targets.items():
                 listener = listener_for(name)
-                ending.callback(shelf.watcher.remove, listener)
-                shelf.watcher.follow_lists(listener, ("resources", "tools"))
+                stack.callback(target.watcher.remove, listener)
+                target.watcher.follow_lists(listener, ("resources", "tools"))
                 if uri and name == server:
-                    with contextlib.suppress(ReadroomError):  # The read will tell of it.
-                        shelf.watcher.subscribe(listener, uri)
+                    with contextlib.suppress(ReadroomError):  # The page's read will report it.
+                        target.watcher.subscribe(listener, uri)
             yield {"ready": True}
-            while message := news.get():
+            while message := events.get():
                 yield message
 
-    def _check(self, shelf: Shelf, call: Call) -> Iterator[Json]:
-        yield check.check(shelf.address, self._timeout).to_json()
+    def _check(self, target: BrowseTarget, call: Call) -> Iterator[Json]:
+        yield check.check(target.address, self._timeout).to_json()
 
 
-def _search(shelf: Shelf, call: Call, query: str, regex: bool, cursor: str) -> Iterator[Json]:
+def _search(
+    target: BrowseTarget, call: Call, query: str, regex: bool, cursor: str
+) -> Iterator[Json]:
     if not query:
         raise BadRequest("The query is empty. Give the text to find.")
-    search = Search(shelf.catalog, query, regex, Filter(), call, _SEARCH_SECONDS)
+    search = Search(target.catalog, query, regex, Filter(), call, _SEARCH_SECONDS)
     count = 0
     for event in search.run(SearchCursor.unpack(cursor)):
         if isinstance(event, Pause):
@@ -108,16 +112,16 @@ def _search(shelf: Shelf, call: Call, query: str, regex: bool, cursor: str) -> I
         elif isinstance(event, Hit):
             start, end = event.span
             pieces = event.text[:start], event.text[start:end], event.text[end:]
-            place = {"uri": event.uri, "readable": uris.readable(event.uri), "line": event.line}
-            yield {**place, "pieces": pieces}
+            location = {"uri": event.uri, "readable": uris.readable(event.uri), "line": event.line}
+            yield {**location, "pieces": pieces}
             if (count := count + 1) == _HITS:
                 yield {"cursor": event.after.pack(), "reason": ""}
                 return
         else:
-            yield {"remark": f"{uris.readable(event.uri)}: {event.reason}"}
+            yield {"note": f"{uris.readable(event.uri)}: {event.reason}"}
 
 
-def _templates(shelf: Shelf, call: Call) -> Iterator[Json]:
+def _templates(target: BrowseTarget, call: Call) -> Iterator[Json]:
     def described(template: str) -> list[Json]:
         found = uri_templates.variables(template) if uri_templates.names(template) else ()
         return [{"name": one.name, "isOptional": one.is_optional} for one in found]
@@ -125,17 +129,21 @@ def _templates(shelf: Shelf, call: Call) -> Iterator[Json]:
     yield {
         "items": [
             {**one.description, "variables": described(one.uri_template)}
-            for one in shelf.catalog.templates(call)
+            for one in target.catalog.templates(call)
         ]
     }
 
 
-def _complete(shelf: Shelf, call: Call, template: str, name: str, values: Json) -> Iterator[Json]:
+def _complete(
+    target: BrowseTarget, call: Call, template: str, name: str, values: dict[str, Any]
+) -> Iterator[Json]:
     others = {key: str(value) for key, value in values.items() if value}
-    yield shelf.catalog.complete(template, name, others.pop(name, ""), others, call)
+    yield target.catalog.complete(template, name, others.pop(name, ""), others, call)
 
 
-def _expand(shelf: Shelf, call: Call, template: str, values: Json) -> Iterator[Json]:
+def _expand(
+    target: BrowseTarget, call: Call, template: str, values: dict[str, Any]
+) -> Iterator[Json]:
     try:
         lists = {one.name for one in uri_templates.variables(template) if one.is_list}
     except ValueError:
@@ -148,10 +156,10 @@ def _expand(shelf: Shelf, call: Call, template: str, values: Json) -> Iterator[J
     yield {"uri": uri_templates.expand(template, filled)}
 
 
-def _tools(shelf: Shelf, call: Call) -> Iterator[Json]:
-    yield {"items": shelf.tools(call)}
+def _tools(target: BrowseTarget, call: Call) -> Iterator[Json]:
+    yield {"items": target.tools(call)}
 
 
-def _reconnect(shelf: Shelf, call: Call) -> Iterator[Json]:
-    shelf.reconnect()
-    yield {"failure": shelf.error}
+def _reconnect(target: BrowseTarget, call: Call) -> Iterator[Json]:
+    target.reconnect()
+    yield {"failure": target.error}

@@ -24,6 +24,7 @@ from readroom.ui.api import Api
 from readroom.wire.messages import RpcError
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_PAGE_NAMES = {"list_resources": "the tree"}  # What an error message calls a tool.
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
@@ -42,8 +43,8 @@ class App:
         self._token = secrets.token_urlsafe(32)
         self._ticket: str | None = None
         self._calls: set[Call] = set()
-        ending = "" if port == 80 else f":{port}"
-        hosts = [f"127.0.0.1{ending}", f"localhost{ending}"]
+        port_suffix = "" if port == 80 else f":{port}"
+        hosts = [f"127.0.0.1{port_suffix}", f"localhost{port_suffix}"]
         origins = [f"http://{host}" for host in hosts]
         self._guard = TransportSecurityMiddleware(
             TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
@@ -59,7 +60,7 @@ class App:
         return f"{self._origin}/#token={self._token}"
 
     def one_time_url(self) -> str:
-        """For a browser's command line, which other users of the machine can read."""
+        """Return a link that works once, since other users can read a browser's command line."""
         self._ticket = secrets.token_urlsafe(32)
         return f"{self._origin}/#ticket={self._ticket}"
 
@@ -80,28 +81,30 @@ class App:
             content, kind = self._files[path]
             return Response(content, media_type=kind)
         if request.method != "POST" or not path.startswith("/api/"):
-            return _refusal("Not found. The page is at /.", 404)
-        if path == "/api/token" and _bears(request, self._ticket):
+            return _error_response("Not found. The page is at /.", 404)
+        if path == "/api/token" and _has_bearer(request, self._ticket):
             self._ticket = None
             return JSONResponse({"token": self._token})
-        if not _bears(request, self._token):
-            return _refusal("Open the whole link that `readroom ui` printed in the terminal.", 401)
+        if not _has_bearer(request, self._token):
+            return _error_response(
+                "Open the whole link that `readroom ui` printed in the terminal.", 401
+            )
         body = bytearray()
         async for piece in request.stream():
             body += piece
             if len(body) > limits.HTTP_BODY_BYTES:
-                return _refusal("The request is too large. Shorten it.", 413)
+                return _error_response("The request is too large. Shorten it.", 413)
         try:
-            given = json.loads(body)
+            arguments = json.loads(body)
         except (ValueError, RecursionError):
-            given = None
-        if not isinstance(given, dict):
-            return _refusal("The body must be a JSON object.", 400)
-        messages = self._stream(path.removeprefix("/api/"), given)
+            arguments = None
+        if not isinstance(arguments, dict):
+            return _error_response("The body must be a JSON object.", 400)
+        messages = self._stream(path.removeprefix("/api/"), arguments)
         return StreamingResponse(messages, media_type="application/jsonl")
 
-    async def _stream(self, name: str, given: Json) -> AsyncIterator[str]:
-        """A line for each message. When the page stops reading, the work is cancelled."""
+    async def _stream(self, name: str, arguments: Json) -> AsyncIterator[str]:
+        """Run a request in a thread and yield its JSON lines. Cancel it if the page disconnects."""
         loop, call = asyncio.get_running_loop(), Call()
         lines: asyncio.Queue[str] = asyncio.Queue()
 
@@ -112,12 +115,12 @@ class App:
 
         def work() -> None:
             try:
-                for message in self._api.answer(name, given, call):
+                for message in self._api.answer(name, arguments, call):
                     put(message)
             except Cancelled:
                 pass
             except (ReadroomError, RpcError, Interruption) as error:
-                put({"error": _explained(error)})
+                put({"error": _error_message(error)})
             except Exception as error:
                 log.warn(f"the page's `{name}` failed: {error!r}")
                 put({"error": "readroom failed on this. The terminal says why."})
@@ -135,18 +138,19 @@ class App:
             threading.Thread(target=call.cancel, daemon=True).start()
 
 
-def _bears(request: Request, secret: str | None) -> bool:
+def _has_bearer(request: Request, secret: str | None) -> bool:
     sent = request.headers.get("authorization", "").encode()
     return secret is not None and secrets.compare_digest(sent, f"Bearer {secret}".encode())
 
 
-def _refusal(message: str, status: int) -> Response:
+def _error_response(message: str, status: int) -> Response:
     return JSONResponse({"error": message}, status)
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, Interruption):
-        return (
-            f"The server gave no content, but answered: {humanize.one_line(str(error.answer), 500)}"
-        )
-    return str(error).replace("Use list_resources to", "Use the tree to")
+        answer = humanize.one_line(str(error.answer), 500)
+        return f"The server gave no content, but answered: {answer}"
+    if isinstance(error, ReadroomError):
+        return error.message(lambda term: _PAGE_NAMES.get(term.name, str(term)))
+    return str(error)

@@ -16,8 +16,8 @@ _WIDEST = 10_000
 _MOST_GROWTH = 4 * MIB
 
 
-class _Counted(NamedTuple):
-    """A text as it was when it was counted whole. `Text` remembers its lines by that version."""
+class _LineCount(NamedTuple):
+    """A text's number of lines, and the version that was counted, which keys its line index."""
 
     size: int
     version: Hashable
@@ -25,26 +25,27 @@ class _Counted(NamedTuple):
     lines: int
 
 
-class Lines:
+class LineWindows:
     def __init__(self) -> None:
-        self._counted: LruCache[_Counted] = LruCache(256)
+        self._counts: LruCache[_LineCount] = LruCache(256)
 
     def total(self, uri: str, text: Text, call: Call) -> int:
-        last = max(self._settled(uri, text).lines, 1)
-        return last - 1 + sum(1 for _ in self._from(uri, text, last, call))
+        last = max(self._line_count(uri, text).lines, 1)
+        return last - 1 + sum(1 for _ in self._lines_from(uri, text, last, call))
 
     def window(self, uri: str, text: Text, line: int, count: int, call: Call) -> list[str]:
-        return list(itertools.islice(self._from(uri, text, line, call), count))
+        return list(itertools.islice(self._lines_from(uri, text, line, call), count))
 
-    def _from(self, uri: str, text: Text, line: int, call: Call) -> Iterator[str]:
-        counted = self._settled(uri, text)
+    def _lines_from(self, uri: str, text: Text, line: int, call: Call) -> Iterator[str]:
+        counted = self._line_count(uri, text)
         before = BodyView(text.body, counted.size, version=counted.version)
-        near = min(line, max(counted.lines, 1))
-        start = Text(before, call).find_line(near)
-        return itertools.islice(_split(text, start, call), line - near, None)
+        nearest = min(line, max(counted.lines, 1))
+        start = Text(before, call).find_line(nearest)
+        return itertools.islice(_split(text, start, call), line - nearest, None)
 
-    def _settled(self, uri: str, text: Text) -> _Counted:
-        body, known = text.body, self._counted.get(uri)
+    def _line_count(self, uri: str, text: Text) -> _LineCount:
+        """Return the cached count if the text has at most grown a little, or else count again."""
+        body, known = text.body, self._counts.get(uri)
         if known and body.info.version is not None:
             if known.version == body.info.version:
                 return known
@@ -52,21 +53,21 @@ class Lines:
                 return known
         end = text.find_line(sys.maxsize)
         fingerprint = paging.Fingerprint.of(body, body.size)
-        counted = _Counted(body.size, body.info.version, fingerprint, end.line - 1)
-        self._counted.put(uri, counted)
+        counted = _LineCount(body.size, body.info.version, fingerprint, end.line - 1)
+        self._counts.put(uri, counted)
         return counted
 
 
 def _split(text: Text, start: Position, call: Call) -> Iterator[str]:
-    begun = ""
+    partial = ""
     for piece in streaming.text_pieces(text, start, text.body.size):
         call.check()
-        *whole, begun = (begun[: _WIDEST + 2] + piece).split(text.line_end)
-        yield from map(_shown, whole)
-    if begun:
-        yield _shown(begun)
+        *whole, partial = (partial[: _WIDEST + 2] + piece).split(text.line_end)
+        yield from map(_truncate, whole)
+    if partial:
+        yield _truncate(partial)
 
 
-def _shown(line: str) -> str:
+def _truncate(line: str) -> str:
     line = line.removesuffix("\r")
     return line if len(line) <= _WIDEST else line[:_WIDEST] + " … (cut here)"

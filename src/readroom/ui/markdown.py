@@ -9,27 +9,27 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 
 
 def elements(source: str) -> list[Json | str]:
-    """An element is text, or a `tag` with `children`, and perhaps a `title` or a `start`."""
+    """Parse Markdown into nodes: strings, or objects with a `tag` and `children`."""
     top: list[Json | str] = []
-    _add(_PARSER.parse(source), [top])
+    _add_tokens(_PARSER.parse(source), [top])
     return top
 
 
-def _add(tokens: list[Token], open_lists: list[list[Json | str]]) -> None:
+def _add_tokens(tokens: list[Token], stack: list[list[Json | str]]) -> None:
     for token in tokens:
-        here = open_lists[-1]
+        siblings = stack[-1]
         if token.hidden:
             continue
         if token.nesting < 0:
-            open_lists.pop()
+            stack.pop()
         elif token.nesting > 0:
-            open_lists.append([])
-            about = {"title": token.attrGet("href"), "start": token.attrGet("start")}
-            here.append({"tag": token.tag, "children": open_lists[-1], **about})
+            stack.append([])
+            attributes = {"title": token.attrGet("href"), "start": token.attrGet("start")}
+            siblings.append({"tag": token.tag, "children": stack[-1], **attributes})
         elif token.type == "inline":
-            _add(token.children or [], open_lists)
+            _add_tokens(token.children or [], stack)
         else:
-            here.append(_leaf(token))
+            siblings.append(_leaf(token))
 
 
 def _leaf(token: Token) -> Json | str:

@@ -1,4 +1,4 @@
-"""One resource for a person: its facts, its text or picture, and any window of its lines."""
+"""Preview a resource: its metadata, its text or pictures, and any range of its lines."""
 
 import csv
 import itertools
@@ -14,7 +14,7 @@ from readroom.formats import mime, pictures
 from readroom.formats.text import Text
 from readroom.tools import resource_read
 from readroom.ui import markdown
-from readroom.ui.targets import Shelf
+from readroom.ui.targets import BrowseTarget
 
 _WHOLE_BYTES = limits.MIB  # A longer text is shown only as windows of lines.
 _TABLE_ROWS, _TABLE_COLUMNS = 1000, 100
@@ -23,13 +23,13 @@ _SEPARATORS = {"text/csv": ",;", "text/tab-separated-values": "\t"}
 _BROWSER_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 
 
-def preview(shelf: Shelf, call: Call, uri: str) -> Iterator[Json]:
+def preview(target: BrowseTarget, call: Call, uri: str) -> Iterator[Json]:
     try:
-        with streaming.open_or_list(shelf.catalog, uri, call) as body:
+        with streaming.open_or_list(target.catalog, uri, call) as body:
             if body.info.is_generated:
-                shelf.copies.put(uri, body, body.size + limits.KIB)
+                target.cached_bodies.put(uri, body, body.size + limits.KIB)
             else:
-                shelf.copies.drop(uri)
+                target.cached_bodies.drop(uri)
             kind = mime.kind_of(body)
             yield {
                 "readable": uris.readable(uri),
@@ -38,22 +38,22 @@ def preview(shelf: Shelf, call: Call, uri: str) -> Iterator[Json]:
                 "modified": body.info.modified,
                 "next": body.info.next_uri,
                 "pictures": list(filter(None, map(_picture, body.parts or [body]))),
-                **(_text(shelf, uri, Text(body, call), kind.mime, call) if kind.is_text else {}),
+                **(_text(target, uri, Text(body, call), kind.mime, call) if kind.is_text else {}),
             }
     except Unreadable as error:
         raise resource_read.about(uri, error) from None
 
 
-def lines(shelf: Shelf, call: Call, uri: str, line: int, count: int) -> Iterator[Json]:
+def lines(target: BrowseTarget, call: Call, uri: str, line: int, count: int) -> Iterator[Json]:
     if line < 1 or not 0 < count <= _MOST_LINES:
         raise BadRequest(f"`line` starts at 1, and `count` is from 1 to {_MOST_LINES:,}.")
-    with shelf.copies.get(uri) or streaming.open_or_list(shelf.catalog, uri, call) as body:
-        yield {"lines": shelf.lines.window(uri, Text(body, call), line, count, call)}
+    with target.cached_bodies.get(uri) or streaming.open_or_list(target.catalog, uri, call) as body:
+        yield {"lines": target.lines.window(uri, Text(body, call), line, count, call)}
 
 
-def _text(shelf: Shelf, uri: str, text: Text, declared: str, call: Call) -> Json:
+def _text(target: BrowseTarget, uri: str, text: Text, declared: str, call: Call) -> Json:
     kind, is_whole = mime.essence(declared), text.body.size <= _WHOLE_BYTES
-    found: Json = {"total": shelf.lines.total(uri, text, call)}
+    found: Json = {"total": target.lines.total(uri, text, call)}
     if is_whole or kind in _SEPARATORS:
         pieces = streaming.text_pieces(text, text.start, min(text.body.size, _WHOLE_BYTES))
         content = "".join(pieces).replace("\r\n", "\n").replace(text.line_end, "\n")
@@ -67,17 +67,19 @@ def _text(shelf: Shelf, uri: str, text: Text, declared: str, call: Call) -> Json
 
 
 def _table(content: str, separators: str, is_whole: bool) -> Json:
-    *ended, last = content.split("\n")
-    separator = max(separators, key=(ended[0] if ended else last).count)
-    reader = csv.reader([*(line + "\n" for line in ended), last * is_whole], delimiter=separator)
+    """Parse the start of a CSV or TSV text into rows, or return {} if it cannot be parsed."""
+    *whole_lines, last = content.split("\n")
+    separator = max(separators, key=(whole_lines[0] if whole_lines else last).count)
+    records = [*(line + "\n" for line in whole_lines), last if is_whole else ""]
+    reader = csv.reader(records, delimiter=separator)
     try:
         rows = list(itertools.islice(filter(None, reader), _TABLE_ROWS + 2))
     except csv.Error:
         return {}  # It is still shown as text.
     is_cut = not is_whole or len(rows) > _TABLE_ROWS + 1
     is_cut |= any(len(row) > _TABLE_COLUMNS for row in rows)
-    shown = [row[:_TABLE_COLUMNS] for row in rows[: _TABLE_ROWS + 1]]
-    return {"table": shown, "isCut": is_cut} if rows else {}
+    cells = [row[:_TABLE_COLUMNS] for row in rows[: _TABLE_ROWS + 1]]
+    return {"table": cells, "isCut": is_cut} if rows else {}
 
 
 def _picture(body: Body) -> Json | None:

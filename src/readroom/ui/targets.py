@@ -1,4 +1,4 @@
-"""What the page browses: each server, or the user's own paths, as a shelf."""
+"""What the page browses: a server, or the user's own paths."""
 
 from collections.abc import Sequence
 
@@ -13,22 +13,22 @@ from readroom.core.lru import LruCache
 from readroom.core.source import Body, Source
 from readroom.tools import resource_read
 from readroom.tools.registry import ToolRegistry
-from readroom.ui.line_windows import Lines
+from readroom.ui.line_windows import LineWindows
 
 
-class Shelf:
-    """Sources that are read in this process. Only a check starts the address."""
+class BrowseTarget:
+    """Sources that the page reads in this process. `address` serves them for a check."""
 
     def __init__(self, address: Address, catalog: Catalog, watcher: Watcher) -> None:
         self.name, self.address = address.name, address
         self.catalog, self.watcher = catalog, watcher
-        self.lines = Lines()
+        self.lines = LineWindows()
         # What a server last sent, so that scrolling does not ask it again.
-        self.copies: LruCache[Body] = LruCache(limits.CACHE_BYTES)
-        self.listed: dict[Source, dict[str, str]] = {}  # Names by URI, where a list is flat.
+        self.cached_bodies: LruCache[Body] = LruCache(limits.CACHE_BYTES)
+        self.listed: dict[Source, dict[str, str]] = {}  # Names by URI, for sources without folders.
 
     @classmethod
-    def of_sources(cls, address: Address, sources: Sequence[Source]) -> "Shelf":
+    def of_sources(cls, address: Address, sources: Sequence[Source]) -> "BrowseTarget":
         catalog = Catalog(sources)
         return cls(address, catalog, Watcher(catalog))
 
@@ -37,7 +37,7 @@ class Shelf:
         return None
 
     def reconnect(self) -> None:
-        """Paths have no connection to lose."""
+        """Start a server again after a failure. Does nothing for local paths."""
 
     def tools(self, call: Call) -> list[Json]:
         return ToolRegistry(self.catalog.served).definitions(call)
@@ -46,7 +46,7 @@ class Shelf:
         return resource_read.read(self.catalog, uri, call)
 
 
-class ServerShelf(Shelf):
+class ServerTarget(BrowseTarget):
     def __init__(self, server: ServerConnection) -> None:
         super().__init__(server.address, server.catalog, server.watcher)
         self._server = server

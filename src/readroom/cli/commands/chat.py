@@ -2,12 +2,12 @@
 
 import contextlib
 import importlib.util
-import signal
 import sys
 from typing import Any
 
 import click
 
+from readroom.cli.session import unwind_on_sigterm
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
@@ -55,28 +55,28 @@ def command(
     if prompt is not None and not prompt.strip():
         raise SetupError("--prompt is empty. Give a question, or leave it out.")
     from readroom.chat.model import Endpoint
-    from readroom.chat.server_state import Shelf
+    from readroom.chat.server_state import ServerState
     from readroom.cli.terminal.chat import Conversation
     from readroom.connections import connect_all
 
     target = Target(**given)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_sigterm()
     with contextlib.ExitStack() as stack:
         endpoint = stack.enter_context(contextlib.closing(Endpoint(base_url, model, api_key_env)))
         with Progress("Connecting") as progress:
-            servers = stack.enter_context(connect_all(target.addresses(), target.timeout))
-            failures = [f"{one.name} did not start. {one.error}" for one in servers if one.error]
-            if len(failures) == len(servers):
+            opened = stack.enter_context(connect_all(target.addresses(), target.timeout))
+            failures = [f"{one.name} did not start. {one.error}" for one in opened if one.error]
+            if len(failures) == len(opened):
                 raise SetupError("\n".join(failures))
             for failure in failures:
-                output.tell(failure)
+                output.inform(failure)
             progress.label = "Listing"
-            shelves = [Shelf(server) for server in servers if not server.error]
-            for shelf in shelves:
-                shelf.refresh()
-                if shelf.lists.problem:
-                    output.tell(f"{shelf.name}: {shelf.lists.problem}")
-        conversation = Conversation(endpoint, shelves, tags, max_rounds)
+            servers = [ServerState(one) for one in opened if not one.error]
+            for server in servers:
+                server.refresh()
+                if server.lists.problem:
+                    output.inform(f"{server.name}: {server.lists.problem}")
+        conversation = Conversation(endpoint, servers, tags, max_rounds)
         if prompt is None:
             sys.exit(conversation.run())
         conversation.ask(prompt)

@@ -35,7 +35,7 @@ def command(name: str | None, as_json: bool) -> None:
         output.write("\n".join([*_details(_find(name)), ""]))
 
 
-def shown(fact: Fact) -> str:
+def format_fact(fact: Fact) -> str:
     if fact.evidence == "unknown":
         return "unknown"
     if isinstance(fact.value, bool):
@@ -46,8 +46,8 @@ def shown(fact: Fact) -> str:
     return f"at least {text}" if fact.at_least else text
 
 
-def sources(client: ClientProfile) -> list[tuple[str, str, str]]:
-    """Each evidence, version and date that its facts rest on."""
+def evidence_of(client: ClientProfile) -> list[tuple[str, str, str]]:
+    """Return each distinct (kind of evidence, version, date) behind a client's facts."""
     found = ((fact.evidence, fact.version, fact.date) for fact in client.facts.values())
     return list(dict.fromkeys(found))
 
@@ -73,8 +73,8 @@ def _as_json(client: ClientProfile) -> dict[str, Any]:
 def _overview() -> Iterator[str]:
     rows = [["CLIENT", *_OVERVIEW.values(), "EVIDENCE", "DATE", "VERSION"]]
     for client in profiles.known():
-        evidence, version, date = sources(client)[0]
-        values = [shown(client.fact(name)) for name in _OVERVIEW]
+        evidence, version, date = evidence_of(client)[0]
+        values = [format_fact(client.fact(name)) for name in _OVERVIEW]
         rows.append([client.id, *values, evidence, date, version])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -89,13 +89,13 @@ def _details(client: ClientProfile) -> Iterator[str]:
     yield f"clientInfo.name: {', '.join(client.names) or 'unknown'}"
     sizes = ", ".join(f"{size:,} {unit}" for unit, size in client.budget._asdict().items())
     yield _wrapped(f"readroom's results fit in {sizes}.")
-    for source in sources(client):
+    for source in evidence_of(client):
         yield ""
         yield output.paint("Evidence: {}. Version: {}. Date: {}.".format(*source), bold=True)
         for name, meaning in profiles.meanings().items():
             fact = client.fact(name)
             if (fact.evidence, fact.version, fact.date) == source:
-                yield f"  {name}: {shown(fact)}"
+                yield f"  {name}: {format_fact(fact)}"
                 yield output.paint(_wrapped(f"{meaning}. {fact.note}", indent=6), dim=True)
     if unknown := [name for name in profiles.meanings() if name not in client.facts]:
         yield ""

@@ -9,7 +9,7 @@ import click
 
 from readroom.catalog import ranges, streaming
 from readroom.catalog.catalog import Catalog, Convert
-from readroom.cli.session import visit
+from readroom.cli.session import open_catalog
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
@@ -55,20 +55,21 @@ def command(
     if tail and line is not None:
         raise SetupError("--tail and --line both say where to start. Give one of them.")
     line, path = -tail if tail else line, None if path == "-" else path
-    with visit(Target(**given), "Reading") as (catalog, progress):
+    with open_catalog(Target(**given), "Reading") as (catalog, progress):
         selector = catalog.route(uri).selector.overridden(line=line, lines=lines, raw=raw or None)
         if selector.raw and selector.selects_lines:
             raise SetupError("--raw gives all the bytes. Leave it out to choose lines.")
         if path and _is_source(path, catalog, uri):
             raise SetupError(f"{path} is the file that is being read. Give -o another path.")
-        is_for_eyes = selector.selects_lines or (path is None and output.at_terminal())
-        convert = Convert.NOTHING if selector.raw else Convert.ALL if is_for_eyes else Convert.FILES
+        wants_text = selector.selects_lines or (path is None and output.at_terminal())
+        conversion = Convert.ALL if wants_text else Convert.FILES
+        convert = Convert.NOTHING if selector.raw else conversion
         try:
             with streaming.open_or_list(catalog, uri, Call(), convert) as body:
                 if path is None and output.at_terminal():
-                    _show(_json(uri, body, selector) if as_json else _for_terminal(body, selector))
+                    _print(_json(uri, body, selector) if as_json else _for_terminal(body, selector))
                     return
-                pieces = _json(uri, body, selector) if as_json else _exact(body, selector)
+                pieces = _json(uri, body, selector) if as_json else _for_pipe(body, selector)
                 if path is None:
                     _copy(pieces, sys.stdout.buffer, progress)
                 else:
@@ -79,11 +80,16 @@ def command(
 
 
 def _is_source(path: str, catalog: Catalog, uri: str) -> bool:
+    """Return whether `path` is the very file that `uri` reads, through any link."""
     if not os.path.isfile(path):
         return False
-    # A file's version starts with its device and inode, whichever link leads to it.
-    ours, theirs = files.stamp(os.stat(path)), catalog.version(uri)
-    return isinstance(ours, tuple) and isinstance(theirs, tuple) and ours[:2] == theirs[:2]
+    # A file's version starts with its device and inode.
+    output_stamp, version = files.stamp(os.stat(path)), catalog.version(uri)
+    return (
+        isinstance(output_stamp, tuple)
+        and isinstance(version, tuple)
+        and output_stamp[:2] == version[:2]
+    )
 
 
 def _is_bytes(body: Body, selector: Selector) -> bool:
@@ -95,17 +101,17 @@ def _is_bytes(body: Body, selector: Selector) -> bool:
     return selector.raw or not kind.is_text or (body.info.is_blob and not selector.selects_lines)
 
 
-def _window(text: Text, selector: Selector) -> Iterator[str]:
+def _selected_text(text: Text, selector: Selector) -> Iterator[str]:
     start, lines, _ = ranges.resolve(text, selector)
     return streaming.text_pieces(text, start, text.body.size, lines)
 
 
-def _exact(body: Body, selector: Selector) -> Iterator[str] | Iterator[bytes]:
+def _for_pipe(body: Body, selector: Selector) -> Iterator[str] | Iterator[bytes]:
     if body.parts and selector.raw:
         raise Unreadable(f"it has {len(body.parts)} parts. Add --json to get the bytes of each.")
     if _is_bytes(body, selector):
         return streaming.byte_pieces(body)
-    return _window(Text(body, Call()), selector)
+    return _selected_text(Text(body, Call()), selector)
 
 
 def _for_terminal(body: Body, selector: Selector) -> Iterator[str]:
@@ -116,18 +122,18 @@ def _for_terminal(body: Body, selector: Selector) -> Iterator[str]:
             f"{humanize.size(body.size)}) could garble a terminal. Add -o FILE, or pipe it."
         )
     text = Text(body, Call())
-    return (piece.replace(text.line_end, "\n") for piece in _window(text, selector))
+    return (piece.replace(text.line_end, "\n") for piece in _selected_text(text, selector))
 
 
 def _json(uri: str, body: Body, selector: Selector) -> Iterator[str]:
-    """The result of `resources/read`, without its limit on size."""
+    """Yield the JSON of a `resources/read` result in pieces, without its limit on size."""
     parts = [body] if selector.selects_lines else body.parts or [body]
     for number, part in enumerate(parts):
         if _is_bytes(part, selector):
             key, pieces = "blob", streaming.byte_pieces(part, _BASE64_PIECE)
             values: Iterator[str] = map(to_base64, pieces)
         else:
-            key, window = "text", _window(Text(part, Call()), selector)
+            key, window = "text", _selected_text(Text(part, Call()), selector)
             values = (output.to_json(piece)[1:-1] for piece in window)
         item = output.to_json({"uri": uri, "mimeType": mime.kind_of(part).mime, key: ""})
         yield (", " if number else '{"contents": [') + item.removesuffix('"}')
@@ -136,7 +142,7 @@ def _json(uri: str, body: Body, selector: Selector) -> Iterator[str]:
     yield "]}\n"
 
 
-def _show(pieces: Iterable[str]) -> None:
+def _print(pieces: Iterable[str]) -> None:
     piece = "\n"
     for piece in filter(None, pieces):
         output.write_content(piece)

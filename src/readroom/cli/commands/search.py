@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from readroom.catalog.catalog import Catalog
-from readroom.cli.session import tell_of_gaps, visit
+from readroom.cli.session import open_catalog, print_warnings
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.core import uris
@@ -21,7 +21,7 @@ from readroom.search import Hit, Pause, SearchNote
 from readroom.search.cursor import ALL_WORDS, SearchCursor
 from readroom.search.scan import Search
 
-_OFFERS = 5
+_MOST_NEAR_MATCHES = 5
 
 
 @click.command("search", cls=TargetCommand)
@@ -40,37 +40,39 @@ def command(
     """
     if not query:
         raise SetupError("QUERY is empty. Give the text to find, or use `readroom ls`.")
-    with visit(Target(**given), "Searching") as (catalog, progress):
+    with open_catalog(Target(**given), "Searching") as (catalog, progress):
         call = Call()
-        call.on_progress = lambda _, doing: setattr(progress, "label", escape_controls(doing))
+        call.on_progress = lambda _, label: setattr(progress, "label", escape_controls(label))
         hits = itertools.islice(_hits(catalog, query, regex, parse_filter(filter), call), limit)
-        count = output.write_json_array(map(_described, hits)) if as_json else _write(hits)
-        tell_of_gaps(catalog)
+        count = output.write_json_array(map(_as_json, hits)) if as_json else _write(hits)
+        print_warnings(catalog)
         if not count and output.at_terminal():
-            output.tell("no match")
+            output.inform("no match")
     if not count:
         raise click.exceptions.Exit(1)
 
 
-def _hits(catalog: Catalog, query: str, regex: bool, scope: Filter, call: Call) -> Iterator[Hit]:
+def _hits(catalog: Catalog, query: str, regex: bool, filter: Filter, call: Call) -> Iterator[Hit]:
     cursor: SearchCursor | None = SearchCursor()
-    offers = 0
+    near_matches = 0
     while cursor is not None:
-        events, cursor = Search(catalog, query, regex, scope, call, math.inf).run(cursor), None
+        events, cursor = Search(catalog, query, regex, filter, call, math.inf).run(cursor), None
         for event in events:
             if isinstance(event, Pause):
                 cursor = event.cursor
             elif isinstance(event, SearchNote):
-                output.tell(f"note on {_place(event.uri)}: {event.reason}")
+                output.inform(f"note on {_display_uri(event.uri)}: {event.reason}")
             elif event.after.stage != ALL_WORDS:
                 yield event
             else:
-                output.tell(f"no line has the whole query, but {_place(event.uri)} has every word")
-                if (offers := offers + 1) == _OFFERS:
+                output.inform(
+                    f"no line has the whole query, but {_display_uri(event.uri)} has every word"
+                )
+                if (near_matches := near_matches + 1) == _MOST_NEAR_MATCHES:
                     return
 
 
-def _described(hit: Hit) -> Json:
+def _as_json(hit: Hit) -> Json:
     if not hit.line:
         return {"uri": hit.uri}
     section = {"section": hit.section} if hit.section else {}
@@ -81,7 +83,7 @@ def _write(hits: Iterator[Hit]) -> int:
     count = 0
     for hit in hits:
         count += 1
-        line = output.paint(_place(hit.uri), fg="magenta")
+        line = output.paint(_display_uri(hit.uri), fg="magenta")
         if hit.line:
             (start, end), text = hit.span, hit.text
             match = output.paint(escape_controls(text[start:end]), fg="red", bold=True)
@@ -93,5 +95,5 @@ def _write(hits: Iterator[Hit]) -> int:
     return count
 
 
-def _place(uri: str) -> str:
-    return output.inert_line(uris.readable(uri))
+def _display_uri(uri: str) -> str:
+    return output.escape_line(uris.readable(uri))

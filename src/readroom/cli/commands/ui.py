@@ -1,13 +1,12 @@
 """`readroom ui`."""
 
 import contextlib
-import signal
-import sys
 import threading
 from typing import Any
 
 import click
 
+from readroom.cli.session import unwind_on_sigterm
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 
@@ -35,25 +34,25 @@ def command(port: int, no_open: bool, **given: Any) -> None:
     from readroom.server.http import uvicorn_server
     from readroom.ui.api import Api
     from readroom.ui.app import App
-    from readroom.ui.targets import ServerShelf, Shelf
+    from readroom.ui.targets import BrowseTarget, ServerTarget
 
     target = Target(**given)
     addresses = target.addresses()
     # The SDK's guard would quote the headers of each request that it refuses.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with uvicorn_server.bind("127.0.0.1", port) as listener, contextlib.ExitStack() as ending:
-        shelves: list[Shelf]
+    unwind_on_sigterm()
+    with uvicorn_server.bind("127.0.0.1", port) as listener, contextlib.ExitStack() as stack:
+        browsed: list[BrowseTarget]
         if target.is_server:
-            servers = ending.enter_context(connect_all(addresses, target.timeout))
-            shelves = [ServerShelf(server) for server in servers]
+            servers = stack.enter_context(connect_all(addresses, target.timeout))
+            browsed = [ServerTarget(server) for server in servers]
         else:
-            shelves = [Shelf.of_sources(addresses[0], target.sources())]
-        for failure in filter(None, (shelf.error for shelf in shelves)):
-            output.tell(failure)
-        app = App(Api(shelves, target.timeout), listener.getsockname()[1])
+            browsed = [BrowseTarget.of_sources(addresses[0], target.sources())]
+        for failure in filter(None, (one.error for one in browsed)):
+            output.inform(failure)
+        app = App(Api(browsed, target.timeout), listener.getsockname()[1])
         click.echo(app.url)
-        output.tell("the page is at that link. Ctrl+C stops it.")
+        output.inform("the page is at that link. Ctrl+C stops it.")
         if not no_open:
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[app.one_time_url()], daemon=True).start()

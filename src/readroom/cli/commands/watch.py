@@ -1,6 +1,5 @@
 """`readroom watch`."""
 
-import itertools
 import sys
 import threading
 import time
@@ -10,7 +9,7 @@ import click
 
 from readroom.catalog.tail import Change, Follower
 from readroom.catalog.watch import Listener, Watcher
-from readroom.cli.session import explained, visit
+from readroom.cli.session import for_terminal, open_catalog
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.core import humanize, uris
@@ -44,13 +43,13 @@ def command(uri: str, tail: int, as_json: bool, **given: Any) -> None:
 
     TARGET is folders and files, a URL, -- COMMAND..., or --config FILE.
     """
-    with visit(Target(**given), "") as (catalog, _):
+    with open_catalog(Target(**given), "") as (catalog, _):
         source, uri, _view = catalog.route(uri)
         if source is None:
             raise catalog.not_found(uri, Call())
         changed = threading.Event()
         listener, watcher = Listener(lambda _: changed.set(), lambda _: None), Watcher(catalog)
-        watcher.subscribe(listener, uri)  # Before the first look, so that nothing falls between.
+        watcher.subscribe(listener, uri)  # Before the first poll, so no change is missed.
         try:
             _follow(Follower(catalog, uri, Call(), tail), changed, _Printer(uri, as_json))
         finally:
@@ -64,21 +63,21 @@ class _Printer:
 
     def change(self, change: Change) -> None:
         if change.kind != "lines":
-            facts = {"size": change.size} if change.kind == "binary" else {}
-            said = _NOTICES[change.kind].format(size=humanize.size(change.size))
-            self.notice(change.kind, said, facts)
+            fields = {"size": change.size} if change.kind == "binary" else {}
+            text = _NOTICES[change.kind].format(size=humanize.size(change.size))
+            self.notice(change.kind, text, fields)
         elif self._as_json:
             self._json("lines", {"text": change.text})
         elif change.text:
             output.write_content(change.text)
             self._is_mid_line = not change.text.endswith("\n")
 
-    def notice(self, event: str, said: str, facts: Json) -> None:
+    def notice(self, event: str, text: str, fields: Json) -> None:
         if self._as_json:
-            self._json(event, facts)
+            self._json(event, fields)
         self.finish()
         if not self._as_json:
-            output.tell(f"{time.strftime('%H:%M:%S')} {uris.readable(self._uri)} {said}")
+            output.inform(f"{time.strftime('%H:%M:%S')} {uris.readable(self._uri)} {text}")
 
     def finish(self) -> None:
         if self._is_mid_line:
@@ -86,30 +85,33 @@ class _Printer:
             self._is_mid_line = False
         sys.stdout.flush()
 
-    def _json(self, event: str, facts: Json) -> None:
+    def _json(self, event: str, fields: Json) -> None:
         now = humanize.iso_time(int(time.time()))
-        output.write_json({"event": event, "uri": self._uri, "time": now, **facts})
+        output.write_json({"event": event, "uri": self._uri, "time": now, **fields})
 
 
 def _follow(follower: Follower, changed: threading.Event, printer: _Printer) -> None:
-    trouble = ""
-    for count in itertools.count():
+    last_error = ""
+    is_first = True
+    while True:
         changed.clear()
         try:
             for change in follower.poll():
                 printer.change(change)
-            trouble = ""
+            last_error = ""
         except Changed:
-            changed.set()  # It was cut short under us. The next look tells of that.
+            changed.set()  # It was truncated during the read. The next poll reports that.
         except (ReadroomError, Interruption) as error:
-            if not count:
+            if is_first:
                 raise
-            if trouble != (trouble := str(explained(error))):
-                printer.notice("error", f"cannot be read: {trouble}", {"message": trouble})
+            if (message := str(for_terminal(error))) != last_error:
+                last_error = message
+                printer.notice("error", f"cannot be read: {last_error}", {"message": last_error})
         printer.finish()
-        if not count:
+        if is_first:
             printer.notice("watching", "is being watched. Ctrl-C stops.", {})
+            is_first = False
         while not changed.wait(_TICK_SECONDS):
             output.check_reader()
-            if trouble:
+            if last_error:
                 break

@@ -12,10 +12,10 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 
 from readroom.chat import history, mentions
-from readroom.chat.approvals import Approvals, Verdict
+from readroom.chat.approvals import Approval, Approvals
 from readroom.chat.loop import Chat, OutOfRounds
-from readroom.chat.model import Endpoint, EndpointError, Overfull
-from readroom.chat.server_state import Shelf
+from readroom.chat.model import ContextOverflow, Endpoint, EndpointError
+from readroom.chat.server_state import ServerState
 from readroom.chat.tools import Toolbox
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
@@ -31,74 +31,87 @@ _COMMANDS = {
     "/quit": "end",
     "/help": "show this",
 }
-_VERDICTS = {"y": Verdict.ONCE, "yes": Verdict.ONCE, "a": Verdict.ALWAYS, "always": Verdict.ALWAYS}
+_ANSWERS = {
+    "y": Approval.ONCE,
+    "yes": Approval.ONCE,
+    "a": Approval.ALWAYS,
+    "always": Approval.ALWAYS,
+}
 
 
 class Conversation:
     def __init__(
-        self, endpoint: Endpoint, shelves: Sequence[Shelf], uses_tags: bool, rounds: int
+        self, endpoint: Endpoint, servers: Sequence[ServerState], uses_tags: bool, rounds: int
     ) -> None:
-        self._model, self._shelves, self._screen = endpoint.model, shelves, _Screen()
-        self._has_person = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-        approvals = Approvals(self._screen.approve if self._has_person else None)
-        self._chat = Chat(endpoint, Toolbox(shelves, approvals), self._screen, uses_tags, rounds)
+        self._model, self._servers, self._screen = endpoint.model, servers, _Screen()
+        self._is_interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+        approvals = Approvals(self._screen.approve if self._is_interactive else None)
+        self._chat = Chat(endpoint, Toolbox(servers, approvals), self._screen, uses_tags, rounds)
 
     def ask(self, text: str) -> None:
         with self._screen.busy():
-            self._chat.say(text)
+            self._chat.send(text)
 
     def run(self) -> int:
-        """In a pipe, the exit status is that of the last line."""
+        """Handle each line of input, and return the exit status: in a pipe, the last line's."""
         status = 0
-        for line in filter(None, map(str.strip, self._typed() if self._has_person else _piped())):
+        for line in filter(
+            None, map(str.strip, self._prompted_lines() if self._is_interactive else _piped_lines())
+        ):
             if line == "/quit":
                 break
             try:
-                self._obey(line)
+                self._handle_line(line)
                 status = 0
             except ReadroomError as error:
-                output.tell(f"{error}{self._way_on(error)}")
+                output.inform(f"{error}{self._recovery_hint(error)}")
                 status = 1 if isinstance(error, NotFound) else 2
             except KeyboardInterrupt:
-                if not self._has_person:
+                if not self._is_interactive:
                     raise
-                output.tell("Stopped. The conversation is kept.")
-        return 0 if self._has_person else status
+                output.inform("Stopped. The conversation is kept.")
+        return 0 if self._is_interactive else status
 
-    def _obey(self, line: str) -> None:
+    def _handle_line(self, line: str) -> None:
         if line == "/retry":
             if not self._chat.is_unanswered:
                 raise BadRequest("Nothing is waiting for an answer. Type a question.")
             with self._screen.busy():
-                self._chat.go_on()
+                self._chat.resume()
         elif line == "/trim":
-            output.tell(f"Dropped {humanize.counted(history.trim(self._chat.messages), 'result')}.")
+            output.inform(
+                f"Dropped {humanize.counted(history.trim(self._chat.messages), 'result')}."
+            )
         elif line == "/clear":
             self._chat.messages.clear()
-            output.tell("The conversation is cleared.")
+            output.inform("The conversation is cleared.")
         elif line.startswith("/") and line[1:].isalpha():
             known = (f"\n  {name:8}{about}" for name, about in _COMMANDS.items())
-            output.tell(f"@SERVER:URI attaches a resource. The commands are:{''.join(known)}")
+            output.inform(f"@SERVER:URI attaches a resource. The commands are:{''.join(known)}")
         else:
             self.ask(line)
 
-    def _way_on(self, error: ReadroomError) -> str:
+    def _recovery_hint(self, error: ReadroomError) -> str:
         if not isinstance(error, (EndpointError, OutOfRounds)):
             return ""
-        pictured = any(one.pictures for said in self._chat.messages for one in said.materials)
-        if isinstance(error, Overfull):
+        has_pictures = any(
+            one.pictures for message in self._chat.messages for one in message.outputs
+        )
+        if isinstance(error, ContextOverflow):
             return " It is kept: /trim drops what was read, and /retry then goes on."
-        way = " The conversation is kept: /retry goes on."
-        return way + " If the model takes no pictures, /trim first." * pictured
+        hint = " The conversation is kept: /retry goes on."
+        return f"{hint} If the model takes no pictures, /trim first." if has_pictures else hint
 
-    def _typed(self) -> Iterator[str]:
+    def _prompted_lines(self) -> Iterator[str]:
         counts = (
             f"{s.name} ({humanize.counted(len(s.lists.entries), 'resource')})"
-            for s in self._shelves
+            for s in self._servers
         )
-        output.tell(f"{self._model} with {', '.join(counts)}. Type @ and Tab to attach, or /help.")
+        output.inform(
+            f"{self._model} with {', '.join(counts)}. Type @ and Tab to attach, or /help."
+        )
         session: PromptSession[str] = PromptSession(
-            completer=ThreadedCompleter(_Mentions(self._shelves)),
+            completer=ThreadedCompleter(_MentionCompleter(self._servers)),
             complete_while_typing=False,
             output=create_output(sys.stderr),
         )
@@ -111,20 +124,20 @@ class Conversation:
                 return
 
 
-def _piped() -> list[str]:
+def _piped_lines() -> list[str]:
     return encodings.decode(sys.stdin.buffer.read()).split("\n") if sys.stdin else []
 
 
-class _Mentions(Completer):
-    def __init__(self, shelves: Sequence[Shelf]) -> None:
-        self._shelves = shelves
+class _MentionCompleter(Completer):
+    def __init__(self, servers: Sequence[ServerState]) -> None:
+        self._servers = servers
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
         before = document.text_before_cursor
-        typed, offered = mentions.complete(before, self._shelves)
+        typed, offered = mentions.complete(before, self._servers)
         if commands := [name for name in _COMMANDS if before and name.startswith(before)]:
             typed, offered = before, commands
-        return (Completion(output.inert_line(text), -len(typed)) for text in offered)
+        return (Completion(output.escape_line(text), -len(typed)) for text in offered)
 
 
 class _Screen:
@@ -143,29 +156,29 @@ class _Screen:
 
     def answer(self, text: str) -> None:
         text = self._blank + text if self._has_begun else text.lstrip()
-        shown = text.rstrip()
-        self._blank = text[len(shown) :]
-        if shown:
+        visible = text.rstrip()
+        self._blank = text[len(visible) :]
+        if visible:
             self._has_begun = True
-            output.write_content(shown)
+            output.write_content(visible)
             sys.stdout.flush()
 
     def note(self, text: str) -> None:
         self._end_line()
-        with output.making_room(True):
-            click.echo(output.paint(f"- {output.inert_line(text)}", dim=True), err=True)
+        with output.pause_spinner(True):
+            click.echo(output.paint(f"- {output.escape_line(text)}", dim=True), err=True)
 
-    def approve(self, server: str, tool: str, arguments: Json) -> Verdict:
+    def approve(self, server: str, tool: str, arguments: Json) -> Approval:
         label, self._progress.label = self._progress.label, ""
         whole = json.dumps(arguments, ensure_ascii=False)  # Never shortened: this is what runs.
-        asked = output.inert_line(f"Run {tool} on {server} with {whole}?")
-        with output.making_room(False):
+        asked = output.escape_line(f"Run {tool} on {server} with {whole}?")
+        with output.pause_spinner(False):
             click.echo(f"{asked} [y]es, [N]o, [a]lways in this chat: ", nl=False, err=True)
-        said = sys.stdin.readline()
-        with output.making_room(True):
-            click.echo("", nl=not said.endswith("\n"), err=True)
+        reply = sys.stdin.readline()
+        with output.pause_spinner(True):
+            click.echo("", nl=not reply.endswith("\n"), err=True)
         self._progress.label = label
-        return _VERDICTS.get(said.strip().lower(), Verdict.NO)
+        return _ANSWERS.get(reply.strip().lower(), Approval.NO)
 
     def _end_line(self) -> None:
         if self._has_begun:

@@ -1,6 +1,7 @@
 """Write for people and for scripts. Data goes to stdout, and all else to stderr."""
 
 import contextlib
+import functools
 import json
 import os
 import sys
@@ -11,25 +12,20 @@ import click
 
 from readroom.core.humanize import escape_controls
 
-# Entered around each write to a terminal, and told whether that ends its line. A spinner sets it.
-making_room: Callable[[bool], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
-_is_terminal: bool | None = None
+# Wraps each write to a terminal. Its argument is whether the write ends a line. `Progress` sets it.
+pause_spinner: Callable[[bool], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
 
 
+@functools.cache  # A system call for each of 100,000 rows would be slow.
 def at_terminal() -> bool:
-    global _is_terminal  # Asking the system for each of 100,000 rows would show.
-    if _is_terminal is None:
-        _is_terminal = sys.stdout.isatty()
-    return _is_terminal
+    return sys.stdout.isatty()
 
 
-def inert_line(text: str) -> str:
-    """The same, for text that must not pass for several rows or columns."""
-    return (
-        text
-        if text.isprintable()
-        else escape_controls(text).replace("\n", r"\n").replace("\t", r"\t")
-    )
+def escape_line(text: str) -> str:
+    """Escape control characters, line breaks and tabs, so that text stays in one row and column."""
+    if text.isprintable():
+        return text
+    return escape_controls(text).replace("\n", r"\n").replace("\t", r"\t")
 
 
 def paint(text: str, **style: Any) -> str:
@@ -37,34 +33,35 @@ def paint(text: str, **style: Any) -> str:
     return text if is_plain or not text else click.style(text, **style)
 
 
-def tell(message: str) -> None:
-    with making_room(True):
+def inform(message: str) -> None:
+    """Print a message for the user on stderr, with control characters escaped."""
+    with pause_spinner(True):
         click.echo(f"readroom: {escape_controls(message)}", err=True)
 
 
-def tell_warnings() -> None:
-    """Send what is logged through `tell`. It may hold a server's text."""
+def route_logging() -> None:
+    """Print logged warnings with control characters escaped, as they may quote a server."""
     import logging
 
-    class Teller(logging.Handler):
+    class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             with contextlib.suppress(OSError):
-                tell(self.format(record).removeprefix("readroom: "))
+                inform(self.format(record).removeprefix("readroom: "))
 
-    logging.lastResort = Teller(logging.WARNING)
+    logging.lastResort = Handler(logging.WARNING)
 
 
 def write(text: str) -> None:
-    """To a pipe or a file, UTF-8 with the line ends as given, whatever the locale and system."""
+    """Write text to stdout. A pipe or file gets UTF-8 with unchanged line ends on any system."""
     if at_terminal():
-        with making_room(text.endswith("\n")):
+        with pause_spinner(text.endswith("\n")):
             click.echo(text, nl=False)
     else:
         sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
 
 
 def write_content(text: str) -> None:
-    """A resource's text: exact for a pipe, and escape_controls for a terminal."""
+    """Write a resource's text: unchanged to a pipe, with controls escaped to a terminal."""
     write(escape_controls(text.replace("\r\n", "\n")) if at_terminal() else text)
 
 
@@ -80,7 +77,7 @@ def write_json(value: object) -> None:
 
 
 def write_json_array(items: Iterable[object]) -> int:
-    """An item a line, as they come. A failure leaves it unclosed, so it cannot pass for whole."""
+    """Stream a JSON array and return its length. A failure leaves it unclosed, and so invalid."""
     count = 0
     for count, item in enumerate(items, 1):
         write(("[" if count == 1 else ",") + to_json(item) + "\n")
@@ -99,6 +96,6 @@ def check_reader() -> None:
             raise BrokenPipeError
 
 
-def abandon() -> None:
-    """Drop what is buffered, or Python would try to write it at exit, and complain."""
+def discard_stdout() -> None:
+    """Drop buffered output, which Python would otherwise fail to write at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -30,7 +30,7 @@ class Progress:
         # The other end of a pipe, such as a pager, may be drawing on the same terminal.
         mode = os.fstat(sys.stdout.fileno()).st_mode
         if sys.stderr.isatty() and not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
-            output.making_room = self._making_room
+            output.pause_spinner = self._paused
             threading.Thread(target=self._spin, name="readroom-progress", daemon=True).start()
         return self
 
@@ -38,10 +38,10 @@ class Progress:
         self._ended.set()
         with self._lock:
             self._hide()
-        output.making_room = contextlib.nullcontext
+        output.pause_spinner = contextlib.nullcontext
 
     @contextlib.contextmanager
-    def _making_room(self, ends_line: bool) -> Iterator[None]:
+    def _paused(self, ends_line: bool) -> Iterator[None]:
         with self._lock:
             self._hide()
             yield
@@ -80,5 +80,5 @@ class Progress:
                 redirect_stderr=False,
             )
             self._live.start()
-        self._spinner.update(text=Text(output.inert_line(self.label)))
+        self._spinner.update(text=Text(output.escape_line(self.label)))
         self._live.refresh()

@@ -1,11 +1,11 @@
-// Every answer is a stream of JSON lines.
+// Requests to the server. `stream` yields a response's JSON lines, and `request` returns the last.
 
 export async function signIn() {
   const given = new URLSearchParams(location.hash.slice(1));
   if (!given.has("token") && !given.has("ticket")) return;
   history.replaceState(null, "", "/");
   sessionStorage.token = given.get("token") ?? given.get("ticket");
-  if (given.has("ticket")) sessionStorage.token = (await ask("token")).token;
+  if (given.has("ticket")) sessionStorage.token = (await request("token")).token;
 }
 
 export async function* stream(name, given = {}, signal = undefined) {
@@ -18,11 +18,11 @@ export async function* stream(name, given = {}, signal = undefined) {
     throw signal?.aborted ? error : new Error("readroom has stopped. Run `readroom ui` again.");
   });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let begun = "", done = false, value; !done; ) {
+  for (let partial = "", done = false, value; !done; ) {
     ({ done, value = "\n" } = await reader.read());
     const lines = value.split("\n");
-    lines[0] = begun + lines[0];
-    begun = lines.pop();
+    lines[0] = partial + lines[0];
+    partial = lines.pop();
     for (const line of lines.filter(Boolean)) {
       signal?.throwIfAborted();
       const message = JSON.parse(line);
@@ -32,7 +32,7 @@ export async function* stream(name, given = {}, signal = undefined) {
   }
 }
 
-export async function ask(name, given, signal) {
+export async function request(name, given, signal) {
   let last;
   for await (last of stream(name, given, signal));
   signal?.throwIfAborted();
@@ -51,22 +51,22 @@ export class Events {
 
   follow(server, uri) {
     if (this.#latest !== this.#current) this.#latest?.abort();
-    const own = (this.#latest = new AbortController());
-    return new Promise(async (begun) => {
+    const controller = (this.#latest = new AbortController());
+    return new Promise(async (resolve) => {
       try {
-        for await (const message of stream("events", { server, uri }, own.signal)) {
+        for await (const message of stream("events", { server, uri }, controller.signal)) {
           if (message.ready) {
             this.#current?.abort();
-            this.#current = own;
+            this.#current = controller;
             this.onStatus(true);
-            begun();
+            resolve();
           } else this.onMessage(message);
         }
       } catch {
-        // Told below, as is a stream that simply ends.
+        // onStatus reports it below, like a stream that ends normally.
       }
-      if (!own.signal.aborted) this.onStatus(false);
-      begun();
+      if (!controller.signal.aborted) this.onStatus(false);
+      resolve();
     });
   }
 

@@ -1,4 +1,4 @@
-// Elements are only ever built from text nodes, so a server's words cannot become markup.
+// Elements are only ever built from text nodes, so a server's text cannot become markup.
 
 export function h(spec, properties, ...children) {
   const [tag, ...classes] = spec.split(".");
@@ -26,7 +26,7 @@ export const fold = (text) => text.normalize("NFKC").toLowerCase();
 export const button = (label, onclick, classes = "") =>
   h(`button${classes}`, { type: "button", onclick }, label);
 
-// A name could otherwise reverse or hide a part of itself.
+// Replaces control and direction characters, which could hide or reverse part of a name.
 export const visible = (text) =>
   String(text).replace(/[\0-\x1f\x7f\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
 
@@ -60,7 +60,7 @@ export const tabs = (names, chosen, choose) =>
       bar.children[names.indexOf(name)]?.focus();
     } }, name));
 
-// Runs one at a time. Calls that come meanwhile become one more run.
+// Wraps `work` so that it never overlaps itself. Calls during a run cause one more run.
 export function coalesced(work) {
   let running = null;
   let again = false;

@@ -27,9 +27,9 @@ export function json(text) {
     if (token === ",") return token + newLine(0);
     if (token === ":") return ": ";
     const isString = token[0] === '"';
-    const shown = isString && token.includes("\\u") ? JSON.stringify(JSON.parse(token)) : token;
+    const display = isString && token.includes("\\u") ? JSON.stringify(JSON.parse(token)) : token;
     const kind = tokens[at + 1] === ":" ? "key" : isString ? "string" : "value";
-    return isColoured ? h(`span.${kind}`, null, shown) : shown;
+    return isColoured ? h(`span.${kind}`, null, display) : display;
   });
   return h("pre.json", null, isColoured ? pieces : pieces.join(""));
 }

@@ -2,15 +2,15 @@
 
 import { coalesced, fill, h, number } from "./dom.js";
 
-const LINE = 20;
+const LINE_HEIGHT = 20;
 const BLOCK = 200;
 const MOST_WHOLE = 3000;
-const TALLEST = 8_000_000; // Browsers limit an element's height, so beyond this a pixel is more.
+const MAX_HEIGHT = 8_000_000; // Browsers limit an element's height, so a longer text's scrollbar is scaled.
 
 export class Lines {
   #blocks = new Map();
   #top = 0; // In lines, from 0.
-  #placed = 0; // The scroll position that was last set from #top.
+  #lastScrollTop = 0; // The scroll position that was last set from #top.
   #marked = 0;
   isFollowing = false;
 
@@ -21,14 +21,14 @@ export class Lines {
     this.element = h(".lines", { tabIndex: 0, role: "region", "aria-label": "Text" }, this.sheet);
     this.element.onscroll = () => this.#scrolled();
     this.element.onkeydown = (event) => {
-      const page = this.#fitting - 1;
+      const page = this.#visibleLines - 1;
       this.#step(event, { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key]);
     };
     this.element.addEventListener("wheel", (event) => {
       const isPlain = !event.ctrlKey && !event.shiftKey && Math.abs(event.deltaY) > Math.abs(event.deltaX);
-      if (isPlain) this.#step(event, event.deltaY / (event.deltaMode ? 1 : LINE));
+      if (isPlain) this.#step(event, event.deltaY / (event.deltaMode ? 1 : LINE_HEIGHT));
     }, { passive: false });
-    new ResizeObserver(() => this.#place()).observe(this.element);
+    new ResizeObserver(() => this.#syncScroll()).observe(this.element);
   }
 
   show({ total, text }) {
@@ -37,18 +37,18 @@ export class Lines {
     this.#blocks = new Map();
     this.element.classList.toggle("whole", this.isWhole);
     this.element.style.setProperty("--digits", String(total).length);
-    this.sheet.style.height = this.isWhole ? "" : `${Math.min((total + 1) * LINE, TALLEST)}px`;
+    this.sheet.style.height = this.isWhole ? "" : `${Math.min((total + 1) * LINE_HEIGHT, MAX_HEIGHT)}px`;
     if (this.isWhole) {
       fill(this.window, text.split("\n", total).map((line, at) => this.#line(line, at + 1)));
     }
-    this.#place();
+    this.#syncScroll();
   }
 
   jump(line) {
     this.#unfollow();
     this.#marked = Math.min(line, this.total);
-    this.#top = this.#marked - 1 - Math.floor(this.#fitting / 3);
-    if (!this.isWhole) return this.#place();
+    this.#top = this.#marked - 1 - Math.floor(this.#visibleLines / 3);
+    if (!this.isWhole) return this.#syncScroll();
     this.window.querySelector(".marked")?.classList.remove("marked");
     this.window.children[this.#marked - 1]?.classList.add("marked");
     this.window.children[this.#marked - 1]?.scrollIntoView({ block: "center" });
@@ -56,18 +56,18 @@ export class Lines {
 
   follow(isOn) {
     this.isFollowing = isOn;
-    this.#place();
+    this.#syncScroll();
   }
 
-  get #fitting() {
-    return Math.floor(this.element.clientHeight / LINE);
+  get #visibleLines() {
+    return Math.floor(this.element.clientHeight / LINE_HEIGHT);
   }
 
   get #lastTop() {
-    return Math.max(0, this.total - this.#fitting);
+    return Math.max(0, this.total - this.#visibleLines);
   }
 
-  get #range() {
+  get #maxScrollTop() {
     return this.element.scrollHeight - this.element.clientHeight;
   }
 
@@ -81,48 +81,48 @@ export class Lines {
     event.preventDefault();
     if (lines < 0) this.#unfollow();
     this.#top += lines;
-    this.#place();
+    this.#syncScroll();
   }
 
   #scrolled() {
     const { scrollTop } = this.element;
-    if (scrollTop === this.#placed) return;
-    if (scrollTop < this.#range - LINE) this.#unfollow();
-    this.#placed = scrollTop;
+    if (scrollTop === this.#lastScrollTop) return;
+    if (scrollTop < this.#maxScrollTop - LINE_HEIGHT) this.#unfollow();
+    this.#lastScrollTop = scrollTop;
     if (this.isWhole) return;
-    this.#top = Math.round((scrollTop / (this.#range || 1)) * this.#lastTop);
+    this.#top = Math.round((scrollTop / (this.#maxScrollTop || 1)) * this.#lastTop);
     this.#draw();
   }
 
-  #place() {
+  #syncScroll() {
     if (!this.element.isConnected || this.total === undefined) return;
     if (this.isWhole) {
-      if (this.isFollowing) this.element.scrollTop = this.#range;
+      if (this.isFollowing) this.element.scrollTop = this.#maxScrollTop;
     } else {
       this.element.style.setProperty("--height", `${this.element.clientHeight}px`);
       this.#top = this.isFollowing ? this.#lastTop : Math.max(0, Math.min(this.#top, this.#lastTop));
-      this.element.scrollTop = (this.#top / (this.#lastTop || 1)) * this.#range;
+      this.element.scrollTop = (this.#top / (this.#lastTop || 1)) * this.#maxScrollTop;
       this.#draw();
     }
-    this.#placed = this.element.scrollTop;
+    this.#lastScrollTop = this.element.scrollTop;
   }
 
-  // The lines on show stay until the next ones have come, so that nothing flickers.
+  // The old lines stay until the new ones arrive, so that nothing flickers.
   #draw = coalesced(async () => {
     const [blocks, first] = [this.#blocks, Math.floor(this.#top)];
-    const end = Math.min(this.total, first + this.#fitting + 1);
-    const shown = [];
+    const end = Math.min(this.total, first + this.#visibleLines + 1);
+    const elements = [];
     if (blocks.size > 50) blocks.clear();
     try {
       for (let at = first; at < end; at++) {
         const start = at - (at % BLOCK);
         if (!blocks.has(start)) blocks.set(start, await this.fetchLines(start + 1, BLOCK));
-        shown.push(this.#line(blocks.get(start)[at - start], at + 1));
+        elements.push(this.#line(blocks.get(start)[at - start], at + 1));
       }
     } catch (error) {
-      shown.push(h("p.notice", { role: "alert" }, `Line ${number(first + 1)}: ${error.message}`));
+      elements.push(h("p.notice", { role: "alert" }, `Line ${number(first + 1)}: ${error.message}`));
     }
-    if (!this.isWhole) fill(this.window, shown);
+    if (!this.isWhole) fill(this.window, elements);
   });
 
   #line(text, line) {

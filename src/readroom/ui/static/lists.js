@@ -1,16 +1,16 @@
-// What takes the tree's place: search results, templates and tools.
+// The lists that replace the tree: search results, templates and tools.
 
-import { ask, stream } from "./api.js";
+import { request, stream } from "./api.js";
 import { button, failure, fill, fold, h, loading, state, visible } from "./dom.js";
 
 const MOST_ITEMS = 500;
 
-const item = (place, ...content) => h("a.item", { href: `#${new URLSearchParams(place)}` }, content);
+const item = (route, ...content) => h("a.item", { href: `#${new URLSearchParams(route)}` }, content);
 const group = (servers, server) => servers.length > 1 && h("h2.group", null, visible(server));
 
 export function searchResults(servers, query, regex, signal) {
   // A browser has six connections for the page, and reads must still get one.
-  const lanes = Array.from({ length: 3 }, () => Promise.resolve());
+  const queues = Array.from({ length: 3 }, () => Promise.resolve());
   return servers.map(({ name: server }, at) => {
     const [hits, foot] = [h(""), h("")];
     async function run(cursor) {
@@ -19,7 +19,7 @@ export function searchResults(servers, query, regex, signal) {
       try {
         for await (const found of stream("search", { server, query, regex, cursor }, signal)) {
           if (found.cursor) pause = found;
-          else hits.append(found.remark ? h("p.notice", null, found.remark) : hit(server, found));
+          else hits.append(found.note ? h("p.notice", null, found.note) : hit(server, found));
         }
       } catch (error) {
         return fill(foot, failure("The search failed", error.message));
@@ -28,7 +28,7 @@ export function searchResults(servers, query, regex, signal) {
         ? h(".state", null, h("p", null, pause.reason), button("Search on", () => run(pause.cursor)))
         : !hits.querySelector("a") && state("No matches", h("p", null, "No name or line has this text.")));
     }
-    lanes[at % lanes.length] = lanes[at % lanes.length].then(() => run(""));
+    queues[at % queues.length] = queues[at % queues.length].then(() => run(""));
     return [group(servers, server), hits, foot];
   });
 }
@@ -47,7 +47,7 @@ function hit(server, { uri, readable, line, pieces: [before, match, after] }) {
 
 // `kind` is "templates" or "tools". A server's list is fetched once, until it changes.
 export const itemsOf = (server, kind) =>
-  (server[kind] ??= ask(kind, { server: server.name }).then(({ items }) => items, (error) => {
+  (server[kind] ??= request(kind, { server: server.name }).then(({ items }) => items, (error) => {
     server[kind] = null;
     throw error;
   }));

@@ -1,6 +1,6 @@
 // Puts the page together. What is open is kept in the URL's fragment, so Back and Reload work.
 
-import { ask, Events, signIn } from "./api.js";
+import { request, Events, signIn } from "./api.js";
 import { $, failure, fill, h, loading, state, tabs } from "./dom.js";
 import { itemsOf, namedItems, searchResults } from "./lists.js";
 import { Resource } from "./resource.js";
@@ -9,48 +9,48 @@ import { checkView, templateView, toolView } from "./views.js";
 
 const TABS = { Resources: "Search names and contents", Templates: "Search templates", Tools: "Search tools" };
 const [main, query, list] = [$("main"), $("#query"), $("#list")];
-let servers, clients, tree, resource, viewing, listing, typing;
-let place = {};
+let servers, clients, tree, resource, viewController, listController, searchTimer;
+let current = {};
 let tab = "Resources";
 
-const events = new Events(changed, (isLive) => {
+const events = new Events(onChange, (isLive) => {
   $("#status").textContent = isLive ? "Live" : "Disconnected. Run readroom ui again.";
   $("#status").className = isLive ? "live" : "lost";
 });
 
-function changed({ updated, list: which, server: name }) {
-  if (updated) return updated === place.uri && resource?.refresh();
+function onChange({ updated, list: which, server: name }) {
+  if (updated) return updated === current.uri && resource?.refresh();
   const kind = which === "tools" ? "tools" : "templates";
   servers.find((server) => server.name === name)[kind] = null;
   if (which === "resources") tree.refresh(name);
   if (tab.toLowerCase() === kind) showList();
 }
 
-function go(to) {
+function navigate(to) {
   location.hash = new URLSearchParams(to);
   document.body.classList.add("reading");
 }
 
 async function route() {
-  place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  if (place.token || place.ticket) return location.reload();
-  viewing?.abort();
-  const { signal } = (viewing = new AbortController());
-  const server = servers.find(({ name }) => name === place.server);
-  const kind = ["templates", "tools"].find((name) => name in place);
+  current = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  if (current.token || current.ticket) return location.reload();
+  viewController?.abort();
+  const { signal } = (viewController = new AbortController());
+  const server = servers.find(({ name }) => name === current.server);
+  const kind = ["templates", "tools"].find((name) => name in current);
   document.body.classList.toggle("reading", Boolean(server));
   document.title = "readroom";
-  tree.selected = place;
+  tree.selected = current;
   tree.draw();
   markCurrent();
-  resource = server && place.uri && !server.failure ? new Resource(place, clients, signal, go) : null;
+  resource = server && current.uri && !server.failure ? new Resource(current, clients, signal, navigate) : null;
   // Following begins before the read, so that no change falls between the two.
-  const following = events.follow(place.server ?? "", resource ? place.uri : "");
+  const following = events.follow(current.server ?? "", resource ? current.uri : "");
   if (resource) {
     fill(main, resource.element);
     await following;
     if (!signal.aborted) resource.refresh();
-  } else if (server && place.check) fill(main, checkView(server.name, servers, clients, signal, go));
+  } else if (server && current.check) fill(main, checkView(server.name, servers, clients, signal, navigate));
   else if (server?.failure) fill(main, failure(`${server.name} did not start`, server.failure, () => reconnect(server)));
   else if (server && kind) {
     fill(main, loading("Loading…"));
@@ -61,15 +61,15 @@ async function route() {
 }
 
 async function itemView(server, kind, signal) {
-  const wanted = place[kind];
+  const wanted = current[kind];
   const item = (await itemsOf(server, kind)).find((one) => (one.uriTemplate ?? one.name) === wanted);
   if (!item) throw new Error(`${server.name} no longer lists ${wanted}.`);
-  return kind === "tools" ? toolView(server.name, item) : templateView(server.name, item, signal, go);
+  return kind === "tools" ? toolView(server.name, item) : templateView(server.name, item, signal, navigate);
 }
 
 async function reconnect(server) {
   fill(main, loading(`Starting ${server.name}…`));
-  server.failure = (await ask("reconnect", { server: server.name }).catch((error) => ({ failure: error.message }))).failure;
+  server.failure = (await request("reconnect", { server: server.name }).catch((error) => ({ failure: error.message }))).failure;
   tree.refresh(server.name);
   showList();
   route();
@@ -82,8 +82,8 @@ function welcome() {
 }
 
 function showList() {
-  listing?.abort();
-  listing = new AbortController();
+  listController?.abort();
+  listController = new AbortController();
   const working = servers.filter((server) => !server.failure);
   const isTree = tab === "Resources" && !query.value;
   fill($("#tabs"), tabs(Object.keys(TABS), tab, (chosen) => {
@@ -95,7 +95,7 @@ function showList() {
   if (isTree) fill(list);
   else if (!working.length) fill(list, state("No server is running"));
   else if (tab !== "Resources") fill(list, namedItems(working, tab.toLowerCase(), query.value));
-  else fill(list, searchResults(working, query.value, $("#regex").ariaPressed === "true", listing.signal));
+  else fill(list, searchResults(working, query.value, $("#regex").ariaPressed === "true", listController.signal));
 }
 
 function markCurrent() {
@@ -130,11 +130,11 @@ function setTheme(step) {
 
 async function start() {
   await signIn();
-  ({ servers, clients } = await ask("start"));
-  tree = new Tree($("#tree"), servers, (server, uri) => go(uri ? { server, uri } : { server }));
+  ({ servers, clients } = await request("start"));
+  tree = new Tree($("#tree"), servers, (server, uri) => navigate(uri ? { server, uri } : { server }));
   query.oninput = () => {
-    clearTimeout(typing);
-    typing = setTimeout(showList, 150);
+    clearTimeout(searchTimer);
+    searchTimer = setTimeout(showList, 150);
   };
   $("#regex").onclick = ({ target }) => {
     target.ariaPressed = target.ariaPressed !== "true";
@@ -143,14 +143,14 @@ async function start() {
   list.onclick = ({ target }) => target.closest("a") && document.body.classList.add("reading");
   $("#back").onclick = () => document.body.classList.remove("reading");
   $("#check").onclick = () =>
-    go({ server: place.server ?? (servers.find((one) => !one.failure) ?? servers[0]).name, check: 1 });
+    navigate({ server: current.server ?? (servers.find((one) => !one.failure) ?? servers[0]).name, check: 1 });
   addEventListener("hashchange", route);
   addEventListener("keydown", onKey);
   // A browser allows six connections to one host, so tabs out of sight give theirs up.
   document.addEventListener("visibilitychange", async () => {
     if (document.hidden) return events.pause();
-    await events.follow(place.server ?? "", resource ? place.uri : "");
-    for (const { name } of servers) for (const list of ["resources", "tools"]) changed({ list, server: name });
+    await events.follow(current.server ?? "", resource ? current.uri : "");
+    for (const { name } of servers) for (const list of ["resources", "tools"]) onChange({ list, server: name });
     resource?.refresh();
   });
   showList();

@@ -1,6 +1,6 @@
 // The view of one resource.
 
-import { ask } from "./api.js";
+import { request } from "./api.js";
 import * as dom from "./dom.js";
 import { json, markdown } from "./formats.js";
 import { Lines } from "./lines.js";
@@ -22,13 +22,13 @@ const FORMS = {
   error: ["error", "An error"],
   unknown: ["info", "Not known"],
 };
-const SEEN = "As seen by";
+const CLIENT_VIEW = "As seen by";
 
 export class Resource {
   #mode = null;
 
-  constructor({ server, uri, line }, clients, signal, go) {
-    Object.assign(this, { place: { server, uri }, line: Number(line), signal, go });
+  constructor({ server, uri, line }, clients, signal, navigate) {
+    Object.assign(this, { address: { server, uri }, line: Number(line), signal, navigate });
     this.head = h("");
     this.modes = h(".tabs");
     this.controls = h(".controls");
@@ -40,7 +40,7 @@ export class Resource {
       this.follow.ariaPressed = this.lines.isFollowing;
     });
     this.lines = new Lines(
-      async (line, count) => (await ask("lines", { ...this.place, line, count }, signal)).lines,
+      async (line, count) => (await request("lines", { ...this.address, line, count }, signal)).lines,
       () => (this.follow.ariaPressed = false));
     this.jump = h("input.jump", { placeholder: "Go to line", "aria-label": "Go to line", inputMode: "numeric" });
     this.jump.onkeydown = ({ key }) => {
@@ -58,7 +58,7 @@ export class Resource {
 
   refresh = dom.coalesced(async () => {
     try {
-      this.data = await ask("preview", this.place, this.signal);
+      this.data = await request("preview", this.address, this.signal);
     } catch (error) {
       this.#mode = null;
       fill(this.modes);
@@ -71,9 +71,9 @@ export class Resource {
     this.json = isJson && json(this.data.text);
     const isText = total !== undefined;
     const hasPreview = !isText || pictures.length || markdown?.length || table || this.json;
-    this.offered = [hasPreview && "Preview", isText && "Text", SEEN].filter(Boolean);
-    const first = this.line && isText ? "Text" : this.offered[0];
-    await this.#choose(this.offered.includes(this.#mode) ? this.#mode : first);
+    this.availableModes = [hasPreview && "Preview", isText && "Text", CLIENT_VIEW].filter(Boolean);
+    const first = this.line && isText ? "Text" : this.availableModes[0];
+    await this.#choose(this.availableModes.includes(this.#mode) ? this.#mode : first);
     if (this.line && isText) this.lines.jump(this.line);
     this.line = 0;
   });
@@ -82,15 +82,15 @@ export class Resource {
     const name = readable.split("/").findLast(Boolean) ?? readable;
     const detail = [h("code.uri", null, dom.visible(readable)), h("span.facts", null, facts.filter(Boolean).join(" · "))];
     const { next } = this.data ?? {};
-    const onward = next && button("Next page", () => this.go({ ...this.place, uri: next }));
-    if (this.head.firstChild && !onward) {
+    const nextButton = next && button("Next page", () => this.navigate({ ...this.address, uri: next }));
+    if (this.head.firstChild && !nextButton) {
       this.head.querySelector(".titles").replaceWith(dom.heading(name, detail).firstChild);
-    } else fill(this.head, dom.heading(name, detail, onward, this.copy));
+    } else fill(this.head, dom.heading(name, detail, nextButton, this.copy));
     document.title = `${dom.visible(name)} · readroom`;
   }
 
   async #copy() {
-    const mention = `@${this.place.server}:${this.place.uri}`;
+    const mention = `@${this.address.server}:${this.address.uri}`;
     try {
       await navigator.clipboard.writeText(mention);
       this.copy.textContent = "Copied";
@@ -101,18 +101,18 @@ export class Resource {
   }
 
   #choose(mode) {
-    if (mode !== this.#mode || this.modes.children.length !== this.offered.length) {
+    if (mode !== this.#mode || this.modes.children.length !== this.availableModes.length) {
       this.#mode = mode;
-      fill(this.modes, dom.tabs(this.offered, mode, (chosen) => this.#choose(chosen)));
-      fill(this.controls, { Text: [this.jump, this.follow], [SEEN]: this.client }[mode]);
-      fill(this.body, mode === SEEN && dom.loading("Reading…"));
+      fill(this.modes, dom.tabs(this.availableModes, mode, (chosen) => this.#choose(chosen)));
+      fill(this.controls, { Text: [this.jump, this.follow], [CLIENT_VIEW]: this.client }[mode]);
+      fill(this.body, mode === CLIENT_VIEW && dom.loading("Reading…"));
     }
     return this.#draw();
   }
 
   async #draw() {
     const { total } = this.data;
-    if (this.#mode === SEEN) return this.#seen();
+    if (this.#mode === CLIENT_VIEW) return this.#drawClientView();
     if (this.#mode === "Preview") return fill(this.body, this.#preview());
     if (!total) return fill(this.body, dom.state("This resource is empty"));
     if (!this.lines.element.isConnected) fill(this.body, this.lines.element);
@@ -130,19 +130,19 @@ export class Resource {
     return this.json || dom.state("Binary data", h("p", null, "It has no text or picture to show."));
   }
 
-  async #seen() {
+  async #drawClientView() {
     const client = this.client.value;
-    const shown = await ask("seen", { ...this.place, client }, this.signal).then(
+    const content = await request("client_view", { ...this.address, client }, this.signal).then(
       ({ native, through }) => h(".sides", null,
         side("Natively", "What its model gets from a resource read.", native),
         side("Through readroom", "What its model gets from the read_resource tool.", through)),
       (error) => dom.failure("This could not be read", error.message));
-    if (this.#mode === SEEN && client === this.client.value) fill(this.body, shown);
+    if (this.#mode === CLIENT_VIEW && client === this.client.value) fill(this.body, content);
   }
 }
 
-function side(title, about, arrivals) {
-  const shown = (arrivals.length ? arrivals : [{ form: "nothing" }]).map((one) => {
+function side(title, about, results) {
+  const content = (results.length ? results : [{ form: "nothing" }]).map((one) => {
     const [tone, label] = FORMS[one.form] ?? ["info", one.form];
     const size = one.characters && `${one.form === "over limit" ? "At most " : ""}${counted(one.characters, "character")}.`;
     return [
@@ -151,5 +151,5 @@ function side(title, about, arrivals) {
       one.picture && dom.picture(one.picture, "The picture that is sent"),
     ];
   });
-  return h("section", { "aria-label": title }, h("h2", null, title), h("p.muted", null, about), shown);
+  return h("section", { "aria-label": title }, h("h2", null, title), h("p.muted", null, about), content);
 }

@@ -3,7 +3,7 @@
 import { stream } from "./api.js";
 import { coalesced, fill, h, number, visible } from "./dom.js";
 
-const ROW = 28;
+const ROW_HEIGHT = 28;
 
 export class Tree {
   #rows = [];
@@ -39,14 +39,14 @@ export class Tree {
     const before = new Map(node.children?.map((child) => [child.folder ?? child.uri, child]));
     const [folders, files] = [[], []];
     const { server, folder } = node;
-    const turn = (node.turn = Symbol());
+    const loadId = (node.loadId = Symbol());
     node.children ??= [];
     if (isFirst) node.note = "Loading…";
     this.#flatten();
     let note = "";
     try {
       for await (const { rows, warning } of stream("rows", { server: server.name, folder })) {
-        if (node.turn !== turn) return;
+        if (node.loadId !== loadId) return;
         for (const row of rows) {
           const child = before.get(row.folder ?? row.uri) ?? { server, parent: node };
           Object.assign(child, row, { uri: row.uri, depth: node.depth + 1 });
@@ -61,7 +61,7 @@ export class Tree {
     } catch (error) {
       note = error.message;
     }
-    if (node.turn !== turn) return;
+    if (node.loadId !== loadId) return;
     node.children = folders.concat(files);
     node.note = note || (node.children.length ? "" : folder ? "Empty" : "No resources are listed");
     if (isFirst && folders.length === 1 && !files.length) folders[0].isOpen = true;
@@ -77,20 +77,20 @@ export class Tree {
       if (node.note) rows.push({ name: node.note, depth: node.depth + 1, parent: node });
     };
     this.roots.forEach(add);
-    this.sheet.style.height = `${rows.length * ROW}px`;
+    this.sheet.style.height = `${rows.length * ROW_HEIGHT}px`;
     this.draw();
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW) - 10);
-    const shown = this.#rows.slice(first, first + Math.ceil(this.element.clientHeight / ROW) + 20);
+    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW_HEIGHT) - 10);
+    const inView = this.#rows.slice(first, first + Math.ceil(this.element.clientHeight / ROW_HEIGHT) + 20);
     // Elements are kept, because a click is lost if its row is replaced under the pointer.
     const kept = new Map([...this.sheet.children].map((row) => [row.node, row]));
-    const elements = shown.map((node) => this.#row(node, kept.get(node)));
+    const elements = inView.map((node) => this.#row(node, kept.get(node)));
     for (const row of kept.values()) if (!elements.includes(row)) row.remove();
     elements.forEach((row, at) => {
       if (this.sheet.children[at] !== row) this.sheet.insertBefore(row, this.sheet.children[at]);
-      row.style.top = `${(first + at) * ROW}px`;
+      row.style.top = `${(first + at) * ROW_HEIGHT}px`;
     });
   }
 
@@ -130,7 +130,7 @@ export class Tree {
   #key(event) {
     const at = this.#rows.indexOf(this.#active);
     const node = this.#rows[at];
-    const page = Math.floor(this.element.clientHeight / ROW);
+    const page = Math.floor(this.element.clientHeight / ROW_HEIGHT);
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity };
     if (event.key in steps) this.#move(at + steps[event.key]);
     else if (!node || event.altKey) return;
@@ -149,7 +149,7 @@ export class Tree {
     const at = Math.max(0, Math.min(this.#rows.length - 1, to));
     const { scrollTop, clientHeight } = this.element;
     this.#active = this.#rows[at];
-    this.element.scrollTop = Math.min(at * ROW, Math.max(scrollTop, (at + 1) * ROW - clientHeight));
+    this.element.scrollTop = Math.min(at * ROW_HEIGHT, Math.max(scrollTop, (at + 1) * ROW_HEIGHT - clientHeight));
     this.draw();
   }
 }
