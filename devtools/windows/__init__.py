@@ -1,0 +1,1 @@
+"""Run the tests on a Windows Python under Wine."""
