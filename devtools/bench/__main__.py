@@ -6,8 +6,9 @@ from pathlib import Path
 
 from devtools.bench import report
 from devtools.bench.groups import GROUPS
-from devtools.bench.rows import Failed, Row, Unavailable
+from devtools.bench.rows import Failed, Row
 from devtools.bench.work import ROOT, Work, progress
+from devtools.toolchain import Unavailable
 
 
 def main() -> int:

@@ -2,11 +2,12 @@
 
 import functools
 import os
+import platform
 import shutil
-import venv
+import sys
 from pathlib import Path
 
-from devtools.bench.rows import Unavailable
+from devtools import toolchain
 from devtools.bench.work import ROOT, Work, progress, run
 
 PINS = {
@@ -20,6 +21,7 @@ PINS = {
 SERVERS = Path(__file__).resolve().parent / "servers"
 
 _BIN = "Scripts" if os.name == "nt" else "bin"
+_PYTHON = f"Python {platform.python_version()}"
 
 type Command = list[object]
 
@@ -27,10 +29,10 @@ type Command = list[object]
 @functools.cache
 def readroom(work: Work) -> Path:
     """The checkout as a user would have it: not editable, and byte-compiled."""
-    home = work.folder("programs/readroom", "venv", _make_venv)
+    home = work.folder("programs/readroom", _PYTHON, _make_venv)
     progress("Installing the checkout ...")
-    # pip reinstalls a local project even when its version is unchanged.
-    _pip(home, "--constraint", ROOT / "constraints.txt", f"{ROOT}[all]")
+    pins = ("--constraints", ROOT / "constraints.txt")
+    _install(home, *pins, "--reinstall-package", "readroom", f"{ROOT}[all]")
     return home / _BIN / "readroom"
 
 
@@ -43,7 +45,7 @@ def server_filesystem(work: Work, folder: Path) -> Command:
 
 
 def mcp_ripgrep(work: Work) -> Command:
-    system(work, "rg")
+    os.environ["PATH"] = toolchain.path_with(ripgrep(work))  # It runs the first rg that it finds.
     return node_server(work, "mcp-ripgrep")
 
 
@@ -57,15 +59,12 @@ def sdk(work: Work, folder: Path) -> Command:
 
 def node_server(work: Work, package: str) -> Command:
     """Run by node itself, because npx would add its own start to the peer's."""
-    node, wanted = system(work, "node"), f"{package}@{PINS[package]}"
-
-    def install(home: Path) -> None:
-        run(_find("npm"), "install", "--prefix", home, "--ignore-scripts", "--no-audit", wanted)
-
+    wanted = f"{package}@{PINS[package]}"
+    install = functools.partial(toolchain.npm_install, node(work), wanted)
     name = package.rpartition("/")[2]
     home = work.folder(f"programs/{name}", wanted, install)
     work.versions.add(f"{name} {PINS[package]}")
-    return [node, home / "node_modules" / package / "dist" / "index.js"]
+    return [node(work), home / "node_modules" / package / "dist" / "index.js"]
 
 
 def python_with(work: Work, package: str) -> Path:
@@ -73,33 +72,38 @@ def python_with(work: Work, package: str) -> Path:
 
     def install(home: Path) -> None:
         _make_venv(home)
-        _pip(home, wanted)
+        _install(home, wanted)
 
-    home = work.folder(f"programs/{package.partition('[')[0]}", wanted, install)
+    home = work.folder(f"programs/{package.partition('[')[0]}", f"{wanted} {_PYTHON}", install)
     work.versions.add(f"{package} {PINS[package]}")
     return home / _BIN / "python"
 
 
 @functools.cache
-def system(work: Work, name: str) -> str:
+def node(work: Work) -> Path:
+    return _reported(work, toolchain.node(work.path / "programs"))
+
+
+@functools.cache
+def ripgrep(work: Work) -> Path:
+    return _reported(work, toolchain.ripgrep(work.path / "programs"))
+
+
+def system(name: str) -> str:
     """A program that the machine must already have."""
-    path = _find(name)
-    if name not in ("wc", "sed"):  # BSD's has no --version.
-        version = next(word for word in run(path, "--version").split() if "." in word)
-        work.versions.add(f"{name} {version.removeprefix('v')}")
-    return path
-
-
-def _find(name: str) -> str:
     if path := shutil.which(name):
         return path
-    raise Unavailable(f"{name} is not on PATH")
+    raise toolchain.Unavailable(f"{name} is not on PATH")
+
+
+def _reported(work: Work, program: Path) -> Path:
+    work.versions.add(f"{program.stem} {toolchain.version(program)}")
+    return program
 
 
 def _make_venv(home: Path) -> None:
-    venv.create(home, with_pip=True, symlinks=os.name != "nt")
+    run(*toolchain.UV, "venv", "--python", sys.executable, home)
 
 
-def _pip(home: Path, *arguments: object) -> None:
-    options = ("--quiet", "--compile", "--disable-pip-version-check")
-    run(home / _BIN / "python", "-m", "pip", "install", *options, *arguments)
+def _install(home: Path, *arguments: object) -> None:
+    run(*toolchain.UV, "pip", "install", "--compile-bytecode", "--python", home, *arguments)

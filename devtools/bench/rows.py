@@ -14,10 +14,6 @@ class Failed(Exception):
     """A program gave a wrong answer, or none."""
 
 
-class Unavailable(Exception):
-    """This machine lacks something that the row needs."""
-
-
 class Figures(NamedTuple):
     ours: float
     theirs: float | None = None

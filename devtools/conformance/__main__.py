@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 from devtools.bench.ports import free_port, listening
-from devtools.bench.rows import Failed, Unavailable
+from devtools.bench.rows import Failed
 from devtools.bench.work import ROOT, Work, progress
 from devtools.conformance.suite import Result, Suite
+from devtools.toolchain import Unavailable
 
 _FIXTURE = [sys.executable, Path(__file__).with_name("fixture.py")]
 _BRIDGE = [sys.executable, "-m", "readroom", "bridge", "--no-auth", "--http"]
@@ -23,11 +24,10 @@ def main() -> int:
         description="Run the official conformance suite against a Room, and through the bridge.",
     )
     parser.add_argument("names", nargs="*", metavar="SCENARIO", help="default: all in the table")
-    parser.add_argument("--node", default="node", metavar="PATH", help="Node.js 24 or newer")
     parser.add_argument("--work", type=Path, default=ROOT / ".bench", metavar="DIR")
     options = parser.parse_args()
 
-    suite = Suite(Work(options.work.resolve(), quick=False), options.node)
+    suite = Suite(Work(options.work.resolve(), quick=False))
     scenarios = suite.scenarios()
     known = dict(scenarios)
     if not known:

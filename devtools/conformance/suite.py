@@ -1,15 +1,14 @@
 """Install the suite, and run its server scenarios. Its client mode is never used."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from devtools.bench.rows import Unavailable
+from devtools import toolchain
 from devtools.bench.work import Work, run
 
 PACKAGE, VERSION = "@modelcontextprotocol/conformance", "0.2.0-alpha.12"
@@ -17,7 +16,6 @@ ERAS = ("2025-11-25", "2026-07-28")
 
 # `server-stateless` holds the newer era's subscription checks.
 _CHOSEN = re.compile(r"resource|completion|caching|subscri|^http-.*header|^dns-|^server-(?!sse)")
-_NODE = 24
 
 
 class Result(NamedTuple):
@@ -26,21 +24,11 @@ class Result(NamedTuple):
 
 
 class Suite:
-    def __init__(self, work: Work, node: str) -> None:
-        found = shutil.which(node)
-        if not found or int(run(found, "--version").lstrip("v").partition(".")[0]) < _NODE:
-            raise Unavailable(f"The suite needs Node.js {_NODE}. Put it on PATH, or give --node.")
-        # npm starts whichever node comes first.
-        os.environ["PATH"] = f"{Path(found).absolute().parent}{os.pathsep}{os.environ['PATH']}"
-        wanted = f"{PACKAGE}@{VERSION}"
-
-        def install(home: Path) -> None:
-            if not (npm := shutil.which("npm")):
-                raise Unavailable("npm is neither beside node nor on PATH.")
-            run(npm, "install", "--prefix", home, "--ignore-scripts", "--no-audit", wanted)
-
+    def __init__(self, work: Work) -> None:
+        node, wanted = toolchain.node(work.path / "programs"), f"{PACKAGE}@{VERSION}"
+        install = partial(toolchain.npm_install, node, wanted)
         home = work.folder("programs/conformance", wanted, install)
-        self._command = [found, home / "node_modules" / PACKAGE / "dist" / "index.js"]
+        self._command = [node, home / "node_modules" / PACKAGE / "dist" / "index.js"]
 
     def scenarios(self) -> list[tuple[str, str]]:
         """Each chosen scenario, with each era that the suite has it for."""

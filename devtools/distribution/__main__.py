@@ -5,20 +5,20 @@ The git URL gives the last commit. The wheel is built from the sdist, and so fro
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import tomllib
 from pathlib import Path
 
+from devtools.toolchain import UV
+
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
 
 def uv(*arguments: object) -> bool:
-    command = [sys.executable, "-m", "uv", "--quiet", *map(str, arguments)]
-    return subprocess.run(command).returncode == 0
+    return subprocess.run([*UV, *map(str, arguments)]).returncode == 0
 
 
 def works(python: str, requirement: str, resolution: str, folder: Path) -> bool:
@@ -42,10 +42,14 @@ def works(python: str, requirement: str, resolution: str, folder: Path) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser("python3 dev.py packaging", description=__doc__)
-    parser.add_argument("pythons", nargs="*", default=["3.13", "3.14"])
+    parser.add_argument(
+        "pythons",
+        nargs="*",
+        default=["3.13", "3.14"],
+        metavar="PYTHON",
+        help="a version, which uv finds or fetches, or a path (default: 3.13 3.14)",
+    )
     pythons = parser.parse_args().pythons
-    if missing := [python for python in pythons if not shutil.which(python)]:
-        parser.error(f"{missing[0]} was not found. Give the path of each interpreter to try.")
     failures = 0
     with tempfile.TemporaryDirectory() as temporary:
         if not uv("build", "--out-dir", temporary, ROOT):
@@ -55,7 +59,7 @@ def main() -> int:
         for requirement, resolution in ways:
             for python in pythons:
                 with tempfile.TemporaryDirectory() as folder:
-                    passed = works(shutil.which(python), requirement, resolution, Path(folder))
+                    passed = works(python, requirement, resolution, Path(folder))
                 kind = "wheel" if requirement == wheel else "git URL"
                 print("passed" if passed else "FAILED", kind, resolution, python, flush=True)
                 failures += not passed

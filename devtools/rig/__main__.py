@@ -8,13 +8,14 @@ from pathlib import Path
 
 import click
 
+from devtools import toolchain
 from devtools.rig import isolation, samples
 from devtools.rig.recipes import RECIPES
 from devtools.rig.trial import Broke, Verdict
-from devtools.rig.work import ROOT, CannotRun, Work, pinned_version
+from devtools.rig.work import ROOT, CannotRun, Work, pinned_version, python_folders
 from readroom.core import clients
 
-PARTS = ("facts", "arrivals", "predictions", "installs", "http")
+PARTS = ("facts", "arrivals", "predictions", "installs", "http", "docs")
 
 
 @click.command()
@@ -27,12 +28,31 @@ PARTS = ("facts", "arrivals", "predictions", "installs", "http")
     default=ROOT / ".rig",
     help="Where clients are installed and runs are recorded.",
 )
-def main(ids: tuple[str, ...], only: tuple[str, ...], folder: Path) -> None:
+@click.option(
+    "--readroom",
+    "python",
+    metavar="PYTHON",
+    type=click.Path(exists=True, dir_okay=False, executable=True, path_type=Path),
+    default=sys.executable,
+    help="Try the copy of readroom that this Python has. Default: the checkout.",
+)
+@click.option(
+    "--docs",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=ROOT / "docs",
+    help="The folder that the docs part serves. Default: the checkout's docs.",
+)
+def main(
+    ids: tuple[str, ...], only: tuple[str, ...], folder: Path, python: Path, docs: Path
+) -> None:
     """Run real MCP clients against a scripted model, and check what it receives."""
-    work, counts = Work(folder), collections.Counter()
+    counts = collections.Counter()
+    python = python.absolute()  # Resolving the link would leave its virtual environment.
     by_id = {client.id: client for client in clients.known()}
     try:
         isolation.require()
+        python_folders(python)
+        work = Work(folder, toolchain.node(folder, not_under=isolation.HIDDEN), python, docs)
         samples.write(work.samples)
         for client in map(by_id.get, ids or RECIPES):
             work.install(client)
@@ -42,7 +62,7 @@ def main(ids: tuple[str, ...], only: tuple[str, ...], folder: Path) -> None:
                     status, detail = _describe(verdict)
                     counts[status] += 1
                     click.echo(f"  {status:9}  {part}: {verdict.subject}: {detail}")
-    except (CannotRun, OSError) as error:
+    except (CannotRun, toolchain.Unavailable, OSError) as error:
         click.echo(f"rig: {error}", err=True)
         sys.exit(2)
     click.echo("{ok} matched, {MISMATCH} did not, {unchecked} unchecked".format_map(counts))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from devtools.rig import samples
 from devtools.rig.home import Home, write_entry
-from devtools.rig.trial import READROOM, Outcome, Step, Trial, Verdict, call, play, server
+from devtools.rig.trial import Outcome, Step, Trial, Verdict, call, play, server
 from devtools.rig.work import Work
 from readroom.core.clients import Client
 
@@ -34,9 +34,9 @@ def cases(work: Work) -> list[Run]:
     room = {"a Room's template": (call("read_forecast", city="oslo"), holds("Sleet in OSLO"))}
     bridged = {"a bridged template": (call("read_tides", harbour="hull"), holds("tide in HULL"))}
     return [
-        Run("serve", [*READROOM, "serve", str(work.samples)], served),
-        Run("room", server("room"), room),
-        Run("bridge", [*READROOM, "bridge", "--", *server("sdk", work.samples)], bridged),
+        Run("serve", [*work.readroom, "serve", str(work.samples)], served),
+        Run("room", server("room", python=work.python), room),
+        Run("bridge", [*work.readroom, "bridge", "--", *server("sdk", work.samples)], bridged),
     ]
 
 
@@ -76,5 +76,5 @@ def check(work: Work, client: Client) -> Iterator[Verdict]:
 def deliver(work: Work, client: Client, name: str, register: Callable[[Home], None]) -> Verdict:
     """Whether one file arrives from `serve`, when this hook sets the client up."""
     steps = {name: call("read_resource", uri="room://samples/stock.csv")}
-    trial = Trial(name, [*READROOM, "serve", str(work.samples)], steps, register=register)
+    trial = Trial(name, [*work.readroom, "serve", str(work.samples)], steps, register=register)
     return Verdict(name, *holds(samples.STOCK.strip())(client, play(work, client.id, trial), name))

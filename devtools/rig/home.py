@@ -13,6 +13,7 @@ from devtools.rig.recipes import RECIPES
 class Home:
     path: Path
     client_id: str
+    readroom: list[str]  # The command of the copy that is tried.
     server: list[str]  # The trial's server, behind the tap that records its messages.
     environment: dict[str, str]  # All that the client is given.
     log: IO[bytes]

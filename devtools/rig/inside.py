@@ -15,7 +15,7 @@ from devtools.rig.home import Home, write_entry
 from devtools.rig.recipes import RECIPES, Setting
 from devtools.rig.script import PROMPT_MARK, Script
 from devtools.rig.trial import Outcome, Trial
-from devtools.rig.work import ROOT, Work
+from devtools.rig.work import Work
 
 
 def run(work: Work, client_id: str, trial: Trial, folder: Path) -> Outcome:
@@ -31,7 +31,7 @@ def run(work: Work, client_id: str, trial: Trial, folder: Path) -> Outcome:
     environment = {
         "HOME": str(folder),
         "TMPDIR": str(folder / "tmp"),
-        "PATH": f"{work.node_bin}:/usr/bin:/bin",
+        "PATH": f"{work.node.parent}:/usr/bin:/bin",
         "LANG": "C.UTF-8",
         "TERM": "xterm-256color",
         "DO_NOT_TRACK": "1",
@@ -42,7 +42,7 @@ def run(work: Work, client_id: str, trial: Trial, folder: Path) -> Outcome:
     tapped = [sys.executable, tap.__file__, str(wire), *trial.server]
     program, outcome = installed / "node_modules" / recipe.program, script.outcome
     with open(records / "client.log", "wb") as log:
-        home = Home(folder, client_id, tapped, environment, log)
+        home = Home(folder, client_id, work.readroom, tapped, environment, log)
         for name, content in launch.files.items():
             home.add(name, content)
         try:
@@ -69,9 +69,8 @@ def _wait_for_listing(wire: Path, seconds: float) -> None:
 
 
 def main() -> None:
-    work, client_id, trial = pickle.load(sys.stdin.buffer)
-    interpreter = Path(sys.executable).resolve().parent.parent
-    isolation.seal({ROOT, work.path, interpreter, Path(sys.prefix), Path(sys.base_prefix)})
+    work, client_id, trial, visible = pickle.load(sys.stdin.buffer)
+    isolation.seal(visible)
     os.chdir(work.path)
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A hook may print.

@@ -7,13 +7,13 @@ from devtools.rig import http
 from devtools.rig.arrivals import deliver
 from devtools.rig.home import Home
 from devtools.rig.recipes import RECIPES, SERVER_NAME
-from devtools.rig.trial import READROOM, Verdict
+from devtools.rig.trial import Verdict
 from devtools.rig.work import Work
 from readroom.core.clients import Client
 
 
 def _install(home: Home, *target: str) -> None:
-    home.run(*READROOM, "install", home.client_id, "--name", SERVER_NAME, *target)
+    home.run(*home.readroom, "install", home.client_id, "--name", SERVER_NAME, *target)
     if home.client_id in ("gemini", "qwen"):  # The approval that a person would give when asked.
         file = home.path / RECIPES[home.client_id].config
         settings = json.loads(file.read_bytes())

@@ -11,7 +11,7 @@ from pathlib import Path
 from devtools.rig.work import CannotRun
 
 _SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
-_HIDDEN = (
+HIDDEN = (
     "/root",
     "/home",
     "/run",
@@ -45,9 +45,9 @@ def seal(visible: Iterable[Path]) -> None:
     kept = {
         folder: os.open(folder, os.O_PATH)
         for folder in sorted(visible)
-        if any(folder.is_relative_to(hidden) for hidden in _HIDDEN)
+        if any(folder.is_relative_to(hidden) for hidden in HIDDEN)
     }
-    for hidden in filter(os.path.isdir, _HIDDEN):
+    for hidden in filter(os.path.isdir, HIDDEN):
         subprocess.run(["mount", "-n", "-t", "tmpfs", "none", hidden], check=True)
     for folder, handle in kept.items():
         folder.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,6 @@ from devtools.rig.facts import ATTACH_ONLY_INTERACTIVELY, NEEDS_A_TERMINAL, is_s
 from devtools.rig.trial import (
     LIST,
     LIST_TEMPLATES,
-    READROOM,
     Received,
     Trial,
     Verdict,
@@ -32,7 +31,7 @@ _STEPS = {
 
 @functools.cache
 def _predicted(work: Work) -> dict[str, dict]:
-    command = [*READROOM, "check", "--json", "--", *server("sdk", work.samples)]
+    command = [*work.readroom, "check", "--json", "--", *server("sdk", work.samples)]
     ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     if ended.returncode not in (0, 1) or not ended.stdout:
         raise CannotRun(f"`readroom check` failed: {ended.stderr.decode('utf-8', 'replace')}")

@@ -8,15 +8,15 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from devtools.rig import isolation
 from devtools.rig.home import Home, write_entry
-from devtools.rig.work import ROOT, CannotRun, Work
+from devtools.rig.work import ROOT, CannotRun, Work, python_folders
 
 _MEDIA = re.compile(r"/(source/data|inlineData/data|image_url(/url)?|file_data)$")
 _PNG_IN_BASE64 = "iVBORw0K"
-READROOM = [sys.executable, "-m", "readroom"]
 
 
 class Step(NamedTuple):
@@ -106,9 +106,9 @@ class Verdict(NamedTuple):
         return not self.unchecked and self.expected != self.observed
 
 
-def server(name: str, *arguments: object) -> list[str]:
+def server(name: str, *arguments: object, python: object = sys.executable) -> list[str]:
     return [
-        sys.executable,
+        str(python),
         str(ROOT / "devtools" / "rig" / "servers" / f"{name}.py"),
         *map(str, arguments),
     ]
@@ -118,10 +118,12 @@ def play(work: Work, client_id: str, trial: Trial) -> Outcome:
     records = work.records(client_id, trial.name)
     shutil.rmtree(records, ignore_errors=True)
     records.mkdir(parents=True)
+    pythons = python_folders(Path(sys.executable)) | python_folders(work.python)
+    visible = {ROOT, work.path, work.docs, *pythons}
     ended = subprocess.run(
         isolation.around([sys.executable, "-B", "-m", "devtools.rig.inside"]),
         cwd=ROOT,
-        input=pickle.dumps((work, client_id, trial)),
+        input=pickle.dumps((work, client_id, trial, visible)),
         capture_output=True,
     )
     if ended.returncode:

@@ -1,13 +1,12 @@
 """The work folder: Node.js, the pinned clients, sample files and the records of runs."""
 
+import functools
 import json
-import os
-import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from devtools import toolchain
 from devtools.rig.recipes import RECIPES
 from readroom.core.clients import Client
 
@@ -21,10 +20,13 @@ class CannotRun(Exception):
 @dataclass(frozen=True)
 class Work:
     path: Path
+    node: Path
+    python: Path  # Has the copy of readroom that is tried.
+    docs: Path
 
     @property
-    def node_bin(self) -> Path:
-        return self.path / "node" / "bin"
+    def readroom(self) -> list[str]:
+        return [str(self.python), "-P", "-m", "readroom"]
 
     @property
     def samples(self) -> Path:
@@ -37,26 +39,22 @@ class Work:
         return self.path / "runs" / client_id / trial_name
 
     def install(self, client: Client) -> None:
-        """Install the version that the table names. No package's install script runs."""
-        if not (self.node_bin / "node").exists():
-            if not shutil.which("micromamba"):
-                raise CannotRun(f"Install micromamba, or put Node.js 24 in {self.node_bin.parent}.")
-            into = self.node_bin.parent
-            self._run("micromamba", "create", "-yq", "-p", into, "-c", "conda-forge", "nodejs=24")
+        """Install the version that the table names."""
         package, version = RECIPES[client.id].package, pinned_version(client)
         folder = self.installed(client.id)
         manifest = folder / "node_modules" / package / "package.json"
         if not manifest.exists() or json.loads(manifest.read_bytes())["version"] != version:
-            quiet = ("--ignore-scripts", "--no-audit", "--no-fund")
-            self._run("npm", "install", "--prefix", folder, *quiet, f"{package}@{version}")
+            toolchain.npm_install(self.node, f"{package}@{version}", folder)
 
-    def _run(self, *command: object) -> None:
-        words = [str(word) for word in command]
-        print(*words, file=sys.stderr, flush=True)
-        path = f"{self.node_bin}{os.pathsep}{os.environ.get('PATH', '')}"
-        ended = subprocess.run(words, env={**os.environ, "PATH": path}, stdout=sys.stderr)
-        if ended.returncode:
-            raise CannotRun(f"{words[0]} ended with status {ended.returncode}.")
+
+@functools.cache
+def python_folders(python: Path) -> frozenset[Path]:
+    """Return the folders that this Python needs to run. Refuse one that lacks readroom."""
+    script = "import readroom, sys; print(sys.prefix, sys.base_prefix, sep='\\n')"
+    ended = subprocess.run([python, "-I", "-c", script], capture_output=True, encoding="utf-8")
+    if ended.returncode:
+        raise CannotRun(f"{python} cannot import readroom. Give the Python of an installed copy.")
+    return frozenset({*map(Path, ended.stdout.splitlines()), python.resolve().parent.parent})
 
 
 def pinned_version(client: Client) -> str:

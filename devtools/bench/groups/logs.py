@@ -62,7 +62,7 @@ def _count_lines(work: Work, folder: Folder) -> Trial:
     path = folder.path / folder.sample
     with open(path, "rb") as file:
         total = sum(chunk.count(b"\n") for chunk in iter(partial(file.read, 1 << 20), b""))
-    count = partial(run, programs.system(work, "wc"), "-l", path)
+    count = partial(run, programs.system("wc"), "-l", path)
     return timed(count, total, lambda text: int(text.split()[0]))
 
 

@@ -13,7 +13,7 @@ from devtools.bench.work import Work, run
 def rare_word(work: Work, source: Input = data.tree, regex: bool = False) -> Figures:
     folder = source(work)
     options = ["-n", "-i", *["-F"] * (not regex), *["-E", "sjis"] * (folder.encoding == "cp932")]
-    command = programs.system(work, "rg"), "--no-config", *options, _query(folder, regex), "."
+    command = programs.ripgrep(work), "--no-config", *options, _query(folder, regex), "."
     theirs = timed(
         partial(run, *command, cwd=folder.path),
         folder.rare_lines,

@@ -12,7 +12,7 @@ def list_files(work: Work) -> Figures:
     """The peer prints no sizes or types."""
     folder = data.tree(work)
     ours = partial(run, programs.readroom(work), "ls", folder.path)
-    theirs = partial(run, programs.system(work, "rg"), "--files", "--sort=path", cwd=folder.path)
+    theirs = partial(run, programs.ripgrep(work), "--files", "--sort=path", cwd=folder.path)
     trials = (
         timed(ours, len(folder.names), lambda text: text.count(folder.uri() + "p")),
         timed(theirs, len(folder.names), lambda text: text.count("\n")),
@@ -24,7 +24,7 @@ def list_files(work: Work) -> Figures:
 def search_log(work: Work) -> Figures:
     folder = data.log(work)
     ours = partial(run, programs.readroom(work), "search", folder.rare, folder.path)
-    rg = programs.system(work, "rg"), "--no-config", "-n", "-i", "-F", folder.rare, "."
+    rg = programs.ripgrep(work), "--no-config", "-n", "-i", "-F", folder.rare, "."
     trials = (
         timed(ours, folder.rare_lines, lambda text: answers.hits(text, folder.uri())),
         timed(
@@ -41,7 +41,7 @@ def read_middle(work: Work) -> Figures:
     folder, line = data.log(work), 5_000_000
     wanted, window = folder.lines(folder.sample, line, 10), ("--line", line, "--lines", 10)
     ours = programs.readroom(work), "read", folder.uri(folder.sample), folder.path, *window
-    theirs = programs.system(work, "sed"), "-n", f"{line},{line + 9}p;{line + 9}q", folder.sample
+    theirs = programs.system("sed"), "-n", f"{line},{line + 9}p;{line + 9}q", folder.sample
     trials = (timed(partial(run, *command, cwd=folder.path), wanted) for command in (ours, theirs))
     folder.warm()
     return Figures(*medians(work.runs(7), *trials), "`sed -n`")
