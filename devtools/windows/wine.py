@@ -28,7 +28,8 @@ def environment() -> dict[str, str]:
         "WINEPREFIX": str(PREFIX),
         "WINEDEBUG": "-all",
         # No offer to download .NET or a browser engine, and no entries in the desktop's menu.
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+        # Each stat() would also ask mountmgr.sys for the volume, which triples start-up time.
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,mountmgr.sys=",
         "WINEPATH": ";".join(map(windows_path, [PYTHON, PYTHON / "Library" / "bin"])),
     }
 
