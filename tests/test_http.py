@@ -80,7 +80,8 @@ def issuer():
             "exp": time.time() + 600,
         }
         claims = {name: value for name, value in (claims | changed).items() if value is not None}
-        return jwt.encode(claims, signed_with, algorithm, {"kid": "k"})
+        signer = None if algorithm == "none" else jwt.Key.load(signed_with, algorithm)
+        return jwt.encode(claims, signer, algorithm, {"kid": "k"})
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         url = f"http://127.0.0.1:{server.server_port}/tenant"
