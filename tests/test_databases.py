@@ -293,7 +293,8 @@ def test_a_writers_commits_are_told_and_read_at_once(serve, docs, writer):
 
 @pytest.mark.parametrize("mode", ["WAL", "DELETE"])
 def test_reading_leaves_the_folder_as_it_was(serve, docs, mode):
-    path = sql(docs / "a?#%.db", f"PRAGMA journal_mode = {mode}; {USERS}")
+    name = "a#%.db" if os.name == "nt" else "a?#%.db"  # Windows allows no ? in a name.
+    path = sql(docs / name, f"PRAGMA journal_mode = {mode}; {USERS}")
     before = path.read_bytes(), docs.stat().st_mtime_ns
     assert SECRET in serve(docs, "--rows=*").joined("search_resources", query=SECRET)
     assert (path.read_bytes(), docs.stat().st_mtime_ns) == before
