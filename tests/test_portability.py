@@ -70,6 +70,12 @@ def test_output_survives_a_console_that_lacks_its_characters(docs, command):
     assert "Traceback" not in done.stderr and (done.stdout or "Cannot serve" in done.stderr)
 
 
+@pytest.mark.parametrize("code_page", ["cp932", "cp1252"])
+def test_piped_messages_are_utf8_in_any_code_page(docs, code_page):
+    done = run("ls", "é資料", cwd=docs, env={**os.environ, "PYTHONIOENCODING": code_page})
+    assert "Cannot serve é資料:" in done.stderr
+
+
 def test_a_batch_files_arguments_are_quoted_against_cmd():
     argv = [r"C:\Program Files\npx.cmd", "-y", "http://h/?a=1&b=2", '{"a":"|"}', "C:\\a b\\", ""]
     assert batch_line(argv) == (

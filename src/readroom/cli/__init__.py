@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import io
 import sys
 from typing import Any
 
@@ -38,6 +39,9 @@ class Commands(click.Group):
         return command
 
     def main(self, *args: Any, **options: Any) -> Any:
+        # Windows would write a pipe or a file in its code page, beside UTF-8 on stdout.
+        if isinstance(sys.stderr, io.TextIOWrapper) and not sys.stderr.isatty():
+            sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
         # On Windows click would expand --include "*.log" against the working folder.
         return super().main(*args, windows_expand_args=False, **options)
 
