@@ -1,4 +1,4 @@
-"""Install a Windows Python, the pinned wheels and two shims for Wine 8 into .wine."""
+"""Install a Windows Python, the pinned wheels and shims for Wine 8 into .wine."""
 
 import hashlib
 import os
@@ -12,6 +12,13 @@ from devtools.windows.wine import HOME, PYTHON, ROOT
 VERSION = "3.13"
 PINS = ROOT / "constraints.txt"
 SITE_PACKAGES = PYTHON / "Lib" / "site-packages"
+# A WMI query or a call to CopyFile2 aborts Wine 8. The standard library can do without both.
+SITECUSTOMIZE = """import _winapi
+import sys
+
+sys.modules["_wmi"] = None
+del _winapi.CopyFile2
+"""
 
 
 def run(*command: object) -> None:
@@ -41,9 +48,7 @@ def install_shims() -> None:
     exports.write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n", "utf-8")
     library = PYTHON / "bcryptprimitives.dll"
     run("ld", "-m", "i386pep", "--shared", "--entry", "0", "-o", library, exports)
-    # The platform module's WMI query aborts Wine 8. Without _wmi, it uses other calls.
-    no_wmi = "import sys\n\nsys.modules['_wmi'] = None\n"
-    (SITE_PACKAGES / "sitecustomize.py").write_text(no_wmi, "utf-8")
+    (SITE_PACKAGES / "sitecustomize.py").write_text(SITECUSTOMIZE, "utf-8")
 
 
 def install() -> None:

@@ -11,6 +11,13 @@ ROOT = Path(__file__).resolve().parents[2]
 HOME = ROOT / ".wine"
 PREFIX = HOME / "prefix"
 PYTHON = HOME / "python"
+DISABLED = [
+    "mscoree",  # Offers to download .NET.
+    "mshtml",  # Offers to download a browser engine.
+    "winemenubuilder.exe",  # Adds entries to the desktop's menu.
+    "winedbg.exe",  # Holds a crashed program open.
+    "mountmgr.sys",  # Every stat() asks it for the volume, which triples the time of imports.
+]
 
 
 def windows_path(path: Path) -> str:
@@ -27,9 +34,7 @@ def environment() -> dict[str, str]:
         "PYTHONWARNDEFAULTENCODING": "1",
         "WINEPREFIX": str(PREFIX),
         "WINEDEBUG": "-all",
-        # No offer to download .NET or a browser engine, and no entries in the desktop's menu.
-        # Each stat() would also ask mountmgr.sys for the volume, which triples start-up time.
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,mountmgr.sys=",
+        "WINEDLLOVERRIDES": ",".join(DISABLED) + "=",
         "WINEPATH": ";".join(map(windows_path, [PYTHON, PYTHON / "Library" / "bin"])),
     }
 
