@@ -106,22 +106,19 @@ class ClientSession:
 
     def negotiate(self, seconds: float, *, may_probe: bool) -> None:
         """Agree on a revision by `server/discover` or `initialize`, the preferred one first."""
-        order = ["server/discover", "initialize"]
+        untried = ["server/discover", "initialize"] if may_probe else ["initialize"]
         if not self.identity.revision.stateless:
-            order.reverse()
-        untried = order if may_probe else ["initialize"]
+            untried.reverse()
         in_flight: dict[str, PendingRequest] = {}
         refusals: list[str] = []
         answered = threading.Event()
         deadline, probe_until = self.started_at + seconds, self.started_at + _PROBE_SECONDS
         while untried or in_flight:
-            if untried and (
-                not in_flight or ("server/discover" in in_flight and time.monotonic() > probe_until)
-            ):
+            is_probe_slow = "server/discover" in in_flight and time.monotonic() > probe_until
+            if untried and (not in_flight or is_probe_slow):
                 method = untried.pop(0)
-                in_flight[method] = self.requests.start(
-                    method, self._handshake_params(method), answered.set
-                )
+                params = self._handshake_params(method)
+                in_flight[method] = self.requests.start(method, params, answered.set)
             answered.wait(0.05)
             answered.clear()
             for method, pending in list(in_flight.items()):
@@ -138,9 +135,8 @@ class ClientSession:
                     f"{self.name} did not answer within {seconds:g} s of its start. "
                     "Check that it is an MCP server, or allow longer with --timeout."
                 )
-        raise Unreachable(
-            f"{self.name} refused to begin ({'; '.join(refusals)}). Check the server."
-        )
+        reasons = "; ".join(refusals)
+        raise Unreachable(f"{self.name} refused to begin ({reasons}). Check the server.")
 
     def start(
         self, method: str, params: Json, on_answer: Callable[[], object] | None = None
@@ -149,6 +145,7 @@ class ClientSession:
         return self.requests.start(method, self._with_envelope(params), on_answer)
 
     def send_and_wait(self, method: str, params: Json, call: Call, seconds: float | None) -> Json:
+        """Return a request's result. Raises `TimedOut` after `seconds`, except during a sign-in."""
         pending = self.start(method, params)
         self.requests.withdraw_on_cancel(pending.id, call)
         while not pending.wait(seconds):
@@ -175,6 +172,7 @@ class ClientSession:
         return {"protocolVersion": version, "capabilities": capabilities, "clientInfo": info}
 
     def _accept(self, method: str, result: Json) -> None:
+        """Record a handshake's result. Raises `RpcError` if we share no revision with it."""
         revision = revisions.negotiate(result.get("protocolVersion"))
         if method == "server/discover":
             revision, versions = revisions.STATELESS, result.get("supportedVersions")

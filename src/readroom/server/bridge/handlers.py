@@ -15,7 +15,7 @@ from readroom.client.session import Identity
 from readroom.client.transport import Unreachable
 from readroom.core import humanize, uris
 from readroom.core.call import Call
-from readroom.core.errors import BadRequest, Cancelled, Interruption, ReadroomError
+from readroom.core.errors import Cancelled, Interruption, NotFound
 from readroom.core.json import Json, as_object
 from readroom.server.bridge.relay import Downstream, Relay
 from readroom.server.handlers import UPDATED, Handlers, Request, field
@@ -23,11 +23,10 @@ from readroom.sources.upstream import repairs
 from readroom.sources.upstream.source import Upstream
 from readroom.tools.registry import ToolRegistry
 from readroom.wire import revisions
-from readroom.wire.messages import RpcError, out_of_memory
+from readroom.wire.messages import RpcError
 
 _LISTS = ("resources", "tools", "prompts")
 _LIST_CHANGES = {f"notifications/{name}/list_changed": name for name in _LISTS}
-_STATELESS_FIELDS = ("resultType", "ttlMs", "cacheScope")
 _NOT_COPIED = {"protocolVersion", "supportedVersions", "serverInfo", "_meta", "ttlMs", "cacheScope"}
 _LOCAL_METHODS = (
     "ping",
@@ -72,18 +71,9 @@ class Bridge:
             # It may send no `server/discover`, and then an older server cannot send it requests.
             self._set_identity(_identity_in(request.params)._replace(capabilities={}))
         request.call.attach(request)
-        try:
-            result = self._route(method, request)
-        except ReadroomError as error:
-            is_bad = isinstance(error, BadRequest)
-            code = revisions.INVALID_PARAMS if is_bad else revisions.INTERNAL_ERROR
-            raise RpcError(code, str(error)) from None
-        except MemoryError:
-            raise out_of_memory() from None
-        except OSError as error:  # Its own text may hold an absolute path.
-            text = f"The server's system says: {error.strerror or 'I/O error'}. Try again."
-            raise RpcError(revisions.INTERNAL_ERROR, text) from None
-        return None if result is None else self._for_revision(method, request, result)
+        if method in _LOCAL_METHODS or not request.revision.has(method):
+            return self._local.handle(method, request)
+        return self._local.respond(method, request, lambda _: self._route(method, request))
 
     def notified(self, method: str, params: Json) -> None:
         """Pass a client's notification on to the server, if the server's revision has it."""
@@ -99,8 +89,6 @@ class Bridge:
             session.notify(method, params)
 
     def _route(self, method: str, request: Request) -> Json | None:
-        if method in _LOCAL_METHODS or not request.revision.has(method):
-            return self._local.handle(method, request)
         match method:
             case "initialize":
                 return self._initialize(request)
@@ -124,17 +112,6 @@ class Bridge:
             case "logging/setLevel":
                 return self._relay.set_level(request)
         return self._relay.forward(method, request)
-
-    def _for_revision(self, method: str, request: Request, result: Json) -> Json:
-        """Return a result with the stateless fields added or removed, as the client needs."""
-        if not request.revision.stateless:
-            return {key: value for key, value in result.items() if key not in _STATELESS_FIELDS}
-        result = {"resultType": "complete", **result}
-        if method in revisions.CACHEABLE and result["resultType"] == "complete":
-            result = {"ttlMs": 0, "cacheScope": "private", **result}
-        if isinstance(meta := result.get("_meta", {}), dict):
-            result["_meta"] = {revisions.META_SERVER: self._local.server_info, **meta}
-        return result
 
     def _initialize(self, request: Request) -> Json:
         self._downstream.open_session(request)
@@ -173,14 +150,14 @@ class Bridge:
         return self._is_readroom
 
     def _read(self, request: Request) -> Json | None:
-        uri, not_found = field(request.params, "uri", str), request.revision.not_found
+        uri = field(request.params, "uri", str)
         if uris.canonical(uri) == uris.INDEX and not self._upstream_is_readroom(request.call):
             return self._local.handle("resources/read", request)
         try:
             result = self._relay.forward("resources/read", request)
         except RpcError as error:
             if _means_not_found(error, uri):
-                error.code = error.wire["code"] = not_found
+                error.code = error.wire["code"] = request.revision.not_found
             raise
         items, report = result.get("contents"), self._upstream.warn_of_repair
         if isinstance(items, list) and items:
@@ -188,8 +165,7 @@ class Bridge:
             return {**result, "contents": repaired}
         is_complete = result.get("resultType", "complete") == "complete"
         if is_complete and (items is None or request.revision.stateless):
-            message = f"{humanize.one_line(uri)} was not found: the server gave no content."
-            raise RpcError(not_found, message, {"uri": uri})
+            raise NotFound(f"{humanize.one_line(uri)} was not found: the server gave no content.")
         return result
 
     def _list_tools(self, request: Request) -> Json:
