@@ -12,7 +12,7 @@ import urllib.request
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 import documents  # noqa: E402
 from harness import NEW, OLD, READROOM, SERVERS, Client, make, run  # noqa: E402

@@ -1,1 +1,1 @@
-"""Real MCP clients, a scripted model, and a record of what reached it. See docs/rig.md."""
+"""Real MCP clients, a scripted model, and a record of what reached it. See docs/dev/rig.md."""

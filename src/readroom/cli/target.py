@@ -156,17 +156,17 @@ class Target(NamedTuple):
 
     def addresses(self) -> "list[Address]":
         """Return the servers to connect to. For paths, that is a `readroom serve` of them."""
+        from readroom.client import addresses
         from readroom.client.address import Command
-        from readroom.client.config import resolve
 
         if not self.is_server:
             argv = (sys.executable, "-P", "-m", "readroom", "serve", *self.serve_arguments())
             return [Command("readroom", argv, self.serve_environment())]
         if self.argv:
-            return [resolve.of_command(self.argv)]
+            return [addresses.of_command(self.argv)]
         if self.config:
-            return resolve.in_config(self.config, self.server, self.headers)
-        return [resolve.of_url(self.locations[0], self.headers)]
+            return addresses.in_config(self.config, self.server, self.headers)
+        return [addresses.of_url(self.locations[0], self.headers)]
 
     def address(self) -> "Address":
         only, *others = self.addresses()

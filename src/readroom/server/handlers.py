@@ -1,4 +1,4 @@
-"""The protocol's methods over a catalog, written once for every front door and revision."""
+"""The protocol's methods over a catalog, written once for every transport and revision."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -11,35 +11,33 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.json import Json
 from readroom.tools import resource_read
-from readroom.tools.definition import Tool
 from readroom.tools.registry import ToolRegistry
 from readroom.wire import revisions
 from readroom.wire.messages import RpcError, out_of_memory
 from readroom.wire.revisions import Revision
 
 type Notify = Callable[[str, Json], object]
+type Answer = Callable[[Request], Json | None]
 
 UPDATED = "notifications/resources/updated"
 _STATELESS_FIELDS = ("resultType", "ttlMs", "cacheScope")
-CAPABILITIES = {
+_CAPABILITIES = {
     "resources": {"subscribe": True, "listChanged": True},
     "tools": {},
     "completions": {},
 }
 
 
-def _cannot_ask(method: str, params: Json, call: Call) -> Json:
-    raise RpcError(revisions.METHOD_NOT_FOUND, f"This client takes no {method} request.")
-
-
 class Request(NamedTuple):
+    """One request from a client, with the means to send that client messages meanwhile."""
+
     id: int | str
     params: Json
     revision: Revision
     call: Call
-    notify: Notify  # Reaches the client that asked.
-    listener: Listener  # The connection's, for the revisions that have connections.
-    ask: Callable[[str, Json, Call], Json] = _cannot_ask  # Puts a request to that client.
+    notify: Notify  # Sends a notification to the client that asked.
+    listener: Listener  # Holds the connection's subscriptions, if there is a connection.
+    ask: Callable[[str, Json, Call], Json]  # Sends a request to that client.
 
 
 class RequestHandler(Protocol):
@@ -66,6 +64,7 @@ class RequestHandler(Protocol):
 
 
 def field[Field](params: Json, name: str, kind: type[Field], default: Field | None = None) -> Field:
+    """Return a field of `params`, or raise `BadRequest` if it is missing or of the wrong type."""
     value = default if params.get(name) is None else params[name]
     if not isinstance(value, kind):
         wanted = {"str": "a string", "dict": "an object", "list": "an array"}[kind.__name__]
@@ -74,6 +73,7 @@ def field[Field](params: Json, name: str, kind: type[Field], default: Field | No
 
 
 def listener_for(notify: Notify, tag: Json | None = None) -> Listener:
+    """Return a listener that sends each change as a notification, with `tag` as its `_meta`."""
     extra = {"_meta": tag} if tag else {}
     return Listener(
         lambda uri: notify(UPDATED, {"uri": uri, **extra}),
@@ -82,14 +82,16 @@ def listener_for(notify: Notify, tag: Json | None = None) -> Listener:
 
 
 class Handlers:
+    """Answers MCP requests from a catalog's resources and tools."""
+
     def __init__(self, tools: ToolRegistry, lists: Sequence[str] = ("resources",)) -> None:
         self.tools, self.catalog = tools, tools.catalog
-        self.lists = lists  # Those whose changes can be told.
-        self.hints: dict[str, Json] = {}  # By method, where they are not the default.
+        self.lists = lists
+        self.hints: dict[str, Json] = {}  # Cache hints by method, where not the default.
         self.server_info: Json | None = {"name": "readroom", "version": readroom.__version__}
         self.tool_schemas: dict[str, Json] = {}  # Ours put no argument in a header.
         self.watcher = Watcher(self.catalog)
-        self.methods: dict[str, Callable[[Request], Json | None]] = {
+        self._methods: dict[str, Answer] = {
             "initialize": self._initialize,
             "server/discover": self._discover,
             "ping": lambda _: {},
@@ -111,27 +113,23 @@ class Handlers:
             f"server's tools to list, search and read them. {uris.INDEX} gives an overview."
         )
 
-    def greeting(self, method: str, request: Request) -> Json:
-        """What `initialize` and `server/discover` have in common."""
-        return {"capabilities": CAPABILITIES, "instructions": self.instructions()}
-
     def notified(self, method: str, params: Json) -> None:
-        """A notification from a client."""
+        pass
 
     def close(self) -> None:
         pass
 
-    def handler_for(self, method: str) -> Callable[[Request], Json | None] | None:
-        return self.methods.get(method)
-
     def handle(self, method: str, request: Request) -> Json | None:
-        """The result, or None for a request that stays open until it is cancelled."""
-        handler = self.handler_for(method)
-        if handler is None or not request.revision.has(method):
+        answer = self._methods.get(method)
+        if answer is None or not request.revision.has(method):
             missing = f"Method not found: {humanize.one_line(method, 80)}"
             raise RpcError(revisions.METHOD_NOT_FOUND, missing)
+        return self.respond(method, request, answer)
+
+    def respond(self, method: str, request: Request, answer: Answer) -> Json | None:
+        """Call `answer`, and put its result or error in the form of the client's revision."""
         try:
-            result = handler(request)
+            result = answer(request)
         except NotFound as error:
             data = {"uri": request.params.get("uri")}
             raise RpcError(request.revision.not_found, str(error), data) from None
@@ -142,8 +140,8 @@ class Handlers:
         except MemoryError:
             raise out_of_memory() from None
         except OSError as error:  # Its own text may hold an absolute path.
-            said = f"The server's system says: {error.strerror or 'I/O error'}. Try again."
-            raise RpcError(revisions.INTERNAL_ERROR, said) from None
+            message = f"The server's system says: {error.strerror or 'I/O error'}. Try again."
+            raise RpcError(revisions.INTERNAL_ERROR, message) from None
         if result is None:
             return None
         if not request.revision.stateless:
@@ -156,16 +154,14 @@ class Handlers:
         return result
 
     def _initialize(self, request: Request) -> Json:
-        greeting = self.greeting("initialize", request)
-        return {
-            "protocolVersion": request.revision.name,
-            "serverInfo": self.server_info,
-            **greeting,
-        }
+        version = request.revision.name
+        return {"protocolVersion": version, "serverInfo": self.server_info, **self._description()}
 
     def _discover(self, request: Request) -> Json:
-        greeting = self.greeting("server/discover", request)
-        return {"supportedVersions": list(revisions.REVISIONS), **greeting}
+        return {"supportedVersions": list(revisions.REVISIONS), **self._description()}
+
+    def _description(self) -> Json:
+        return {"capabilities": _CAPABILITIES, "instructions": self.instructions()}
 
     def _list(self, request: Request) -> Json:
         rows, cursor = self.catalog.page(field(request.params, "cursor", str, ""), request.call)
@@ -193,6 +189,7 @@ class Handlers:
         return {}
 
     def _listen(self, request: Request) -> None:
+        """Start the subscriptions of a `subscriptions/listen` request, and acknowledge them."""
         wanted = field(request.params, "notifications", dict)
         asked = field(wanted, "resourceSubscriptions", list, [])
         if not all(isinstance(uri, str) for uri in asked):
@@ -201,7 +198,7 @@ class Handlers:
         tag = {revisions.META_SUBSCRIPTION: request.id}
         listener = listener_for(request.notify, tag)
         end = functools.partial(self.watcher.remove, listener)
-        # Changes count from before the acknowledgement, but are told only after it.
+        # Changes count from before the acknowledgement, but are sent only after it.
         with listener.lock:
             try:
                 if asked:
@@ -240,14 +237,11 @@ class Handlers:
         if tool is None:
             known = ", ".join(self.tools.offered(request.call))
             raise BadRequest(f"Unknown tool {humanize.one_line(name, 80)}. Use: {known}.")
-        return self._run_tool(tool, request)
-
-    def _run_tool(self, tool: Tool, request: Request) -> Json:
         token = field(request.params, "_meta", dict, {}).get("progressToken")
         if token is not None:
-            request.call.on_progress = lambda steps, doing: request.notify(
+            request.call.on_progress = lambda steps, message: request.notify(
                 "notifications/progress",
-                {"progressToken": token, "progress": steps, "message": doing},
+                {"progressToken": token, "progress": steps, "message": message},
             )
         arguments = field(request.params, "arguments", dict, {})
         return self.tools.run(tool, arguments, request.call)

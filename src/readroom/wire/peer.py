@@ -95,8 +95,10 @@ class Peer:
             if isinstance(params, dict):
                 self._notified(method, params)
             reply(None)
-        elif refusal := self._refusal(request_id, params):
-            reply(failure(request_id, refusal))
+        elif not isinstance(params, dict):
+            reply(failure(request_id, RpcError(INVALID_PARAMS, "`params` must be an object.")))
+        elif self.workers.jobs >= limits.REQUESTS_IN_FLIGHT:
+            reply(failure(request_id, messages.too_busy()))
         else:
             call = self._calls[request_id] = Call()
             answer = functools.partial(self._answer, request_id, method, params, call, reply)
@@ -104,13 +106,6 @@ class Peer:
                 answer()
             else:
                 self.workers.submit(answer)
-
-    def _refusal(self, request_id: RequestId, params: object) -> RpcError | None:
-        if not isinstance(params, dict):
-            return RpcError(INVALID_PARAMS, "`params` must be an object.")
-        if self.workers.jobs >= limits.REQUESTS_IN_FLIGHT:
-            return messages.too_busy()
-        return None
 
     def _notified(self, method: str, params: Json) -> None:
         if method != "notifications/cancelled":

@@ -76,7 +76,7 @@ class App:
                 **({"scopes_supported": settings.scopes} if settings.scopes else {}),
             }
             self._routes[path] = self._routes[_METADATA] = JSONResponse(metadata)
-        if settings.needs_auth:
+        if settings.token or settings.issuer:
             required = RequireAuthMiddleware(mcp, list(settings.scopes), metadata_url)
             mcp = AuthenticationMiddleware(required, BearerAuthBackend(TokenVerifier(settings)))
         self._routes["/mcp"] = mcp

@@ -24,10 +24,6 @@ class Settings(NamedTuple):
     scopes: tuple[str, ...]
 
     @property
-    def needs_auth(self) -> bool:
-        return bool(self.token or self.issuer)
-
-    @property
     def host_in_urls(self) -> str:
         return f"[{self.host}]" if ":" in self.host else self.host
 

@@ -7,7 +7,7 @@ input, ties the pipe to the era of its first request, and dies on a lone surroga
 import asyncio
 import math
 import threading
-from typing import Any, Self
+from typing import Any
 
 import anyio
 import mcp_types
@@ -47,7 +47,7 @@ async def serve(server: Server[Any]) -> None:
         await pipe.finish()
 
 
-class _Multiplexer:
+class _Multiplexer(ObjectSendStream[SessionMessage]):
     """Splits one pipe into two SDK connections, stateless and handshake, and merges replies."""
 
     def __init__(
@@ -107,12 +107,6 @@ class _Multiplexer:
         self._streams.write(line)
 
     async def aclose(self) -> None:
-        pass
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
         pass
 
     async def _request(self, request: mcp_types.JSONRPCRequest) -> None:

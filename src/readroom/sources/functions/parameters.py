@@ -45,17 +45,14 @@ class Parameters:
             if not default.is_required()
         }
         for name, text in texts.items():
+            # Enum values are looked up first, because pydantic rejects "1" for Literal[1].
+            value = self._choices[name].get(text, text) if isinstance(text, str) else text
             try:
-                values[name] = self._adapters[name].validate_python(self._choice(name, text))
+                values[name] = self._adapters[name].validate_python(value)
             except pydantic.ValidationError as error:
                 quoted, why = humanize.one_line(str(text), 60), error.errors()[0]["msg"]
                 raise BadRequest(f"`{name}` cannot be {quoted!r}: {why}.") from None
         return values
-
-    def _choice(self, name: str, text: str | list[str]) -> object:
-        """Return the enum value that a text spells, since pydantic rejects "1" for Literal[1]."""
-        choices = self._choices[name]
-        return choices.get(text, text) if isinstance(text, str) else text
 
     @functools.cached_property
     def schemas(self) -> dict[str, Json]:
