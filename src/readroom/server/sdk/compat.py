@@ -1,4 +1,4 @@
-"""The server's only uses of the SDK's private names. tests/server/test_sdk_compat.py checks each one."""
+"""The private SDK names that the server uses. tests/server/test_sdk_compat.py checks each one."""
 
 from typing import Any
 
