@@ -61,7 +61,8 @@ def cli_page():
     root = click.Context(main, info_name="readroom", terminal_width=96, **main.context_settings)
     parts = [
         "# Commands\n\nThis page is generated from `--help`, by "
-        "`UPDATE_DOCS=1 pytest tests/system/test_docs.py`.\n[Targets](../guide/targets.md) explains TARGET.\n",
+        "`UPDATE_DOCS=1 pytest tests/system/test_docs.py`.\n"
+        "[Targets](../guide/targets.md) explains TARGET.\n",
         f"```text\n{root.get_help()}\n```\n",
     ]
     for name in COMMANDS:
@@ -239,7 +240,7 @@ def test_every_command_that_is_quoted_parses(page):
 
 # Limits.
 
-# Phrases of docs/reference/limits.md. A bare name is in core/limits.py; others begin with their module.
+# Phrases of the limits page. A bare name is in core/limits.py; others begin with their module.
 LIMITS = """
 A request on stdio | {REQUEST_BYTES:MiB}, nested at most {NESTING} deep
 {REQUESTS_IN_FLIGHT}, of which {REQUESTS_RUNNING} run

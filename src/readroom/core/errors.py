@@ -45,7 +45,9 @@ class ReadroomError(Exception):
 
     def prefixed(self, text: str) -> Self:
         """Return an error of the same type whose message starts with `text`."""
-        return type(self)(text, *self.args)
+        copy = self.__new__(type(self), text, *self.args)  # A subclass may take other arguments.
+        copy.__dict__.update(self.__dict__)
+        return copy
 
 
 class NotFound(ReadroomError):
