@@ -41,6 +41,8 @@ class BodyInfo:
     meta: Json | None = None  # The protocol's `_meta`.
     next_uri: str | None = None  # Where the resource goes on, if this is one page of it.
     sections: Sequence[tuple[int, str]] = ()  # The first line and the name of each page or sheet.
+    note: str = ""  # A remark on the content, such as that it is cut short. Results show it.
+    omitted: str = ""  # What it leaves out, as a plural that a search can count: "scanned PDFs".
 
 
 class Body(ABC):
