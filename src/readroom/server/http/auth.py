@@ -44,7 +44,7 @@ class TokenVerifier:
             try:
                 claims = jwt.decode(
                     token,
-                    key.key,
+                    jwt.Key.load(key.key, header["alg"]),
                     [header["alg"]],
                     audience=self._settings.audience,
                     issuer=self._settings.issuer,
