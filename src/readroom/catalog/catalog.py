@@ -11,7 +11,7 @@ from readroom.catalog.paging import Snapshots
 from readroom.core import cursors, humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ToolName
-from readroom.core.filter import Filter
+from readroom.core.filter import Filter, parse_filter
 from readroom.core.json import Json
 from readroom.core.selectors import WHOLE, Selector
 from readroom.core.source import Body, Entry, Source, Template, Templated, Watchable
@@ -65,6 +65,10 @@ class Catalog:
         """Yield each source from a position on, with its number and the key to resume after."""
         for number, source in itertools.islice(enumerate(self.sources), position.source, None):
             yield number, source, position.key if number == position.source else ""
+
+    def parse_filter(self, text: str, call: Call) -> Filter:
+        """Parse a tool's `filter`, or one URI that may be a glob."""
+        return parse_filter(text)
 
     def entries(
         self, filter: Filter, after: ListPosition, call: Call

@@ -5,7 +5,6 @@ import json
 from readroom.catalog.catalog import Catalog
 from readroom.core import humanize, limits, profiles, uris
 from readroom.core.call import Call
-from readroom.core.filter import parse_filter
 from readroom.search import Hit, Pause, SearchNote
 from readroom.search.cursor import ALL_WORDS, LINES, NAMES, SearchCursor
 from readroom.search.scan import Search
@@ -34,7 +33,8 @@ def search(
     budget = profiles.identify(call.client_name).budget
     next_call_text = str(NextCall(tool, arguments))
     space = content_budget(budget, about, next_call_text, warnings_padding(catalog))
-    events = Search(catalog, query, regex, parse_filter(filter), call, limits.SEARCH_SECONDS)
+    parsed = catalog.parse_filter(filter, call)
+    events = Search(catalog, query, regex, parsed, call, limits.SEARCH_SECONDS)
 
     lines: list[str] = []
     notes: list[str] = []

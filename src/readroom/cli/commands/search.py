@@ -14,7 +14,7 @@ from readroom.cli.terminal import output
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
-from readroom.core.filter import Filter, parse_filter
+from readroom.core.filter import Filter
 from readroom.core.humanize import escape_controls
 from readroom.core.json import Json
 from readroom.search import Hit, Pause, SearchNote
@@ -43,7 +43,8 @@ def command(
     with open_catalog(Target(**given), "Searching") as (catalog, progress):
         call = Call()
         call.on_progress = lambda _, label: setattr(progress, "label", escape_controls(label))
-        hits = itertools.islice(_hits(catalog, query, regex, parse_filter(filter), call), limit)
+        parsed = catalog.parse_filter(filter, call)
+        hits = itertools.islice(_hits(catalog, query, regex, parsed, call), limit)
         count = output.write_json_array(map(_as_json, hits)) if as_json else _write(hits)
         print_warnings(catalog)
         if not count and output.at_terminal():
