@@ -160,3 +160,8 @@ def _excerpt(data: bytes, start: int, end: int) -> tuple[str, tuple[int, int], i
     while resume_at < len(data) and data[resume_at] & 0xC0 == 0x80:
         resume_at += 1
     return text + "…" * (right < last), (len(before), len(before) + len(match)), resume_at
+
+
+def count_matches(matcher: Matcher, block: Block, skip: int = 0) -> int:
+    """Return how many matches `matches` would yield."""
+    return sum(1 for _ in matches(matcher, block, skip))
