@@ -43,6 +43,7 @@ class Text:
     def __init__(self, body: Body, call: Call) -> None:
         self.body = body
         self._call = call
+        self.note = ""  # Says so if the encoding, once guessed, rests on too little text.
         head = b"" if body.info.is_utf8 else body.read(0, _END_BYTES)
         self.line_end = "\n"
         if b"\n" not in head and b"\r" in head:  # Excel for Mac saves CSV this way.
