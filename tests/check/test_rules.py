@@ -186,7 +186,7 @@ RULES_HEAD = """\
 
 <!-- Generated from the rules by: UPDATE_DOCS=1 pytest tests/check/test_rules.py -->
 
-What [`readroom check`](check.md) looks for. An **error** breaks the specification or makes content
+What [`readroom check`](../guide/check.md) looks for. An **error** breaks the specification or makes content
 unusable, a **warning** is trouble in some clients, and a **note** is advice.
 """
 

@@ -15,12 +15,12 @@ INTRODUCTION = """\
 # Clients
 
 What each client does with Resources and tool results. `readroom clients [NAME] [--json]` prints the
-same facts. This page is generated from [the table](../src/readroom/core/clients.json), by
+same facts. This page is generated from [the table](../../src/readroom/core/clients.json), by
 `UPDATE_DOCS=1 pytest tests/core/test_profiles.py`.
 
 | Evidence | Means |
 |---|---|
-| run | Measured with the real client on Linux, over stdio, with a scripted model. [The rig](rig.md) repeats most of it. |
+| run | Measured with the real client on Linux, over stdio, with a scripted model. [The rig](../dev/rig.md) repeats most of it. |
 | read | Taken from the vendor's docs or source, or from public reports. |
 | unknown | Neither. It is shown as `?`. |
 

@@ -10,6 +10,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tomllib
 from urllib.parse import unquote
 
 import click
@@ -125,9 +126,19 @@ def test_the_readme_links_every_page():
     assert {page for page in PAGES if page.startswith("docs/")} <= set(links("README.md"))
 
 
-def test_every_package_and_every_installable_client_is_described():
+def test_the_architecture_page_names_every_package():
     for package in (ROOT / "src" / "readroom").glob("*/__init__.py"):
         assert f"`{package.parent.name}`" in text_of("docs/dev/architecture.md")
+
+
+def test_the_architecture_page_has_the_layers_that_are_enforced():
+    rows = re.findall(r"(?m)^\| (\d+) \| `(\w+)` \|", text_of("docs/dev/architecture.md"))
+    layers = tomllib.loads(text_of("pyproject.toml"))["tool"]["importlinter"]["contracts"][0]
+    enforced = enumerate(layers["layers"], 1)
+    assert set(rows) == {(str(n), name) for n, layer in enforced for name in layer.split(" | ")}
+
+
+def test_the_install_guide_names_every_installable_client():
     for name in apps():
         assert f"| `{name}`" in text_of("docs/guide/install.md")
 
