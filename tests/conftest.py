@@ -24,10 +24,10 @@ def connect():
     """Start any server command. Each is ended with the test."""
     clients = []
 
-    def start(*command, greet=True, **how):
+    def start(*command, handshake=True, **how):
         clients.append(Client(command, **how))
-        if greet:
-            clients[-1].greeting = clients[-1].greet()
+        if handshake:
+            clients[-1].handshake_result = clients[-1].handshake()
         return clients[-1]
 
     yield start

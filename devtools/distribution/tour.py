@@ -110,7 +110,7 @@ def servers() -> None:
 
 
 def reads_the_note(client: Client) -> None:
-    client.greet()
+    client.handshake()
     assert "needle" in client.read(NOTE)["text"]
     assert NOTE in client.tool("search_resources", query="A needle").content
 

@@ -38,6 +38,11 @@ def test_a_change_is_read_and_searched_at_once(serve, docs):
         assert result.content == text
         assert "modified 2001-09-0" in result.header
         assert f"a.txt:1: {text}" in client.tool("search_resources", query=text).content
+
+
+def test_a_new_ignore_rule_holds_at_once(serve, docs):
+    client = serve(make(docs, {"new/a.txt": "first"}))
+    assert client.read("room://docs/new/a.txt")["text"] == "first"
     make(docs, {".gitignore": "new"})
     assert served(client) == []
     with pytest.raises(Refused, match="not found"):
@@ -45,7 +50,7 @@ def test_a_change_is_read_and_searched_at_once(serve, docs):
 
 
 @pytest.mark.parametrize("mount", ["docs", "docs/a.txt"])
-def test_a_subscriber_is_told_of_every_save_in_its_own_spelling(serve, docs, era, mount):
+def test_a_subscriber_is_notified_of_every_save_in_its_own_spelling(serve, docs, era, mount):
     make(docs, {"a.txt": "0"})
     client = serve(f"docs={docs.parent / mount}", version=era)
     uri = "ROOM://docs/%61.txt?line=-1"
@@ -58,7 +63,7 @@ def test_a_subscriber_is_told_of_every_save_in_its_own_spelling(serve, docs, era
         assert client.read(A)["text"] == text
 
 
-def test_a_subscriber_is_told_of_creation_growth_and_removal(serve, docs, era):
+def test_a_subscriber_is_notified_of_creation_growth_and_removal(serve, docs, era):
     client = serve(docs, version=era)
     client.subscribe(A)
     save(docs / "a.txt", "one")
@@ -70,14 +75,14 @@ def test_a_subscriber_is_told_of_creation_growth_and_removal(serve, docs, era):
     assert client.notice(UPDATED)["uri"] == A
 
 
-def test_a_folders_subscriber_is_told_of_a_new_file(serve, docs, era):
+def test_a_folders_subscriber_is_notified_of_a_new_file(serve, docs, era):
     client = serve(make(docs, {"sub/a": ""}), version=era)
     client.subscribe("room://docs/sub")
     make(docs, {"sub/b": ""})
     assert client.notice(UPDATED)["uri"] == "room://docs/sub"
 
 
-def test_an_ended_subscription_is_told_nothing(serve, docs, era):
+def test_an_ended_subscription_gets_no_notification(serve, docs, era):
     client = serve(make(docs, {"a.txt": "", "b.txt": ""}), version=era)
     ended = client.subscribe(A)
     client.subscribe(B)
@@ -90,7 +95,7 @@ def test_an_ended_subscription_is_told_nothing(serve, docs, era):
     for text in ("1", "22"):
         save(docs / "b.txt", text)
         assert client.notice(UPDATED)["uri"] == B
-    assert client.unclaimed == []  # Nor is an edit a change to the list.
+    assert client.unread == []  # Nor is an edit a change to the list.
 
 
 def test_the_list_changes_with_files_folders_and_rules(serve, docs, tmp_path, era):
@@ -115,7 +120,7 @@ def test_list_changes_go_only_to_a_listener_that_asked(serve, docs):
     for text in ("1", "22"):
         save(docs / "a.txt", text)
         client.notice(UPDATED)
-    assert client.unclaimed == []
+    assert client.unread == []
 
 
 def test_a_mount_that_vanishes_and_returns_is_served_again(serve, docs, tmp_path, era):

@@ -20,6 +20,8 @@ from readroom.connections import connect_all
 NOVEL = [sys.executable, ROOT / "examples" / "novel" / "server.py"]
 NOTE = {"resources": [{"uri": "x://note", "name": "note"}]}
 TELLS = {"resources": {"subscribe": True, "listChanged": True}, "tools": {}}
+OPENAI_KEYS = ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
+OPENAI_ENV = dict.fromkeys(OPENAI_KEYS, "made-up") | {"OPENAI_CUSTOM_HEADERS": "X-Key: made-up"}
 modes = pytest.mark.parametrize("flags", [[], ["--tags"]], ids=["native", "tags"])
 
 
@@ -82,7 +84,7 @@ def test_every_page_is_listed_into_a_bounded_prompt_without_launch_arguments(mod
 
 
 @modes
-def test_a_missing_resource_goes_back_with_the_nearest(model, scripted, flags):
+def test_a_missing_resource_is_reported_with_the_nearest_uri(model, scripted, flags):
     server = scripted(**NOTE, contents=holding("found it"))
     asks = [use(flags, "scripted", "read_resource", uri=uri) for uri in ("x://nute", "x://note")]
     done = model.chat([*asks, "Done."], *flags, "--prompt", "hi", "--", *server)
@@ -129,7 +131,7 @@ def test_a_changed_list_is_fetched_again_and_an_unchanged_one_is_not(model, docs
     assert counts == [1, 1, 2]
 
 
-def test_a_new_file_reaches_the_prompt_and_the_news(docs):
+def test_a_new_file_reaches_the_change_report_and_completion(docs):
     argv = (*READROOM, "serve", str(make(docs, {"old.md": "old"})))
     with connect_all([Command("d", argv)], None) as (server,):
         state, moved = ServerState(server), threading.Event()
@@ -196,13 +198,17 @@ def test_a_tag_in_content_is_never_acted_on(model, scripted, config, docs):
     assert calls_in(journal) == []
 
 
-def test_bad_requests_are_corrected_until_the_rounds_run_out(model, scripted):
+def test_bad_tags_are_corrected_until_the_rounds_run_out(model, scripted):
     target = "--max-rounds", 3, "--prompt", "hi", "--", *scripted()
     replies = [read_tag("scripted", ""), read_tag("other", "x://note"), "<use_mcp_tool>"]
     done = model.chat(replies, "--tags", *target)
     assert "has no <uri>" in last_text(model.requests[1])
     assert "no server other. Use one of: scripted" in last_text(model.requests[2])
     assert done.returncode == 2 and "no answer in 3 rounds" in done.stderr
+
+
+def test_a_bad_tool_call_is_explained_to_the_model(model, scripted):
+    target = "--max-rounds", 3, "--prompt", "hi", "--", *scripted()
     model.chat([[call("read_resource", "{oops"), call("nothing")], "ok"], *target)
     assert "not valid JSON" in last_text(model.requests[1])
     assert "no tool nothing" in last_text(model.requests[1])
@@ -274,16 +280,22 @@ def test_without_an_endpoint_nothing_is_started(model, scripted, docs):
     assert not (docs / "journal").exists()
 
 
-def test_a_key_goes_only_where_it_was_meant_to(model, scripted):
+def test_openai_keys_are_not_sent_to_another_endpoint(model, scripted):
     target = "--prompt", "hi", "--", *scripted()
-    names = ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
-    ambient = dict.fromkeys(names, "made-up") | {"OPENAI_CUSTOM_HEADERS": "X-Key: made-up"}
-    model.chat(["ok"], *target, **ambient)
+    model.chat(["ok"], *target, **OPENAI_ENV)
     assert "made-up" not in str(model.headers[-1]) and "authorization" not in model.headers[-1]
-    model.chat(["ok"], *target, **ambient, OPENAI_BASE_URL=model.url)
+
+
+def test_the_openai_key_goes_to_the_openai_base_url(model, scripted):
+    target = "--prompt", "hi", "--", *scripted()
+    model.chat(["ok"], *target, **OPENAI_ENV, OPENAI_BASE_URL=model.url)
     assert model.headers[-1]["authorization"] == "Bearer made-up"
+
+
+def test_a_named_key_is_sent_but_never_shown(model, scripted):
+    target = "--prompt", "hi", "--", *scripted()
     refusal = Failure(401, "bad key other-key")
-    done = model.chat([refusal], "--api-key-env", "KEY", *target, **ambient, KEY="other-key")
+    done = model.chat([refusal], "--api-key-env", "KEY", *target, **OPENAI_ENV, KEY="other-key")
     assert model.headers[-1]["authorization"] == "Bearer other-key"
     assert done.returncode == 2 and "401" in done.stderr and "other-key" not in done.stderr
 
@@ -295,7 +307,7 @@ def test_a_missing_extra_says_how_to_install_it(model, docs):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_a_terminal_completes_asks_streams_and_stays_inert(model, scripted, docs):
+def test_a_terminal_completes_asks_streams_and_escapes_controls(model, scripted, docs):
     seen, shown = bytearray(), threading.Event()
 
     def slowly(request):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from harness import READROOM, ROOT, make, run
-from test_check import PNG, REFUSAL, TEMPLATE, TOKEN, URI, blob, server, text, two
+from server_scripts import PNG, REFUSAL, TEMPLATE, TOKEN, URI, blob, server, text, two
 
 from readroom.check.prediction import predict_read
 from readroom.check.secrets import Secrets
@@ -47,7 +47,7 @@ def report(*arguments):
         (server(contents={URI: [None, {"text": 1, "_meta": 2, "mimeType": []}]}), [], 1),
     ],
 )
-def test_the_status_says_how_it_went(check, script, options, status):
+def test_the_exit_status_reflects_the_findings(check, script, options, status):
     ended = check(script, *options)
     assert (ended.returncode, "Traceback" in ended.stderr) == (status, False)
 
@@ -71,7 +71,7 @@ def test_our_own_servers_have_nothing_to_fix(example):
     assert {one["reach"] for one in got["predictions"]} == {got["resources"]}
 
 
-def test_the_advised_bridge_cures_the_warnings(scripted):
+def test_the_advised_bridge_removes_the_warnings(scripted):
     command = scripted(**blob(PNG, tools=[], templates=[TEMPLATE]))
     before = report("--", *command)
     assert len(before["findings"]) == 3
@@ -134,7 +134,7 @@ def test_no_secret_is_printed(scripted, options):
         assert secret not in ended.stdout + ended.stderr
 
 
-def test_a_secret_in_the_last_words_of_a_server_is_hidden():
+def test_a_secret_in_the_stderr_of_a_failed_server_is_hidden():
     ended = run("check", "--", sys.executable, "-c", f"raise SystemExit('bad {TOKEN}')")
     assert (ended.returncode, "bad [hidden]" in ended.stderr) == (2, True)
 
@@ -145,7 +145,7 @@ def test_the_advice_holds_no_secret_of_a_url():
     assert [part for part in ("hunter2", "a1b2", "swordfish", "&v=2") if part in line] == ["&v=2"]
 
 
-def test_a_servers_text_is_inert_and_cannot_forge_an_annotation(check):
+def test_a_servers_text_cannot_control_the_terminal_or_forge_an_annotation(check):
     hostile = "x://a/\x1b[2J%0A\n::error::forged ##[error]forged"
     ended = check(server(entry={"uri": hostile}), env={**os.environ, "GITHUB_ACTIONS": "true"})
     assert "\x1b" not in ended.stdout

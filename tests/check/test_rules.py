@@ -1,63 +1,32 @@
-"""Every rule, against a real server with that one fault and against a sound one."""
+"""Every rule, against a real server with that one fault and against a valid one."""
 
-import base64
-import io
 import os
 
 import pytest
 from harness import ROOT
-from PIL import Image
+from server_scripts import (
+    ENTRY,
+    OBJECT,
+    PNG,
+    READER,
+    REFUSAL,
+    TEMPLATE,
+    TOKEN,
+    URI,
+    b64,
+    blob,
+    server,
+    text,
+    two,
+)
 
 from readroom.check import check
 from readroom.check.rules import GROUPS, RULES
 from readroom.client.addresses import of_command
 
-URI = "x://a/one"
-ENTRY = {"uri": URI, "name": "one"}
-OBJECT = {"type": "object"}
-READER = {"name": "read", "inputSchema": {**OBJECT, "properties": {"uri": {}}}}
 PAGER = {"name": "read", "inputSchema": {**OBJECT, "properties": {"uri": {}, "cursor": {}}}}
 LISTER = {"name": "list_resources", "inputSchema": OBJECT}
-TEMPLATE = {"uriTemplate": "y://b/{id}", "name": "b"}
-REFUSAL = {"code": -32601, "message": "No"}
 SUBSCRIBES = {"resources": {"subscribe": True}, "tools": {}}
-TOKEN = "ghp_" + "a1B2" * 9
-
-
-def b64(data):
-    return base64.b64encode(data).decode()
-
-
-def picture():
-    file = io.BytesIO()
-    Image.radial_gradient("L").save(file, "PNG")
-    return b64(file.getvalue())
-
-
-PNG = picture()
-
-
-def server(item=None, entry=None, **script):
-    """Sound, but for what is given."""
-    entry = {**ENTRY, **(entry or {})}
-    item = {"uri": entry["uri"], "mimeType": "text/plain", **(item or {"text": "fine"})}
-    sound = {"resources": [entry], "contents": {entry["uri"]: [item]}, "tools": [READER]}
-    return sound | script
-
-
-def text(content, kind="text/plain", **script):
-    return server({"text": content, "mimeType": kind}, **script)
-
-
-def blob(content, kind="image/png", **script):
-    return server({"blob": content, "mimeType": kind}, **script)
-
-
-def two(**script):
-    uris = [URI, "x://a/two"]
-    contents = {uri: [{"uri": uri, "mimeType": "text/plain", "text": "fine"}] for uri in uris}
-    rows = [{"uri": uri, "name": uri} for uri in uris]
-    return server(resources=rows, contents=contents, **script)
 
 
 def tool(name, schema=OBJECT):
@@ -71,7 +40,7 @@ COMPLETES = {
 }
 BY_ID = {"name": "get", "inputSchema": {**OBJECT, "properties": {"id": {}}}}
 OVERVIEW = {"text": "fine", "_meta": {"readroom/overview": True}}
-# rule: (a faulty server, the nearest sound one)
+# rule: (a faulty server, a similar valid one)
 CASES = {
     "no-resources": (server(resources=[]), server()),
     "list-fails": (
@@ -119,7 +88,7 @@ CASES = {
     "over-limit": (text("word " * 60_000), text("word " * 60_000, tools=[PAGER])),
     "picture-not-shown": (blob(PNG, tools=[]), blob(PNG)),
     "secret-in-content": (text(f"a\n{TOKEN}"), text("password = ${DB}\ndb://me:password@host")),
-    "changes-silently": (server(ticks=[URI]), server(ticks=[URI], capabilities=SUBSCRIBES)),
+    "changes-silently": (server(volatile=[URI]), server(volatile=[URI], capabilities=SUBSCRIBES)),
     "subscribe-refused": (
         server(era="both", capabilities=SUBSCRIBES, errors={"resources/subscribe": REFUSAL}),
         server(era="both", capabilities=SUBSCRIBES),
@@ -129,7 +98,7 @@ CASES = {
     "server-exits": (server(dies_on=["resources/read"]), server(dies_on=["server/discover"])),
     "wrong-not-found-code": (server(era="both", missing={"error": REFUSAL}), server(era="both")),
     "unknown-uri-succeeds": (server(era="new", missing={"result": {"contents": []}}), server()),
-    "missing-result-fields": (server(era="new", stamps=False), server(stamps=False)),
+    "missing-result-fields": (server(era="new", result_fields=False), server(result_fields=False)),
     "new-era-only": (server(era="new"), server(era="both")),
     "no-tool-list": (server(errors={"tools/list": REFUSAL}), server(tools=[])),
     "bad-tool-schema": (tool("other", {}), tool("other")),
@@ -153,10 +122,10 @@ def test_every_rule_has_a_case():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_rule_trips_on_its_fault_and_not_on_the_nearest_sound_server(findings, name):
-    faulty, sound = CASES[name]
+def test_a_rule_tells_its_defect_from_a_similar_valid_server(findings, name):
+    faulty, valid = CASES[name]
     assert (name, RULES[name].severity) in findings(faulty, 1 if name == "unanswered" else None)
-    others = findings(sound)
+    others = findings(valid)
     assert not [rule for rule, severity in others if rule == name or severity == "error"]
 
 
@@ -166,7 +135,7 @@ def test_utf8_that_was_read_as_shift_jis_is_mojibake(findings):
 
 
 @pytest.mark.parametrize("era", ["old", "both"])
-def test_a_sound_server_has_no_findings(findings, era):
+def test_a_valid_server_has_no_findings(findings, era):
     assert findings(server(era=era)) <= {("slow-start", "warning")}
 
 
@@ -186,8 +155,8 @@ RULES_HEAD = """\
 
 <!-- Generated from the rules by: UPDATE_DOCS=1 pytest tests/check/test_rules.py -->
 
-What [`readroom check`](../guide/check.md) looks for. An **error** breaks the specification or makes content
-unusable, a **warning** is trouble in some clients, and a **note** is advice.
+What [`readroom check`](../guide/check.md) looks for. An **error** breaks the specification or
+makes content unusable, a **warning** is trouble in some clients, and a **note** is advice.
 """
 
 

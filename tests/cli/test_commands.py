@@ -83,9 +83,15 @@ def test_ls_shows_a_servers_templates_beside_its_resources():
     assert last.split() == ["template", "text/markdown", "report://daily/{date}"]
 
 
-def test_a_servers_resources_are_read_and_searched():
+def test_a_servers_resource_is_read():
     assert piped("read", "chart://stock.png", *INVENTORY).startswith(b"\x89PNG")
+
+
+def test_a_servers_resources_are_searched():
     assert "config://runtime:" in run("search", "東京", *INVENTORY).stdout
+
+
+def test_a_resource_that_a_server_lacks_gives_status_1():
     assert run("read", "report://daily/2999-01-01", *INVENTORY).returncode == 1
 
 
@@ -104,10 +110,14 @@ def test_read_pipes_any_window_as_utf8(docs, encoding):
         assert piped("read", "room://docs/a.txt", docs, *options) == "".join(wanted).encode()
 
 
-def test_read_gives_bytes_as_stored_and_json_that_holds_the_same(docs):
+def test_read_gives_bytes_as_stored(docs):
     make(docs, {"a.bin": BINARY, "b.txt": ESCAPES.encode("utf-16")})
     assert piped("read", "room://docs/a.bin", docs) == BINARY
     assert piped("read", "room://docs/b.txt", docs, "--raw") == ESCAPES.encode("utf-16")
+
+
+def test_read_as_json_holds_the_same_content(docs):
+    make(docs, {"a.bin": BINARY, "b.txt": ESCAPES.encode("utf-16")})
     (item,) = json.loads(piped("read", "room://docs/a.bin", docs, "--json"))["contents"]
     assert base64.b64decode(item["blob"], validate=True) == BINARY
     (item,) = json.loads(piped("read", "room://docs/b.txt", docs, "--json"))["contents"]
@@ -151,23 +161,32 @@ def test_search_gives_every_hit_unless_limited(docs):
         {"uri": "room://docs/cat.md"},
         {"uri": "room://docs/b.txt", "line": 1, "text": "a Cat", "span": [2, 5]},
     ]
+
+
+def test_a_search_without_hits_gives_status_1(docs):
+    make(docs, {"cat.md": "dog\n", "b.txt": "a Cat\n"})
     nothing = run("search", "dog", docs, "--filter", "*.txt", "--json")
     assert (nothing.returncode, nothing.stdout) == (1, "[]\n")
 
 
-def test_search_goes_on_past_the_ration_of_a_tool_call(docs):
+def test_search_goes_on_past_the_limit_of_a_tool_call(docs):
     make(docs, {f"{n}.txt": "needle\n" for n in range(120)})
     found = run("search", "needle", "--", *READROOM, "serve", docs).stdout.splitlines()
     assert sorted(found) == sorted(f"room://docs/{n}.txt:1: needle" for n in range(120))
 
 
 @posix
-def test_a_terminal_gets_no_binary_and_no_escape_sequences(docs):
+def test_a_terminal_gets_no_escape_sequences_from_content(docs):
     make(docs, {"a.bin": BINARY, "b.txt": ESCAPES.encode("utf-16")})
     shown = "one \\x1b]0;title\\x07 two \\x9b2J\n"
     assert at_terminal("read", "room://docs/b.txt", docs) == (0, shown + "end\n")
     assert at_terminal("read", "room://docs/b.txt", docs, "--json")[1].strip().isprintable()
     assert "\\x07 \x1b[31m\x1b[1mtwo\x1b[0m \\x9b2J\n" in at_terminal("search", "TWO", docs)[1]
+
+
+@posix
+def test_a_terminal_gets_no_binary(docs):
+    make(docs, {"a.bin": BINARY, "b.txt": ESCAPES.encode("utf-16")})
     for arguments in (["room://docs/a.bin"], ["room://docs/b.txt", "--raw"]):
         status, said = at_terminal("read", *arguments, docs)
         assert (status, said.count("\n"), "Add -o FILE" in said) == (2, 1, True)
@@ -189,7 +208,7 @@ room.run()"""
     assert max(map(cell_len, rows)) in (99, 100)
 
 
-def test_logged_warnings_are_inert():
+def test_logged_warnings_have_control_characters_escaped():
     code = "from readroom.cli.terminal import output; from readroom.core import log\n"
     code += "output.route_logging(); log.warn('a \\x1b[2J')"
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr
@@ -212,7 +231,7 @@ def test_a_log_cut_anywhere_is_followed_in_whole_lines(docs, encoding):
     assert "".join(change.text for change in shown) == whole
 
 
-def test_a_follower_tells_of_rewrites_and_absence(docs):
+def test_a_follower_reports_rewrites_and_absence(docs):
     following = follower(make(docs, {"app.log": "1\n2\n3\nhal"}), tail=2)
     assert list(following.poll()) == [Change("lines", "2\n3\n")]
     assert list(following.poll()) == []

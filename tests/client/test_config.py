@@ -145,10 +145,17 @@ def test_a_command_is_named_for_its_program_or_package(line, name):
     assert of_command(line.split()).name == name
 
 
-def test_a_url_is_named_for_its_host_and_takes_headers_from_the_environment(monkeypatch):
+def test_a_url_is_named_for_its_host():
+    assert of_url(f"https://me:{SECRET}@example.test:8/?{SECRET}").name == "example.test"
+
+
+def test_a_header_takes_its_value_from_the_environment(monkeypatch):
     monkeypatch.setenv("KEY", SECRET)
     remote = of_url(f"https://me:{SECRET}@example.test:8/?{SECRET}", ["A: x ${env:KEY}"])
-    assert (remote.name, remote.headers) == ("example.test", {"A": f"x {SECRET}"})
+    assert remote.headers == {"A": f"x {SECRET}"}
+
+
+def test_a_malformed_header_is_refused_without_being_quoted():
     for header in (SECRET, f"Bearer {SECRET}: x", f"A: {SECRET}\nB: c"):
         with pytest.raises(SetupError) as caught:
             of_url(URL, [header])

@@ -138,7 +138,7 @@ def test_an_oversized_reply_fails_only_its_request(call, monkeypatch, method):
     assert len(caller.ask(method, size=9000)["result"]["filler"]) == 9000
 
 
-def test_an_oversized_legacy_event_fails_and_ends_the_link(call, monkeypatch):
+def test_an_oversized_legacy_event_fails_and_closes_the_transport(call, monkeypatch):
     monkeypatch.setattr(limits, "REPLY_BYTES", 10_000)
     caller = call("/sse", transport="sse")
     assert "reply over" in caller.ask("plain", "failed", size=10_001)
@@ -186,7 +186,7 @@ def test_a_wrong_path_is_explained(call, kind):
     assert "Check the URL" in call("/nothing", transport=kind).ask("initialize", "closed")
 
 
-def test_a_dropped_stream_ends_the_link(call, server):
+def test_a_dropped_stream_closes_the_transport(call, server):
     assert "dropped" in call("/mcp").ask("dropped", "closed")
     legacy = call("/sse")
     legacy.ask("initialize")
@@ -216,7 +216,7 @@ def test_one_sign_in_serves_later_runs(call, server, browser, home, caplog, capf
     assert os.name == "nt" or store.parent.stat().st_mode & 0o077 == 0
 
 
-def test_a_declined_sign_in_ends_the_link(call, server, browser):
+def test_a_declined_sign_in_closes_the_transport(call, server, browser):
     server.declines = True
     caller = call("/private")
     caller.send("initialize")

@@ -99,11 +99,19 @@ def test_every_view_fits_80_columns():
         assert max(map(len, result.stdout.splitlines())) <= 80
 
 
-def test_a_client_is_shown_with_its_evidence_and_a_lower_bound_as_one():
+def test_a_client_is_shown_with_its_evidence():
     said = run("clients", "Gemini CLI").stdout
     fact = profiles.identify("gemini-cli-mcp-client").fact("start_timeout_s")
     assert f"Evidence: run. Version: {fact.version}. Date: {fact.date}." in said
+
+
+def test_a_lower_bound_is_shown_as_one():
+    said = run("clients", "Gemini CLI").stdout
     assert "start_timeout_s: at least" in said
+
+
+def test_an_unknown_fact_is_shown_as_unknown():
+    said = run("clients", "Gemini CLI").stdout
     assert "tool_count_limit" in said.partition("Evidence: unknown")[2]
 
 

@@ -75,8 +75,11 @@ def refused(*arguments):
     return done.stderr
 
 
-def test_all_writes_to_the_clients_that_are_found_and_no_others(home):
+def test_all_is_refused_when_no_client_is_found():
     assert "No client was found" in refused("install", "all", "資料 2")
+
+
+def test_all_writes_only_to_the_clients_that_are_found(home):
     apps = clients.known()
     files = [app.file(False) for app in apps.values() if app.id != "qwen"]
     for file in files:
@@ -99,10 +102,16 @@ def test_a_relative_japanese_path_and_its_options_work_from_anywhere(home, read)
     assert "not found" in read(home / CURSOR, "docs", "room://docs/b.log", "my_read_resource")
 
 
-def test_a_second_run_changes_nothing_and_a_different_entry_needs_force(home):
+def test_a_second_run_changes_nothing(home):
     ok("install", "cursor", "docs=資料 2")
     before = (home / CURSOR).read_bytes()
     assert "up to date" in ok("install", "cursor", "docs=資料 2").stderr
+    assert (home / CURSOR).read_bytes() == before
+
+
+def test_a_different_entry_is_written_only_with_force(home):
+    ok("install", "cursor", "docs=資料 2")
+    before = (home / CURSOR).read_bytes()
     assert "--force" in refused("install", "cursor", "docs=.")
     assert "+++" in ok("install", "cursor", "docs=.", "--force", "--dry-run").stdout
     assert (home / CURSOR).read_bytes() == before
@@ -172,12 +181,16 @@ def test_wrapping_keeps_approvals_and_uninstall_restores_the_file(home):
     assert (home / CURSOR).read_text("utf-8") == text
 
 
-def test_a_secret_reaches_neither_a_project_file_nor_a_diff(home):
+def test_a_secret_is_not_written_to_a_project_file():
     url = "postgresql://me:pw1x9@127.0.0.1:1/db"
     assert "password" in refused("install", "cursor", url, "--project")
     command = ["--", sys.executable, "plain.py", "--token", "abc123def456"]
     assert "password" in refused("install", "cursor", "--project", *command)
     assert not os.path.exists(CURSOR)
+
+
+def test_a_diff_shows_no_secret(home):
+    url = "postgresql://me:pw1x9@127.0.0.1:1/db"
     make(home, {CURSOR: '{"mcpServers": {"s": {"command": "x", "env": {"A": "theirs-77"}}}}'})
     diff = ok("install", "cursor", url, "--dry-run").stdout
     assert "READROOM_DATABASE_1" in diff and "pw1x9" not in diff and "theirs-77" not in diff
@@ -236,19 +249,27 @@ def test_a_relative_command_in_a_config_file_starts_from_anywhere(home, read):
     assert "from the folder" in read(home / CURSOR, "rel", "note://one")
 
 
-def test_a_wide_space_is_not_json(home):
+def test_a_full_width_space_is_not_json(home):
     make(home, {CURSOR: '{\n\u3000"mcpServers": {}}'})
     assert "line 2, column 1" in refused("install", "cursor", "docs=資料 2")
 
 
 @posix_only
-def test_links_and_permissions_stay_and_the_backup_is_private(home):
+def test_a_config_file_keeps_its_link_and_permissions(home):
     real = make(home, {"dotfiles/mcp.json": "{}", ".cursor/other": ""}) / "dotfiles/mcp.json"
     real.chmod(0o640)
     (home / CURSOR).symlink_to(real)
-    backup = ok("install", "cursor", "docs=資料 2").stderr.split("as it was: ")[1].splitlines()[0]
+    ok("install", "cursor", "docs=資料 2")
     assert (home / CURSOR).is_symlink() and "docs" in config.entries(str(real))
     assert real.stat().st_mode & 0o777 == 0o640
+
+
+@posix_only
+def test_the_backup_is_a_private_copy(home):
+    make(home, {"dotfiles/mcp.json": "{}", ".cursor/other": ""})
+    (home / "dotfiles/mcp.json").chmod(0o640)
+    (home / CURSOR).symlink_to(home / "dotfiles/mcp.json")
+    backup = ok("install", "cursor", "docs=資料 2").stderr.split("as it was: ")[1].splitlines()[0]
     assert (home / backup).read_bytes() == b"{}" and os.stat(backup).st_mode & 0o777 == 0o600
 
 

@@ -44,15 +44,18 @@ def as_json(value, stamp=False):
     return json.loads(body.read(0, body.size), parse_float=str)
 
 
-def test_rows_become_objects_and_a_formless_object_is_refused():
+def test_database_rows_become_json_objects():
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
         database.row_factory = sqlite3.Row
         assert as_json(database.execute("SELECT 1 AS a").fetchall()) == [{"a": 1}]
+
+
+def test_an_object_that_is_not_data_is_refused():
     with pytest.raises(TypeMismatch, match="class Image, which is not data"):
         as_json(mcp.server.mcpserver.Image(data=b""))
 
 
-def test_a_stamp_changes_nothing_else_in_json_text():
+def test_a_timestamp_changes_nothing_else_in_json_text():
     exact = "12345678901234567.89"
     cases = {f' {{"n": {exact}}}': {"n": exact}, f"[{exact}]": {"data": [exact]}, "{ }": {}}
     for text, wanted in cases.items():
@@ -60,7 +63,7 @@ def test_a_stamp_changes_nothing_else_in_json_text():
         assert stamped.pop("generated_at") and stamped == wanted
 
 
-def test_content_gets_the_right_type(room, docs):
+def test_a_returned_value_gets_the_right_type(room):
     def strict(text):
         return json.loads(text, parse_constant=pytest.fail)
 
@@ -78,13 +81,15 @@ def test_content_gets_the_right_type(room, docs):
     assert room.read("value://bytes")["mimeType"] == "application/octet-stream"
     assert re.fullmatch(r"generated_at: \S+\n\nbody", room.read("stamped://text")["text"])
 
+
+def test_a_returned_path_is_read_as_a_large_file(room, docs):
     make(docs, {"big.log": "行の内容です\n".encode("cp932") * 800_000})
     assert room.read("value://path")["text"].startswith("This is an overview")
     assert room.read("value://path?line=-1")["text"] == "行の内容です\n"
     assert room.tool("read_value", kind="path").more[0] == "read_resource"
 
 
-def test_failures_say_only_what_is_meant_to_be_said(room, docs):
+def test_a_failure_shows_clients_no_internal_detail(room, docs):
     not_found = -32602 if room.version == NEW else -32002
     for uri, code, said in [
         ("value://absent", not_found, "there is no such kind"),
@@ -105,7 +110,7 @@ def test_failures_say_only_what_is_meant_to_be_said(room, docs):
     assert all(said in room.stderr for said in ("a banner", "a handler prints", "a library"))
 
 
-def test_arguments_are_decoded_once_converted_and_guarded_on_every_route(room):
+def test_arguments_are_decoded_once_on_every_route(room):
     for spelled, meant in {"caf%C3%A9%20noir": "café noir", "a+b": "a+b", "%2520": "%20"}.items():
         assert room.read(f"q://s/{spelled}")["text"] == meant
         assert room.tool("read_echo", v=meant).content == meant
@@ -114,10 +119,14 @@ def test_arguments_are_decoded_once_converted_and_guarded_on_every_route(room):
     assert room.tool("read_echo", v="a/b").header.startswith("q://s/a%2Fb ")
     assert room.tool("read_note", p="a/b #1?%41.md").content == "a/b #1?%41.md"
 
+
+def test_arguments_are_converted_to_their_declared_types(room):
     for query, expected in {"": [10, None, 1], "?grep=x&tail=3&level=2": [3, "x", 2]}.items():
         assert json.loads(room.read("log://app" + query)["text"]) == expected
     assert json.loads(room.tool("read_app_log", tail="5", grep=None).content) == [5, None, 1]
 
+
+def test_an_argument_that_could_leave_a_folder_is_refused_by_default(room):
     for bad in ("../x", "/etc/passwd", "C:\\x", "a\0b"):
         assert "`p` may not" in room.tool("read_note", p=bad).text
         assert room.tool("read_unguarded", p=bad).content == bad
@@ -125,11 +134,13 @@ def test_arguments_are_decoded_once_converted_and_guarded_on_every_route(room):
         room.read("file://notes/%2E%2E/x")
 
 
-def test_templates_are_listed_completed_and_given_flat_tools(room):
+def test_a_templates_values_are_listed_as_resources(room):
     listed = {row["uri"]: row["name"] for row in room.resources()}
     assert listed["geo://jp/%E4%BA%AC%E9%83%BD"] == "place jp 京都"
     assert {"geo://fr/Lyon", "day://latest", "day://2027-01-01", "q://s/fixed"} <= set(listed)
 
+
+def test_a_templates_variables_complete(room):
     def complete(template, name, typed, **others):
         reference, argument = (
             {"type": "ref/resource", "uri": template},
@@ -142,6 +153,8 @@ def test_templates_are_listed_completed_and_given_flat_tools(room):
     assert complete("geo://{country}/{town}", "town", "神", country="jp") == ["神戸"]
     assert complete("q://s/{v}", "v", "") == ["the server's own"]
 
+
+def test_a_template_gets_a_tool_with_a_flat_schema(room):
     tools = {tool["name"]: tool for tool in room.request("tools/list")["tools"]}
     assert tools["read_app_log"]["inputSchema"] == {
         "type": "object",
@@ -151,8 +164,15 @@ def test_templates_are_listed_completed_and_given_flat_tools(room):
             "level": {"type": "integer", "description": "One of: 1, 2."},
         },
     }
+
+
+def test_a_room_keeps_a_tool_name_that_clashes_with_ours(room):
+    tools = [tool["name"] for tool in room.request("tools/list")["tools"]]
     assert "readroom_search_resources" in tools
     assert room.tool("search_resources").text == "the server's own \udc93"
+
+
+def test_an_alias_reads_its_target_with_the_cache_hint(room):
     reply = room.request("resources/read", uri="day://latest")
     assert reply["contents"][0]["text"] == "Saturday"
     assert reply.get("ttlMs") == (1500 if room.version == NEW else None)
@@ -176,11 +196,13 @@ def test_slow_functions_block_nothing_else(room):
     assert {room.reply(one)["result"]["contents"][0]["text"] for one in waiting} == {"True"}
 
 
-def test_pages_and_search_keep_to_one_copy_and_search_rations_its_calls(room):
+def test_pages_of_generated_content_come_from_one_snapshot(room):
     assert room.joined("read_resource", uri="fleeting://text") == "read 0 of many\n" * 3000
     found = room.joined("readroom_search_resources", query="of many", filter="fleeting://")
     assert found.count("read 1 of many") == 3000
 
+
+def test_a_search_limits_how_many_functions_it_calls(room):
     pages = room.pages("readroom_search_resources", query="number", filter="item://")
     assert [page.content.count("item://") for page in pages] == [50, 50, 20]
     assert "so it skipped item://" in pages[0].header
@@ -204,13 +226,21 @@ def test_a_bare_request_from_a_shell_is_answered(method, params):
     assert "config://runtime" in str(json.loads(done.stdout)["result"])
 
 
-def test_both_eras_share_a_pipe_and_a_bad_line_fails_alone(connect):
+def test_a_bad_line_fails_alone(connect):
+    client = connect(sys.executable, INVENTORY, version=NEW)
+    client.write(b"{oops\n")
+    assert client.wait_for(lambda m: "error" in m)["error"]["code"] == -32700
+    assert client.resources()
+
+
+def test_both_eras_share_a_pipe(connect):
     client = connect(sys.executable, INVENTORY, version=NEW)
     client.subscribe("status://current")
-    client.write(b"{oops\n")
-    assert client.take(lambda m: "error" in m)["error"]["code"] == -32700
     client.version = OLD
-    assert client.greet()["capabilities"]["resources"] == {"subscribe": True, "listChanged": True}
+    assert client.handshake()["capabilities"]["resources"] == {
+        "subscribe": True,
+        "listChanged": True,
+    }
     for row in client.resources():
         assert client.read(row["uri"])["mimeType"] == row["mimeType"]
     assert "generated_at" in json.loads(client.read("status://current")["text"])
@@ -233,6 +263,11 @@ def test_contradictions_are_refused_at_registration():
     ]:
         with pytest.raises((TypeError, ValueError), match=said):
             Room("x").resource(uri, **options)(function)
+
+
+def test_the_decorator_returns_the_function_itself():
+    def text() -> str: ...
+
     assert Room("x").resource("a://b")(text) is text
 
 

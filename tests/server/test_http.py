@@ -41,7 +41,7 @@ def join():
 
     def start(server, version, **how):
         clients.append(WebClient(server.port, version, **how))
-        clients[-1].greeting = clients[-1].greet()
+        clients[-1].handshake_result = clients[-1].handshake()
         return clients[-1]
 
     yield start
@@ -91,10 +91,10 @@ def issuer():
         server.shutdown()
 
 
-def test_each_client_gets_the_content_and_only_its_own_updates(web, join, docs, era):
+def test_content_is_listed_and_read_over_http(web, join, docs, era):
     text = "東京の天気\n" * 5000
     server = web("serve", make(docs, {"a.md": text, "b.md": "b"}))
-    first, second = join(server, era), join(server, era)
+    first = join(server, era)
     assert [row["name"] for row in first.resources()] == ["index", "a.md", "b.md"]
     assert first.read("room://docs/a.md")["text"] == text
     assert first.joined("read_resource", uri="room://docs/a.md") == text
@@ -102,6 +102,10 @@ def test_each_client_gets_the_content_and_only_its_own_updates(web, join, docs, 
         first.read("room://docs/none")
     assert refused.value.code == (-32602 if era == NEW else -32002)
 
+
+def test_each_client_gets_only_its_own_updates_until_a_clean_stop(web, join, docs, era):
+    server = web("serve", make(docs, {"a.md": "a", "b.md": "b"}))
+    first, second = join(server, era), join(server, era)
     listen = first.subscribe("room://docs/a.md")
     second.subscribe("room://docs/b.md")
     for client, name in ((first, "a.md"), (second, "b.md"), (first, "a.md")):
@@ -110,7 +114,7 @@ def test_each_client_gets_the_content_and_only_its_own_updates(web, join, docs, 
 
     if os.name != "nt":
         assert server.stop() == 0
-        assert "Traceback" not in "".join(server.said)
+        assert "Traceback" not in "".join(server.stderr_lines)
         assert listen is None or first.reply(listen)["result"]["resultType"] == "complete"
 
 
@@ -126,13 +130,9 @@ def test_the_official_client_connects(web, docs, mode):
     asyncio.run(use())
 
 
-def test_host_origin_token_and_size_are_checked_and_no_secret_is_logged(web, docs):
+def test_host_origin_and_size_are_checked(web, docs):
     server = web("serve", docs, "--allow-host", "mcp.example.com")
     for how, status in [
-        ({"token": None}, 401),
-        ({"token": "wrong-secret"}, 401),
-        ({"token": None, "path": f"/mcp?token={TOKEN}"}, 401),
-        ({"path": f"/{TOKEN}"}, 404),
         ({"host": "other.example.com"}, 421),
         ({"origin": "https://other.example.com"}, 403),
         ({"origin": "null"}, 403),
@@ -141,8 +141,19 @@ def test_host_origin_token_and_size_are_checked_and_no_secret_is_logged(web, doc
         ({"path": "/health", "method": "GET", "token": None, "host": "replica-1"}, 200),
     ]:
         assert server.fetch(**how).status == status, how
+
+
+def test_a_refused_token_is_never_logged(web, docs):
+    server = web("serve", docs)
+    for how, status in [
+        ({"token": None}, 401),
+        ({"token": "wrong-secret"}, 401),
+        ({"token": None, "path": f"/mcp?token={TOKEN}"}, 401),
+        ({"path": f"/{TOKEN}"}, 404),
+    ]:
+        assert server.fetch(**how).status == status, how
     server.stop()
-    log = "".join(server.said)
+    log = "".join(server.stderr_lines)
     assert log.count("POST /mcp 401") == 3
     assert TOKEN not in log
     assert "wrong-secret" not in log
@@ -151,7 +162,7 @@ def test_host_origin_token_and_size_are_checked_and_no_secret_is_logged(web, doc
 def test_without_a_token_one_is_made_and_printed(web, join, docs):
     server = web("serve", docs, env={"READROOM_TOKEN": ""})
     assert server.fetch(token=None).status == 401
-    assert join(server, NEW, token=server.said[0].split("run: ")[1].split()[0]).resources()
+    assert join(server, NEW, token=server.stderr_lines[0].split("run: ")[1].split()[0]).resources()
 
 
 def test_unsafe_or_unusable_options_are_refused(docs):
@@ -169,7 +180,7 @@ def test_unsafe_or_unusable_options_are_refused(docs):
             assert (done.returncode, said in done.stderr) == (2, True), done.stderr
 
 
-def test_only_a_sound_jwt_from_the_issuer_gets_in(web, join, docs, issuer):
+def test_a_client_without_a_token_is_pointed_to_the_issuer(web, docs, issuer):
     server = web("serve", docs, *issuer.options, env={"READROOM_TOKEN": ""})
     path = "/.well-known/oauth-protected-resource/mcp"
     challenge = server.fetch(token=None).getheader("www-authenticate")
@@ -179,6 +190,10 @@ def test_only_a_sound_jwt_from_the_issuer_gets_in(web, join, docs, issuer):
         AUDIENCE,
         [issuer.options[1]],
     )
+
+
+def test_only_a_valid_jwt_from_the_issuer_is_accepted(web, join, docs, issuer):
+    server = web("serve", docs, *issuer.options, env={"READROOM_TOKEN": ""})
     assert join(server, NEW, token=issuer()).resources()
     for bad in [
         issuer(aud="https://other.example.com"),
@@ -198,7 +213,7 @@ def pid_of(client):
     return json.loads(client.tool("act").text)["pid"]
 
 
-def test_a_start_that_fails_keeps_no_copy_in_use(web, join, scripted, tmp_path):
+def test_a_start_that_fails_does_not_count_against_max_servers(web, join, scripted, tmp_path):
     python, *script = map(str, scripted())
     flaky = f"import runpy, sys; open({str(tmp_path / 'up')!r}).close(); del sys.argv[0];"
     flaky += "runpy.run_path(sys.argv[0])"
@@ -207,11 +222,11 @@ def test_a_start_that_fails_keeps_no_copy_in_use(web, join, scripted, tmp_path):
         with pytest.raises(Refused, match="exited with status 1"):
             join(server, OLD)
     make(tmp_path, {"up": ""})
-    assert join(server, OLD).greeting["serverInfo"]["name"] == "scripted"
+    assert join(server, OLD).handshake_result["serverInfo"]["name"] == "scripted"
 
 
 def test_a_bridge_runs_a_server_for_each_session_and_each_principal(web, join, scripted, issuer):
-    script = scripted(era="both", contents={"a://1": [{"uri": "a://1", "text": "line\n" * 9000}]})
+    script = scripted(era="both")
     server = web("bridge", *issuer.options, "--max-servers", "4", "--", *script)
     first, second = join(server, OLD, capabilities={"sampling": {}}), join(server, OLD)
     ann, ann_again, bob = (join(server, NEW, token=issuer(sub=name)) for name in "aab")
@@ -220,10 +235,27 @@ def test_a_bridge_runs_a_server_for_each_session_and_each_principal(web, join, s
     with pytest.raises(Refused, match="--max-servers"):
         join(server, NEW, token=issuer(sub="c"))
 
+    child = psutil.Process(pids[0])
+    first.end_session()
+    child.wait(PATIENCE)
+    if os.name != "nt":
+        assert server.stop() == 0
+        assert not any(map(psutil.pid_exists, pids))
+
+
+def test_a_cursor_works_only_for_the_principal_that_got_it(web, join, scripted, issuer):
+    script = scripted(era="both", contents={"a://1": [{"uri": "a://1", "text": "line\n" * 9000}]})
+    server = web("bridge", *issuer.options, "--", *script)
+    ann, ann_again, bob = (join(server, NEW, token=issuer(sub=name)) for name in "aab")
     tool, arguments = ann.tool("read_resource", uri="a://1").more
     assert bob.tool(tool, **arguments).is_error
     assert not ann_again.tool(tool, **arguments).is_error
 
+
+def test_a_servers_request_reaches_only_its_own_session(web, join, scripted):
+    server = web("bridge", "--", *scripted(era="both"))
+    first, second = join(server, OLD, capabilities={"sampling": {}}), join(server, OLD)
+    second_pid = pid_of(second)
     sends = [
         {"method": "notifications/progress", "params": {"progressToken": 1, "progress": 1}},
         {"id": "q", "method": "sampling/createMessage", "params": {}},
@@ -231,17 +263,10 @@ def test_a_bridge_runs_a_server_for_each_session_and_each_principal(web, join, s
     how = {"name": "act", "arguments": {"send": sends, "replies": 1}, "_meta": {"progressToken": 1}}
     call = first.send("tools/call", **how)
     assert first.notice("notifications/progress")["progress"] == 1
-    asked = first.take(lambda message: message.get("method") == "sampling/createMessage")
+    asked = first.wait_for(lambda message: message.get("method") == "sampling/createMessage")
     first.write({"jsonrpc": "2.0", "id": asked["id"], "result": {"answer": 42}})
     assert "42" in first.reply(call)["result"]["content"][0]["text"]
-    assert (pid_of(second), second.unclaimed) == (pids[1], [])
-
-    child = psutil.Process(pids[0])
-    first.end_session()
-    child.wait(PATIENCE)
-    if os.name != "nt":
-        assert server.stop() == 0
-        assert not any(map(psutil.pid_exists, pids))
+    assert (pid_of(second), second.unread) == (second_pid, [])
 
 
 def test_an_idle_server_is_ended_and_started_again(web, join, scripted):

@@ -9,9 +9,9 @@ from readroom.core import limits
 
 
 @pytest.mark.parametrize("version", REVISIONS)
-def test_each_revision_gets_its_own_fields_and_codes(serve, docs, version):
+def test_each_revision_gets_its_own_fields(serve, docs, version):
     client = serve(make(docs, {"a.md": "hello"}), version=version)
-    assert client.greeting.get("protocolVersion", NEW) == version
+    assert client.handshake_result.get("protocolVersion", NEW) == version
 
     listed = client.request("resources/list")
     row = listed["resources"][1]
@@ -22,6 +22,10 @@ def test_each_revision_gets_its_own_fields_and_codes(serve, docs, version):
         hints = result.get("resultType"), result.get("ttlMs"), result.get("cacheScope")
         assert hints == (("complete", 0, "private") if version == NEW else (None, None, None))
 
+
+@pytest.mark.parametrize("version", REVISIONS)
+def test_each_revision_gets_its_own_not_found_code(serve, docs, version):
+    client = serve(make(docs, {"a.md": "hello"}), version=version)
     with pytest.raises(Refused, match=r"Nearest: room://docs/a\.md") as refused:
         client.read("room://docs/a.mb")
     assert refused.value.code == (-32602 if version == NEW else -32002)
@@ -30,14 +34,17 @@ def test_each_revision_gets_its_own_fields_and_codes(serve, docs, version):
 
 def test_initialize_works_after_discover_on_one_pipe(serve, docs):
     client = serve(make(docs, {"a.md": "hello"}), version=NEW)
-    assert sorted(client.greeting["supportedVersions"]) == REVISIONS
+    assert sorted(client.handshake_result["supportedVersions"]) == REVISIONS
     client.version = OLD
-    assert client.greet()["protocolVersion"] == OLD
+    assert client.handshake()["protocolVersion"] == OLD
     assert "resultType" not in client.request("resources/read", uri="room://docs/a.md")
 
 
-def test_an_unknown_version_is_negotiated_or_refused_as_its_era_says(serve, docs):
-    assert serve(docs, version="2099-01-01").greeting["protocolVersion"] == OLD
+def test_initialize_answers_an_unknown_version_with_a_known_one(serve, docs):
+    assert serve(docs, version="2099-01-01").handshake_result["protocolVersion"] == OLD
+
+
+def test_a_stateless_request_of_an_unknown_version_is_refused(serve, docs):
     with pytest.raises(Refused) as refused:
         serve(docs).request("resources/list", _meta={META + "protocolVersion": "2099-01-01"})
     assert refused.value.code == -32022
@@ -90,9 +97,9 @@ def test_a_bad_message_fails_alone(serve, docs):
         (ping % (b'"' + b"x" * limits.REQUEST_BYTES + b'"'), -32600),
     ]:
         client.write(line + b"\n")
-        assert client.take(lambda m: "error" in m)["error"]["code"] == code, line[:60]
+        assert client.wait_for(lambda m: "error" in m)["error"]["code"] == code, line[:60]
         assert client.request("ping") == {}
-    assert client.unclaimed == []
+    assert client.unread == []
 
 
 def test_bad_params_are_named(serve, docs, era):
@@ -130,10 +137,10 @@ def test_only_2025_03_26_takes_batches(serve, docs):
     batch.append({"jsonrpc": "2.0", "method": "notifications/nothing"})
     client = serve(docs, version="2025-03-26")
     client.write(batch)
-    assert sorted(reply["id"] for reply in client.take(lambda _: True)) == ["b0", "b1", "b2"]
+    assert sorted(reply["id"] for reply in client.wait_for(lambda _: True)) == ["b0", "b1", "b2"]
     client = serve(docs)
     client.write(batch)
-    assert client.take(lambda _: True)["error"]["code"] == -32600
+    assert client.wait_for(lambda _: True)["error"]["code"] == -32600
 
 
 @pytest.fixture

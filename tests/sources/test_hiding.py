@@ -111,17 +111,17 @@ def test_nothing_appended_to_an_ignore_file_undoes_its_rules(serve, docs, added,
     assert served(serve(make(docs, {**files, ".gitignore": saved}))) == {"c.md"}
 
 
-def test_a_hidden_change_sends_no_notice(serve, docs, era):
+def test_a_hidden_change_sends_no_notification(serve, docs, era):
     make(docs, RULES | {"a.txt": "", ".env": ""})
     client = serve(docs, "--include", "*.rst", version=era)
     hidden = [".env", "noise.log", "build/", "build/out.txt", ""]
     client.subscribe(*(f"room://docs/{path}" for path in [*hidden, "a.txt"]), list_changes=True)
     make(docs, dict.fromkeys([".env", "noise.log", "build/out.txt"], "new"))
-    for text in ("1", "22"):  # The second is seen by a look that began after the hidden changes.
+    for text in ("1", "22"):  # The second is seen by a poll that began after the hidden changes.
         make(docs, {".saving": text})
         (docs / ".saving").replace(docs / "a.txt")
         assert client.notice("notifications/resources/updated")["uri"] == "room://docs/a.txt"
-    assert client.unclaimed == []
+    assert client.unread == []
 
 
 @pytest.mark.parametrize(
@@ -225,7 +225,7 @@ def test_rules_hold_below_the_longest_path_that_the_system_opens(serve, docs, mo
     assert served(serve(docs)) == set()
 
 
-def test_ls_shows_what_is_served_and_hidden_shows_why_not(serve, docs):
+def test_ls_shows_what_is_served(serve, docs):
     make(docs, RULES | dict.fromkeys(["a.txt", "b.md", "x.log", "build/o", "id_rsa"], ""))
     given = [docs, "--exclude", "*.md"]
     client = serve(*given)
@@ -233,6 +233,11 @@ def test_ls_shows_what_is_served_and_hidden_shows_why_not(serve, docs):
     assert json.loads(run("ls", *given, "--json").stdout) == client.resources() + templates
     listed = [line.split()[-1] for line in run("ls", *given).stdout.splitlines()]
     assert listed[-2:] == ["room://docs/a.txt", "room://docs/{+path}"]
+
+
+def test_ls_hidden_gives_the_reason_for_each_hidden_file(docs):
+    make(docs, RULES | dict.fromkeys(["a.txt", "b.md", "x.log", "build/o", "id_rsa"], ""))
+    given = [docs, "--exclude", "*.md"]
     assert run("ls", *given, "--hidden").stdout.splitlines() == [
         "room://docs/.gitignore  (starts with a dot)",
         "room://docs/b.md  (--exclude *.md)",
@@ -244,7 +249,7 @@ def test_ls_shows_what_is_served_and_hidden_shows_why_not(serve, docs):
 
 
 @pytest.mark.parametrize("rule", ["*.log", "*", "docs/*", "/docs/**/*.log"])
-def test_a_mount_that_is_all_ignored_names_the_include_that_mends_it(serve, docs, tmp_path, rule):
+def test_a_mount_that_is_all_ignored_names_the_include_that_serves_it(serve, docs, tmp_path, rule):
     make(docs, {"a.log": "", "old/b.log": ""})
     make(tmp_path, {".git/HEAD": "", ".gitignore" if "/" in rule else "docs/.gitignore": rule})
     client = serve(docs)

@@ -21,10 +21,12 @@ SERVERS = Path(__file__).parent / "servers"
 NEW, OLD = "2026-07-28", "2025-11-25"
 REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", OLD, NEW]
 META = "io.modelcontextprotocol/"
-PATIENCE = 30  # Only so that a hang fails. Nothing is timed.
+PATIENCE = 30  # A timeout in seconds, only so that a hang fails.
 
 
 class Refused(Exception):
+    """A JSON-RPC error reply."""
+
     def __init__(self, error):
         super().__init__(error["message"])
         self.code, self.message, self.data = error["code"], error["message"], error.get("data")
@@ -78,26 +80,26 @@ class Client:
             stderr=self._stderr,
             **how,
         )
-        self._arrived, self.unclaimed, self._last_id = queue.Queue(), [], 0
+        self._arrived, self.unread, self._last_id = queue.Queue(), [], 0
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
-        self.greeting = None
+        self.handshake_result = None
 
-    def greet(self):
+    def handshake(self):
         if self.version == NEW:
             return self.request("server/discover")
         hello = {"name": self.name, "version": "1"}
-        greeting = self.request(
+        handshake_result = self.request(
             "initialize",
             protocolVersion=self.version,
             capabilities=self.capabilities,
             clientInfo=hello,
         )
         self.notify("notifications/initialized")
-        return greeting
+        return handshake_result
 
     def close(self):
-        """End the input, and give the exit status."""
+        """Close the server's input, and return its exit status."""
         if not self.process.stdout.closed:
             try:
                 self.process.stdin.close()
@@ -128,7 +130,7 @@ class Client:
         self.write({"jsonrpc": "2.0", "method": method, "params": params})
 
     def send(self, method, /, **params):
-        """Send a request without waiting, and give its id."""
+        """Send a request without waiting, and return its id."""
         if self.version == NEW:
             params["_meta"] = {
                 META + "protocolVersion": NEW,
@@ -140,21 +142,21 @@ class Client:
         self.write({"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params})
         return self._last_id
 
-    def take(self, wanted):
+    def wait_for(self, wanted):
         """The first message, already here or still to come, that `wanted` accepts."""
-        for at, message in enumerate(self.unclaimed):
+        for at, message in enumerate(self.unread):
             if wanted(message):
-                return self.unclaimed.pop(at)
+                return self.unread.pop(at)
         while True:
             line = self._arrived.get(timeout=PATIENCE)
             assert line, f"the server ended: {self.stderr}"
             message = json.loads(line.decode("utf-8"))
             if wanted(message):
                 return message
-            self.unclaimed.append(message)
+            self.unread.append(message)
 
     def reply(self, request_id):
-        return self.take(lambda m: "method" not in m and m.get("id", ()) == request_id)
+        return self.wait_for(lambda m: "method" not in m and m.get("id", ()) == request_id)
 
     def request(self, method, /, **params):
         reply = self.reply(self.send(method, **params))
@@ -166,7 +168,7 @@ class Client:
 
     def notice(self, method):
         """The params of the next notification with this method."""
-        params = self.take(lambda m: m.get("method") == method).get("params")
+        params = self.wait_for(lambda m: m.get("method") == method).get("params")
         methods.parse_server_notification(method, self.version, params)
         return params
 
@@ -197,7 +199,7 @@ class Client:
         return "".join(page.content for page in self.pages(name, **arguments))
 
     def subscribe(self, *uris, list_changes=False):
-        """In the style of this client's era. The newer one gives the subscription's id."""
+        """Subscribe as this client's revision does. Returns the subscription's id, if any."""
         if self.version != NEW:
             for uri in uris:
                 self.request("resources/subscribe", uri=uri)

@@ -23,13 +23,15 @@ class WebServer:
             encoding="utf-8",
             env={**os.environ, "READROOM_TOKEN": TOKEN, **(env or {})},
         )
-        self.said = []
+        self.stderr_lines = []
         for line in self.process.stderr:
-            self.said.append(line)
+            self.stderr_lines.append(line)
             if found := re.search(r"http://[\d.]+:(\d+)/", line):
                 self.port = int(found[1])
                 break
-        self._reader = threading.Thread(target=lambda: self.said.extend(self.process.stderr))
+        self._reader = threading.Thread(
+            target=lambda: self.stderr_lines.extend(self.process.stderr)
+        )
         self._reader.start()
 
     def stop(self):
@@ -41,7 +43,7 @@ class WebServer:
 
     def fetch(self, path="/mcp", method="POST", body=b"{}", token=TOKEN, **headers):
         with contextlib.closing(connection(self.port)) as web:
-            web.request(method, path, body, usual_headers(token) | headers)
+            web.request(method, path, body, default_headers(token) | headers)
             response = web.getresponse()
             response.text = response.read().decode()
             return response
@@ -51,7 +53,7 @@ def connection(port):
     return http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
 
 
-def usual_headers(token):
+def default_headers(token):
     kinds = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
     return kinds | ({"authorization": f"Bearer {token}"} if token else {})
 
@@ -59,17 +61,17 @@ def usual_headers(token):
 class WebClient(Client):
     def __init__(self, port, version, token=TOKEN, capabilities=None):
         self.version, self.name, self.capabilities = version, "tests", capabilities or {}
-        self.port, self.headers = port, usual_headers(token)
-        self._arrived, self.unclaimed, self._last_id = queue.Queue(), [], 0
+        self.port, self.headers = port, default_headers(token)
+        self._arrived, self.unread, self._last_id = queue.Queue(), [], 0
         self._sockets = []
 
     stderr = ""
 
-    def greet(self):
-        greeting = super().greet()
+    def handshake(self):
+        handshake_result = super().handshake()
         if self.version != NEW:
             self._follow(self._open("GET", None, {}), wait=True)
-        return greeting
+        return handshake_result
 
     def write(self, message):
         params, headers = message.get("params", {}), {}

@@ -1,4 +1,4 @@
-"""What holds for every source, on both routes, in both eras and through each front door."""
+"""What holds for every source, on both routes, in both eras and through each way of serving."""
 
 import base64
 import contextlib
@@ -145,7 +145,7 @@ def test_pages_of_a_list_hold_each_entry_once(subject):
     )
 
 
-def test_a_change_is_told_read_at_once_and_never_mixed_into_pages(subject):
+def test_a_change_is_notified_read_at_once_and_never_mixed_into_pages(subject):
     client, uri = subject.client, subject.uri("long.txt")
     client.subscribe(uri)
     first = client.tool("read_resource", uri=uri)

@@ -48,7 +48,7 @@ def test_one_line_larger_than_memory_gives_an_overview(serve, docs, view):
     assert client.read("room://docs/a.txt" + view)["text"].startswith("This is an overview")
 
 
-def test_many_large_reads_at_once_take_turns(serve, docs):
+def test_many_large_reads_at_once_are_queued(serve, docs):
     client = serve(make(docs, {"a.txt": b"x" * 2 * MIB}))
     for request_id in [client.send("resources/read", uri="room://docs/a.txt") for _ in range(64)]:
         assert len(client.reply(request_id)["result"]["contents"][0]["text"]) == 2 * MIB
@@ -77,7 +77,7 @@ def test_a_folder_larger_than_the_cache_of_names_is_scanned_once(docs, monkeypat
     assert listing_cache.of(Directory(str(docs / "flat")), resuming=True, keep=True) is first
 
 
-def test_subscriptions_are_counted_over_all_listens(serve, docs):
+def test_subscriptions_are_counted_over_all_listen_requests(serve, docs):
     client = capped(serve(docs, version=NEW), 100 * MIB)
     first = client.subscribe(*(f"room://docs/{n}" for n in range(limits.SUBSCRIPTIONS - 1)))
     two = ["room://docs/a", "room://docs/b"]

@@ -23,7 +23,7 @@ def novel(connect, era, tmp_path):
 
 
 @pytest.fixture
-def shelf(connect, tmp_path):
+def serve_stories(connect, tmp_path):
     """Serve {story: {file: content}}, from a relative path."""
 
     def start(stories):
@@ -104,7 +104,7 @@ def test_two_plays_do_not_mix_and_are_not_listed(novel):
         assert handle not in json.dumps(novel.resources()) + novel.tool("list_resources").text
 
 
-def test_a_subscriber_hears_of_a_move(novel):
+def test_a_subscriber_is_notified_of_a_move(novel):
     novel.tool("start_play", story="umbrella-en", handle="mine")
     novel.subscribe("novel://plays/mine")
     novel.tool("choose", handle="mine", choice="open")
@@ -130,16 +130,19 @@ def test_a_refusal_says_what_would_work_and_changes_nothing(novel):
         novel.read("novel://plays/other")
 
 
-def test_the_narrator_prompt_names_the_story_and_moves_are_not_called_read_only(novel):
+def test_the_narrator_prompt_names_the_story(novel):
     prompt = novel.request("prompts/get", name="narrator", arguments={"story": "umbrella-ja"})
     assert "umbrella-ja" in prompt["messages"][0]["content"]["text"]
+
+
+def test_only_moves_are_not_marked_read_only(novel):
     tools = novel.request("tools/list")["tools"]
     moves = {tool["name"] for tool in tools if not tool["annotations"]["readOnlyHint"]}
     assert moves == {"start_play", "choose"}
 
 
-def test_the_play_that_moved_longest_ago_makes_room(shelf):
-    client = shelf({"door": STORY})
+def test_the_play_that_moved_longest_ago_is_evicted(serve_stories):
+    client = serve_stories({"door": STORY})
     for number in range(1000):
         client.tool("start_play", story="door", handle=f"p{number}")
     client.tool("choose", handle="p0", choice="go")
@@ -148,7 +151,7 @@ def test_the_play_that_moved_longest_ago_makes_room(shelf):
     assert client.tool("read_play", handle="p1").is_error
 
 
-def test_broken_stories_are_reported_with_their_files_and_the_others_play(shelf):
+def test_broken_stories_are_reported_with_their_files_and_the_others_play(serve_stories):
     faults = {
         "dangling/intro.yaml": (INTRO.replace("next: end", "next: attic"), "leads to 'attic'"),
         "syntax/end.yaml": ("id: end\nbody_md: a: b\n", "line 2"),
@@ -166,7 +169,7 @@ def test_broken_stories_are_reported_with_their_files_and_the_others_play(shelf)
     for path, (content, expected[path]) in faults.items():
         story, file = path.split("/")
         stories[story] = STORY | {file: content}
-    client = shelf(stories)
+    client = serve_stories(stories)
     library = data(client, "novel://stories")
     reported = dict(problem.split(": ", 1) for problem in library["problems"])
     assert reported.keys() == expected.keys()
@@ -178,17 +181,17 @@ def test_broken_stories_are_reported_with_their_files_and_the_others_play(shelf)
     assert client.tool("choose", handle="mine", choice="go").content == "Home.\n\nThe end."
 
 
-def test_files_load_in_the_encodings_and_line_ends_that_editors_save(shelf):
+def test_files_load_in_the_encodings_and_line_ends_that_editors_save(serve_stories):
     body = "古い扉の前に立っている。\n中から、誰かの声が聞こえる。"
     scene = "id: intro\nbody_md: |\n  " + body.replace("\n", "\n  ") + "\n"
     saved = scene.replace("\n", "\r\n")
     codecs = ["utf-8", "utf-8-sig", "utf-16", "cp932", "euc-jp"]
-    client = shelf({c: {"meta.yaml": META, "intro.yaml": saved.encode(c)} for c in codecs})
+    client = serve_stories({c: {"meta.yaml": META, "intro.yaml": saved.encode(c)} for c in codecs})
     for codec in codecs:
         assert data(client, f"novel://stories/{codec}/scenes/intro")["body_md"] == body
 
 
-def test_numbers_and_yes_and_no_stay_as_written(shelf):
+def test_numbers_and_yes_and_no_stay_as_written(serve_stories):
     choices = "choices:\n  - {id: 1, text: yes, next: 010}\n  - {id: no, text: no, next: 1.10}\n"
     files = {
         "meta.yaml": "title: 1984\nauthor: The readroom authors\nlanguage: no\ndescription:\n",
@@ -197,7 +200,7 @@ def test_numbers_and_yes_and_no_stay_as_written(shelf):
         "b.yaml": "id: 1.10\nbody_md: 12:30\nchoices: null\n",
         "._a.yml": b"\0\5\26\7",
     }
-    client = shelf({"7": files})
+    client = serve_stories({"7": files})
     meta = data(client, "novel://stories/7")
     assert (meta["title"], meta["language"]) == ("1984", "no")
     assert client.tool("start_play", story=7, handle="a").text.endswith("- 1: yes\n- no: no")
@@ -205,7 +208,7 @@ def test_numbers_and_yes_and_no_stay_as_written(shelf):
     assert data(client, "novel://stories/7/scenes/1.10")["body_md"] == "12:30"
 
 
-def test_japanese_names_spaces_and_jpegs_work_and_pictures_are_optional(shelf):
+def test_japanese_names_spaces_and_jpegs_work_and_pictures_are_optional(serve_stories):
     jpeg = io.BytesIO()
     Image.new("RGB", (8, 8)).save(jpeg, "JPEG")
     files = {
@@ -214,7 +217,7 @@ def test_japanese_names_spaces_and_jpegs_work_and_pictures_are_optional(shelf):
         "scenes/key.yaml": "id: かぎ\nbody_md: Home.\n",
         "images/かき\u3099.JPG": jpeg.getvalue(),
     }
-    client = shelf({"夜の 扉": files})
+    client = serve_stories({"夜の 扉": files})
     intro = data(client, data(client, "novel://stories")["stories"][0]["first_scene"])
     assert intro["picture"] is None
     assert "no picture" in client.tool("read_picture", story="夜の 扉", scene="intro").text

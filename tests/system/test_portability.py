@@ -40,7 +40,7 @@ def test_no_other_spelling_of_a_hidden_name_opens_it(client):
         assert "was not found" in client.tool("read_resource", uri=f"room://docs/{name}").text, name
 
 
-def test_letter_case_matters_just_where_the_file_system_minds_it(client, docs):
+def test_letter_case_matters_just_where_the_file_system_is_case_sensitive(client, docs):
     result = client.tool("read_resource", uri="room://docs/SUB/語.TXT")
     assert result.is_error != (docs / "SUB").exists()
 

@@ -99,7 +99,7 @@ def deploy(tmp_path, docs, monkeypatch):
         stack.enter_context(nginx(tmp_path, documented(replacements)))
         client = stack.enter_context(contextlib.closing(WebClient(fronts[-1], era)))
         client.headers["host"] = NAME
-        client.greet()
+        client.handshake()
         return client, replicas
 
     fronts = []

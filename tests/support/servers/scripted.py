@@ -3,7 +3,7 @@
 era        "old", "new" or "both"
 resources  the listed entries; `page` is how many a page holds
 contents   {uri: items}
-ticks      URIs whose text differs at every read
+volatile   URIs whose text differs at every read
 results    {method: the result to give in place of the usual one}
 errors     {method: the error to give}
 ignores    methods that are never answered; `dies_on`, ones that end the process
@@ -30,7 +30,7 @@ HELLO = {
 }
 
 
-class Refusal(Exception):
+class RpcError(Exception):
     pass
 
 
@@ -42,7 +42,7 @@ def send(**message):
 def receive():
     line = sys.stdin.buffer.readline()
     if not line:
-        time.sleep(script.get("lingers", 0))
+        time.sleep(script.get("exit_delay", 0))
         sys.exit()
     if "journal" in script:
         with open(script["journal"], "ab") as journal:
@@ -83,14 +83,14 @@ def act(params, request_id):
 
 def answer(method, params, request_id, is_new):
     if method in script.get("errors", {}):
-        raise Refusal(script["errors"][method])
+        raise RpcError(script["errors"][method])
     if method in script.get("results", {}):
         return script["results"][method]
     if method == "initialize" and era != "new":
         info = {"name": "scripted", "version": "1"}
         return {"protocolVersion": params["protocolVersion"], "serverInfo": info, **HELLO}
     if is_new == (era == "old") and era != "both":
-        raise Refusal({"code": -32601, "message": "Not in this era"})
+        raise RpcError({"code": -32601, "message": "Not in this era"})
     if method == "server/discover":
         return {"supportedVersions": ["2026-07-28"], **HELLO}
     if method == "resources/list":
@@ -103,14 +103,14 @@ def answer(method, params, request_id, is_new):
     if method == "resources/templates/list":
         return {"resourceTemplates": script.get("templates", [])}
     if method == "resources/read":
-        if params["uri"] in script.get("ticks", []):
+        if params["uri"] in script.get("volatile", []):
             contents[params["uri"]][0]["text"] += "."
         if params["uri"] in contents:
             return {"contents": contents[params["uri"]], **script.get("hints", {})}
         usual = {"code": -32602 if is_new else -32002, "message": "Resource not found"}
         missing = script.get("missing", {"error": usual})
         if "error" in missing:
-            raise Refusal(missing["error"])
+            raise RpcError(missing["error"])
         return missing["result"]
     if method == "resources/subscribe":
         listens.setdefault("old", []).append(params["uri"])
@@ -124,7 +124,7 @@ def answer(method, params, request_id, is_new):
         return {"tools": [ACT, *script.get("tools", [])]}
     if method == "tools/call":
         return act(params, request_id)
-    raise Refusal({"code": -32601, "message": "Method not found"})
+    raise RpcError({"code": -32601, "message": "Method not found"})
 
 
 time.sleep(script.get("delay", 0))
@@ -139,10 +139,10 @@ while True:
         is_new = META + "protocolVersion" in params.get("_meta", {})
         try:
             result = answer(method, params, request["id"], is_new)
-        except Refusal as refusal:
-            send(id=request["id"], error=refusal.args[0])
+        except RpcError as error:
+            send(id=request["id"], error=error.args[0])
             continue
         if result is not None:
             usual = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-            is_stamped = is_new and script.get("stamps", True)
-            send(id=request["id"], result={**usual, **result} if is_stamped else result)
+            adds_fields = is_new and script.get("result_fields", True)
+            send(id=request["id"], result={**usual, **result} if adds_fields else result)
