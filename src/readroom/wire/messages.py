@@ -90,9 +90,7 @@ def salvage(line: bytes) -> tuple[Any, str]:
     # A banner with no line end runs into the next message.
     start = max(text.find('{"'), 0)
     try:
-        message = json.loads(
-            text[start:], parse_constant=_float_or_none, parse_float=_float_or_none
-        )
+        message = _decode_leniently(text[start:])
     except (ValueError, RecursionError):
         return None, text
     if not _is_rpc(message) or is_too_deep(message):
@@ -132,18 +130,19 @@ def _skip_line(line: bytes, stream: IO[bytes], limit: float) -> bytes:
     return line
 
 
-def _float_or_none(written: str) -> float | None:
+def _lax_float(written: str) -> float | None:
     """Parse a number. Return None for NaN or infinity, which cannot be written back as JSON."""
     return number if math.isfinite(number := float(written)) else None
 
 
-def _finite_float(written: str) -> float:
-    if (number := _float_or_none(written)) is None:
+def _strict_float(written: str) -> float:
+    if (number := _lax_float(written)) is None:
         raise ValueError(f"{written[:40]} is not a finite number")
     return number
 
 
-_decode = json.JSONDecoder(parse_constant=_finite_float, parse_float=_finite_float).decode
+_decode = json.JSONDecoder(parse_constant=_strict_float, parse_float=_strict_float).decode
+_decode_leniently = json.JSONDecoder(parse_constant=_lax_float, parse_float=_lax_float).decode
 
 
 def _too_deep() -> RpcError:

@@ -81,15 +81,12 @@ class Peer:
         fields: Json = message if isinstance(message, dict) else {}
         method, params, request_id = fields.get("method"), fields.get("params"), fields.get("id")
         has_id = type(request_id) in (int, str)
+        is_framed = fields.get("jsonrpc") == "2.0" and has_id == ("id" in fields)
         params = {} if params is None else params
         if method is None and ("result" in fields or "error" in fields):
             self.pending.resolve(fields)
             reply(None)
-        elif (
-            not isinstance(method, str)
-            or fields.get("jsonrpc") != "2.0"
-            or has_id != ("id" in fields)
-        ):
+        elif not (is_framed and isinstance(method, str)):
             reply(failure(request_id if has_id else None, messages.malformed()))
         elif request_id is None:
             if isinstance(params, dict):

@@ -29,17 +29,10 @@ class Downstream(Observer):
     """The bridge's clients. Delivers the upstream server's requests and notifications to them."""
 
     def __init__(self) -> None:
-        self._initialize: Request | None = None  # Reaches its client outside of any request.
+        self.initialize: Request | None = None  # Reaches its client outside of any request.
         self._in_flight: dict[int, Request] = {}
         self._by_token: dict[object, tuple[Request, object]] = {}
         self._numbers = itertools.count()
-
-    @property
-    def has_session(self) -> bool:
-        return self._initialize is not None
-
-    def open_session(self, initialize: Request) -> None:
-        self._initialize = initialize
 
     @contextlib.contextmanager
     def tracking(self, request: Request, meta: Json) -> Iterator[Json]:
@@ -67,11 +60,10 @@ class Downstream(Observer):
             if isinstance(token, int | str) and (found := self._by_token.get(token)):
                 request, original_token = found
                 request.notify(method, {**params, "progressToken": original_token})
-        elif self._initialize:
+        elif self.initialize:
             # Over HTTP, a client is sure to be reading only the streams of its requests.
-            (requests[0] if requests and method == _LOG else self._initialize).notify(
-                method, params
-            )
+            carrier = requests[0] if requests and method == _LOG else self.initialize
+            carrier.notify(method, params)
         elif all(request.listener is requests[0].listener for request in requests):
             # A stateless client can be reached only through a request that is in flight.
             for request in requests:
@@ -80,9 +72,9 @@ class Downstream(Observer):
                     break
 
     def request(self, method: str, params: Json, call: Call) -> Json:
-        if self._initialize is None:
+        if self.initialize is None:
             raise RpcError(revisions.METHOD_NOT_FOUND, f"This client takes no {method} request.")
-        return [*self._in_flight.values(), self._initialize][0].ask(method, params, call)
+        return [*self._in_flight.values(), self.initialize][0].ask(method, params, call)
 
     def stderr(self, text: str) -> None:
         sys.stderr.write(humanize.escape_controls(text.replace("\r\n", "\n")))

@@ -84,7 +84,5 @@ def is_secure(url: str) -> bool:
         parts = urlsplit(url)
     except ValueError:
         return False
-    host = parts.hostname or ""
-    return bool(host) and (
-        parts.scheme == "https" or (parts.scheme == "http" and is_loopback(host))
-    )
+    host, scheme = parts.hostname or "", parts.scheme
+    return bool(host) and (scheme == "https" or (scheme == "http" and is_loopback(host)))

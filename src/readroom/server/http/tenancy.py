@@ -1,43 +1,29 @@
 """Choose the handlers for a request: one set for everybody, or a bridge for each tenant."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Protocol
 
 from readroom.core import limits
 from readroom.core.json import Json
-from readroom.core.threads import try_start
-from readroom.server.handlers import RequestHandler
+from readroom.core.threads import Workers
+from readroom.server.handlers import Handlers
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import INTERNAL_ERROR
 
-
-class Tenancy(Protocol):
-    is_stateless: bool  # Any process can answer any request.
-    idle_seconds: float
-
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
-        """Return the handlers for a session or a user, who keeps them until `release`."""
-
-    def release(self, tenant: Hashable) -> None: ...
-
-    def tool_schema(self, name: str) -> Json | None: ...
-
-    def close(self) -> None: ...
+type Tenancy = Shared | Separate
 
 
 class Shared:
     """Gives every client the same handlers."""
 
-    is_stateless = True
+    is_stateless = True  # Any process can answer any request.
     idle_seconds: float = limits.SESSION_IDLE_SECONDS
 
-    def __init__(self, handlers: RequestHandler) -> None:
+    def __init__(self, handlers: Handlers) -> None:
         self._handlers = handlers
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> Handlers:
         return self._handlers
 
     def release(self, tenant: Hashable) -> None:
@@ -52,7 +38,7 @@ class Shared:
 
 @dataclass
 class _Lease:
-    handlers: RequestHandler
+    handlers: Handlers
     is_session: bool
     users: int = 0
     expiry: asyncio.TimerHandle | None = None
@@ -63,13 +49,13 @@ class Separate:
 
     is_stateless = False
 
-    def __init__(
-        self, make: Callable[[bool], RequestHandler], limit: int, idle_seconds: float
-    ) -> None:
+    def __init__(self, make: Callable[[bool], Handlers], limit: int, idle_seconds: float) -> None:
         self._make, self._limit, self.idle_seconds = make, limit, idle_seconds
         self._leases: dict[Hashable, _Lease] = {}
+        self._closers = Workers(limit)  # Closing a bridge may wait for its server to exit.
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> Handlers:
+        """Return the handlers for a session or a user, who keeps them until `release`."""
         if tenant not in self._leases:
             if len(self._leases) >= self._limit:
                 raise RpcError(
@@ -98,22 +84,12 @@ class Separate:
         return next(filter(None, known), None)
 
     def close(self) -> None:
-        for closing in [self._end(tenant) for tenant in list(self._leases)]:
-            closing.wait()
+        for tenant in list(self._leases):
+            self._end(tenant)
+        self._closers.finish()
 
-    def _end(self, tenant: Hashable) -> threading.Event:
-        """Close a tenant's bridge in the background. Return an event that is set once it closed."""
+    def _end(self, tenant: Hashable) -> None:
         lease = self._leases.pop(tenant)
         if lease.expiry:
             lease.expiry.cancel()
-        closed = threading.Event()
-
-        def close() -> None:
-            try:
-                lease.handlers.close()
-            finally:
-                closed.set()
-
-        if not try_start(close):
-            close()
-        return closed
+        self._closers.submit(lease.handlers.close)

@@ -23,10 +23,8 @@ def bind(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        raise SetupError(
-            f"Cannot listen on {host}:{port}: {str(error.strerror).partition(' (')[0]}. "
-            "Choose another port."
-        ) from None
+        why = str(error.strerror).partition(" (")[0]
+        raise SetupError(f"Cannot listen on {host}:{port}: {why}. Choose another port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -103,6 +101,5 @@ def _raise_file_limit(count: int) -> None:
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= soft < count:
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard)
-            )
+            wanted = count if hard < 0 else min(count, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

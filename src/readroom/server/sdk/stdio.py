@@ -5,6 +5,7 @@ input, ties the pipe to the era of its first request, and dies on a lone surroga
 """
 
 import asyncio
+import functools
 import math
 import threading
 from typing import Any
@@ -127,10 +128,8 @@ class _Multiplexer(ObjectSendStream[SessionMessage]):
         send, receive = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
         self._connections[stateless] = send
 
-        async def run() -> None:
-            await serve_dual_era_loop(self._server, receive, self, lifespan_state=self._state)
-
-        self._tasks.start_soon(run)
+        run = functools.partial(serve_dual_era_loop, lifespan_state=self._state)
+        self._tasks.start_soon(run, self._server, receive, self)
 
     def _refuse(self, request_id: object, error: RpcError) -> None:
         known = request_id if type(request_id) in (int, str) else None
@@ -144,8 +143,5 @@ def _handshake() -> SessionMessage:
         "capabilities": {},
         "clientInfo": {"name": "unknown", "version": "0"},
     }
-    return SessionMessage(
-        mcp_types.JSONRPCRequest(
-            jsonrpc="2.0", id=_OUR_HANDSHAKE, method="initialize", params=params
-        )
-    )
+    request = {"jsonrpc": "2.0", "id": _OUR_HANDSHAKE, "method": "initialize", "params": params}
+    return SessionMessage(mcp_types.JSONRPCRequest.model_validate(request))
