@@ -9,7 +9,6 @@ from readroom.catalog.watch import Watcher
 from readroom.client.address import Address
 from readroom.client.client import Client
 from readroom.client.transport import Unreachable
-from readroom.core.call import Call
 from readroom.core.json import Json
 from readroom.sources.upstream.source import Upstream
 
@@ -36,9 +35,6 @@ class ServerConnection:
     def close(self) -> None:
         self.client.close()
 
-    def tools(self, call: Call) -> list[Json]:
-        return self.upstream.tools(call)
-
     def _on_notification(self, method: str, params: Json) -> None:
         if method == "notifications/tools/list_changed":
             self.watcher.announce_list("tools")
@@ -57,10 +53,8 @@ def connect_all(
         _in_parallel(ServerConnection.close, servers)
 
 
-def _in_parallel(
-    action: Callable[[ServerConnection], None], servers: list[ServerConnection]
-) -> None:
-    threads = [threading.Thread(target=action, args=[server], daemon=True) for server in servers]
+def _in_parallel[Item](action: Callable[[Item], None], items: list[Item]) -> None:
+    threads = [threading.Thread(target=action, args=[item], daemon=True) for item in items]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -118,9 +118,8 @@ class Endpoint:
                     function, call = as_object(part.get("function")), by_index.get(index)
                     # Some endpoints give every call the same index.
                     if not call or (function.get("name") and call_id and call_id != call.id):
-                        call = by_index[index] = ToolCall(
-                            call_id or f"call{next(self._numbers):05}"
-                        )
+                        call_id = call_id or f"call{next(self._numbers):05}"
+                        call = by_index[index] = ToolCall(call_id)
                         calls.append(call)
                     call.name = call.name or str(function.get("name") or "")
                     more = function.get("arguments") or ""

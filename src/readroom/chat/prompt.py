@@ -49,14 +49,11 @@ def _catalog_lines(server: ServerState, budget: int) -> list[str]:
     seen: set[str] = set()
     described = filter(None, (describe.entry(entry, seen) for entry in entries))
     lines += _bullets_within(described, budget - sum(map(len, lines)))
-    counts = [
-        humanize.counted(len(entries), "resource"),
-        humanize.counted(len(templates), "template"),
-    ]
+    resources = humanize.counted(len(entries), "resource")
     if rest := len(entries) + len(templates) - len(lines):
         lines.append(f"- … and {rest:,} more. Find them with list_resources or search_resources.")
     caveat = " The list may be incomplete." if server.lists.problem else ""
-    return [f"{' and '.join(counts)}.{caveat}", *lines]
+    return [f"{resources} and {humanize.counted(len(templates), 'template')}.{caveat}", *lines]
 
 
 def _tool_lines(toolbox: Toolbox, server: ServerState, budget: int) -> list[str]:
@@ -65,14 +62,12 @@ def _tool_lines(toolbox: Toolbox, server: ServerState, budget: int) -> list[str]
         for offered, one in toolbox.server_tools.items()
         if one.server is server
     }
-    lines = _bullets_within(
-        (
-            f"{name}: {humanize.one_line(str(tool.get('description') or ''), 400)} Arguments: "
-            + json.dumps(tool["inputSchema"], ensure_ascii=False, separators=(",", ":"))
-            for name, tool in own.items()
-        ),
-        budget,
+    described = (
+        f"{name}: {humanize.one_line(str(tool.get('description') or ''), 400)} Arguments: "
+        + json.dumps(tool["inputSchema"], ensure_ascii=False, separators=(",", ":"))
+        for name, tool in own.items()
     )
+    lines = _bullets_within(described, budget)
     if rest := list(own)[len(lines) :]:
         lines.append(f"- Also: {humanize.one_line(', '.join(rest), budget // 4)}")
     return ["Its own tools:", *lines] if lines else []

@@ -97,7 +97,7 @@ class ServerState:
     def _fetch(self, call: Call) -> Lists:
         upstream = self.connection.upstream
         entries = list(upstream.entries(Filter(), "", call))
-        templates, own, read_tool_names = upstream.templates(call), self.connection.tools(call), {}
+        templates, own, read_tool_names = upstream.templates(call), upstream.tools(call), {}
         if upstream.is_readroom(call) and (read_tool_names := _find_read_tools(own)):
             # Its template tools are left out, because read_resource reads the same URIs.
             own = [

@@ -4,10 +4,9 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from readroom.chat import tool_results
-from readroom.chat.approvals import Approvals
 from readroom.chat.history import ToolOutput
 from readroom.chat.server_state import READ_TOOLS, ServerState
 from readroom.client.transport import Unreachable
@@ -19,9 +18,14 @@ from readroom.tools.result import NextCall
 from readroom.wire.messages import RpcError
 
 _MOST_TOOLS = 128 - len(READ_TOOLS)  # OpenAI's API takes no more.
+_TOO_MANY = f"only the first {_MOST_TOOLS} tools are offered. Choose with --server."
 _NAME_CHARACTERS = 60
 _INCOMPLETE = "The list may be incomplete"
 _NEXT_CALL = re.compile(rf"([\w ]+): (?:readroom_)*({'|'.join(READ_TOOLS)}) (\{{.*\}})")
+
+
+type Approval = Literal["no", "once", "always"]
+type Ask = Callable[[str, str, Json], Approval]  # Takes the server, the tool and the arguments.
 
 
 class ServerTool(NamedTuple):
@@ -30,8 +34,9 @@ class ServerTool(NamedTuple):
 
 
 class Toolbox:
-    def __init__(self, servers: Sequence[ServerState], approvals: Approvals) -> None:
-        self.servers, self._approvals = servers, approvals
+    def __init__(self, servers: Sequence[ServerState], ask: Ask | None) -> None:
+        self.servers, self._ask = servers, ask
+        self._always_allowed: set[tuple[str, str]] = set()
         self.server_tools: dict[str, ServerTool] = {}  # By the name that the model sees.
 
     def refresh(self) -> None:
@@ -40,14 +45,10 @@ class Toolbox:
             server.refresh()
             for tool in server.lists.tools:
                 if len(self.server_tools) == _MOST_TOOLS:
-                    message = (
-                        f"only the first {_MOST_TOOLS} tools are offered. Choose with --server."
-                    )
-                    server.connection.client.warn_once(message)
+                    server.connection.client.warn_once(_TOO_MANY)
                     break
-                self.server_tools[self._unique_name(server, tool["name"])] = ServerTool(
-                    server, tool
-                )
+                name = self._unique_name(server, tool["name"])
+                self.server_tools[name] = ServerTool(server, tool)
 
     def definitions(self) -> list[Json]:
         """Return every tool's definition, in the format of OpenAI's function calling."""
@@ -59,25 +60,22 @@ class Toolbox:
                 schema["properties"]["server"] = {"type": "string", "enum": names}
                 schema["required"] = ["server", *schema.get("required", ())]
         found |= {name: own.tool for name, own in self.server_tools.items()}
-        return [
+        functions = (
             {
-                "type": "function",
-                "function": {
-                    "name": name,
-                    "description": str(tool.get("description") or "")[:1024],
-                    "parameters": {"properties": {}, **tool["inputSchema"]},
-                },
+                "name": name,
+                "description": str(tool.get("description") or "")[:1024],
+                "parameters": {"properties": {}, **tool["inputSchema"]},
             }
             for name, tool in found.items()
-        ]
+        )
+        return [{"type": "function", "function": function} for function in functions]
 
     def server_named(self, name: object) -> ServerState:
         for server in self.servers:
             if server.name == name or (not name and len(self.servers) == 1):
                 return server
-        fault = (
-            f"There is no server {humanize.one_line(str(name))}" if name else "`server` is missing"
-        )
+        shown = humanize.one_line(str(name))
+        fault = f"There is no server {shown}" if name else "`server` is missing"
         raise BadRequest(f"{fault}. Use one of: {', '.join(one.name for one in self.servers)}.")
 
     def run(self, server_name: str | None, name: str, arguments: Json) -> ToolOutput:
@@ -88,7 +86,7 @@ class Toolbox:
                 named = given.pop("server", None)
                 return self.read(self.server_named(server_name or named), name, given)
             server, tool = self._find(server_name, name)
-            self._approvals.require(server.connection.address, tool["name"], arguments)
+            self._require_approval(server, tool["name"], arguments)
             return _errors_as_output(
                 server, lambda call: _call_tool(server, tool["name"], arguments, call)
             )
@@ -109,6 +107,22 @@ class Toolbox:
         if uri and not was_tracked:
             server.untrack(uri)
         return output
+
+    def _require_approval(self, server: ServerState, tool: str, arguments: Json) -> None:
+        """Raise BadRequest unless the config or the user allows it. Annotations are not trusted."""
+        key = server.name, tool
+        if tool in server.connection.address.auto_approve or key in self._always_allowed:
+            return
+        if self._ask is None:
+            raise BadRequest(
+                f"{tool} was not run: it needs approval, and nobody can be asked. The user can "
+                "allow it under autoApprove in a --config file."
+            )
+        approval = self._ask(server.name, tool, arguments)
+        if approval == "no":
+            raise BadRequest(f"{tool} was not run: the user said no.")
+        if approval == "always":
+            self._always_allowed.add(key)
 
     def _rewrite_header(self, text: str, server: ServerState) -> str:
         """Adapt a result's header to this chat's tool names, and remove server diagnostics.

@@ -90,7 +90,7 @@ def predict(server: Transcript, client: ClientProfile) -> Prediction:
         return Prediction(*head, 0, 0, False, "no", "no", "no", "no")
     routes = tool_routes(server, _usable_tools(server, client))
     reads, attach = client.fact("model_reads").value, client.fact("attach").value
-    failed = {read.uri for read in server.reads if read.has_failed}
+    failed = {read.uri for read in server.reads if read.reply.result is None}
     first_only = client.fact("follows_cursors").value is False
     fetched = server.entries[: server.first_page] if first_only else server.entries
     total = len({entry.uri for entry in server.for_model} - failed)

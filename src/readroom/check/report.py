@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from readroom.check.prediction import Prediction, predict
 from readroom.check.rules import RULES
-from readroom.check.rules.rule import SEVERITIES, Hit, Rule, Severity
+from readroom.check.rules.rule import BRIDGE, SEVERITIES, Hit, Rule, Severity
 from readroom.check.secrets import Secrets
 from readroom.check.tool_routes import tool_routes
 from readroom.check.transcript import MOST_READS, Transcript
@@ -59,7 +59,7 @@ class Report(NamedTuple):
 
     @property
     def needs_tools(self) -> bool:
-        return any(RULES[one.rule].wants_tools for one in self.findings)
+        return any(BRIDGE in one.fix for one in self.findings)
 
     def to_json(self) -> Json:
         findings = [

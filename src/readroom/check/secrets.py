@@ -129,6 +129,6 @@ class Secrets:
             return part if is_windows or not part else shlex.quote(part)
 
         quoted = ["".join(itertools.starmap(quote, enumerate(splitter.split(w)))) for w in words]
-        return (
-            subprocess.list2cmdline(quoted) if is_windows else " ".join(w or "''" for w in quoted)
-        )
+        if is_windows:
+            return subprocess.list2cmdline(quoted)
+        return " ".join(word or "''" for word in quoted)

@@ -38,9 +38,7 @@ def tool_routes(server: Transcript, tools: Sequence[Json] | None = None) -> Tool
     lists = bool(readers) and any(_LISTER.search(name) for name, _ in named)
     pages = any(_PART.fullmatch(name) for arguments in readers for name in arguments)
     is_readroom = lists and pages and any(one.uri == uris.INDEX for one in server.entries[:1])
-    return ToolRoutes(
-        bool(readers), lists, pages, is_readroom, [arguments for _, arguments in named]
-    )
+    return ToolRoutes(bool(readers), lists, pages, is_readroom, [names for _, names in named])
 
 
 def lacks_object_schema(tool: Json) -> bool:

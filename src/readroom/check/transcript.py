@@ -104,10 +104,6 @@ class Read:
     def wants_input(self) -> bool:
         return (self.reply.result or {}).get("resultType") == "input_required"
 
-    @property
-    def has_failed(self) -> bool:
-        return self.reply.result is None
-
 
 class Era(NamedTuple):
     """The replies from one protocol revision to the requests whose rules differ by revision."""

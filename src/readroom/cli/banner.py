@@ -15,11 +15,8 @@ from readroom.sources.folder.source import Folder
 def print_setup_help(
     sources: Sequence[Source], arguments: Sequence[str], variables: Sequence[str]
 ) -> None:
-    command = os.path.abspath(sys.executable)
-    entry: dict[str, object] = {
-        "command": command,
-        "args": ["-P", "-m", "readroom", "serve", *arguments],
-    }
+    args = ["-P", "-m", "readroom", "serve", *arguments]
+    entry: dict[str, object] = {"command": os.path.abspath(sys.executable), "args": args}
     if variables:
         entry["env"] = dict.fromkeys(variables, "<the database's URL, with its password>")
     inform(

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 
 _NAMED = re.compile(r"([^=/\\:]+)=(.*)", re.DOTALL)
-_TARGET_HINT = "Give paths, a URL, -- COMMAND..., or --config FILE."
 
 
 class TargetCommand(click.Command):
@@ -37,10 +36,8 @@ class TargetCommand(click.Command):
         return rest
 
 
-def combine[Function: Callable[..., Any]](
-    *decorators: Callable[[Any], Any],
-) -> Callable[[Function], Function]:
-    def decorate(command: Function) -> Function:
+def combine(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -48,9 +45,7 @@ def combine[Function: Callable[..., Any]](
     return decorate
 
 
-def locations_argument[Function: Callable[..., Any]](
-    metavar: str,
-) -> Callable[[Function], Function]:
+def locations_argument(metavar: str) -> Callable[[Any], Any]:
     return click.argument("locations", nargs=-1, metavar=metavar, type=click.Path(readable=False))
 
 
@@ -114,16 +109,11 @@ class Target(NamedTuple):
     @property
     def is_server(self) -> bool:
         """Whether this is a server rather than paths. Raises SetupError if both or neither."""
-        urls = [
-            location
-            for location in self.locations
-            if re.match("https?://", location, re.IGNORECASE)
-        ]
+        urls = [one for one in self.locations if re.match("https?://", one, re.IGNORECASE)]
         servers = len(urls) + bool(self.argv) + bool(self.config)
         if servers + (len(self.locations) > len(urls)) != 1:
-            raise SetupError(
-                f"{'One target at a time' if servers else 'No target'}. {_TARGET_HINT}"
-            )
+            fault = "One target at a time" if servers else "No target"
+            raise SetupError(f"{fault}. Give paths, a URL, -- COMMAND..., or --config FILE.")
         if self.server and not self.config:
             raise SetupError("--server names a server in a config file. Add --config FILE.")
         if servers and self._source_flags():

@@ -12,7 +12,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import IO
 
@@ -54,9 +54,9 @@ class StdioTransport:
         self._name, self._events, self._echo = command.name, events, echo
         withheld = {"READROOM_TOKEN", *command.withheld}
         inherited = {k: v for k, v in os.environ.items() if k not in withheld}
-        self._redact = _redactor(
-            [*command.env.values(), *(v for k, v in inherited.items() if SECRET_NAME.search(k))]
-        )
+        given = [*command.env.values(), *(v for k, v in inherited.items() if SECRET_NAME.search(k))]
+        lines = {line for value in given for line in value.splitlines() if len(line) >= 6}
+        self._secrets = sorted(lines, key=len, reverse=True)
         self._stderr = ""
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         argv = [locate(command), *command.argv[1:]]
@@ -125,6 +125,11 @@ class StdioTransport:
         detail = f"The end of its stderr:\n{tail}" if tail else "It wrote nothing on stderr."
         self._events.closed(f"{self._name} {how}. {detail}")
 
+    def _redact(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[hidden]")
+        return text
+
     def _write(self) -> None:
         with contextlib.suppress(OSError):
             while line := self._outbox.get():
@@ -151,24 +156,11 @@ class StdioTransport:
     def _read_stderr(self, stream: IO[bytes]) -> None:
         with stream:
             while line := stream.readline(64 * limits.KIB):
-                # Also redact before decoding, since a wrongly guessed encodialters a secret.
+                # Also redact before decoding, since a wrongly guessed encoding alters a secret.
                 hidden = self._redact(line.decode("utf-8", "surrogateescape"))
                 text = self._redact(encodings.decode(hidden.encode("utf-8", "surrogateescape")))
                 self._stderr = (self._stderr + text)[-_STDERR_TAIL:]
                 self._echo(text)
-
-
-def _redactor(values: Iterable[str]) -> Callable[[str], str]:
-    """Return a function that replaces these secret values in a text with "[hidden]"."""
-    lines = {line for value in values for line in value.splitlines() if len(line) >= 6}
-    secrets = sorted(lines, key=len, reverse=True)
-
-    def redact(text: str) -> str:
-        for secret in secrets:
-            text = text.replace(secret, "[hidden]")
-        return text
-
-    return redact
 
 
 def _start_watchdog(group: int) -> "subprocess.Popen[bytes] | None":

@@ -65,12 +65,9 @@ class Api:
         return handler(**arguments)
 
     def _start(self, call: Call) -> Iterator[Json]:
-        yield {
-            "servers": [
-                {"name": name, "failure": one.error} for name, one in self._targets.items()
-            ],
-            "clients": [{"id": one.id, "title": one.title} for one in profiles.known()],
-        }
+        servers = [{"name": name, "failure": one.error} for name, one in self._targets.items()]
+        clients = [{"id": one.id, "title": one.title} for one in profiles.known()]
+        yield {"servers": servers, "clients": clients}
 
     def _events(self, call: Call, server: str, uri: str) -> Iterator[Json]:
         """Yield a message whenever any server's list, or the open resource, changes."""
@@ -122,16 +119,13 @@ def _search(
 
 
 def _templates(target: BrowseTarget, call: Call) -> Iterator[Json]:
-    def described(template: str) -> list[Json]:
-        found = uri_templates.variables(template) if uri_templates.names(template) else ()
-        return [{"name": one.name, "isOptional": one.is_optional} for one in found]
-
-    yield {
-        "items": [
-            {**one.description, "variables": described(one.uri_template)}
-            for one in target.catalog.templates(call)
-        ]
-    }
+    items = []
+    for template in target.catalog.templates(call):
+        pattern = template.uri_template
+        found = uri_templates.variables(pattern) if uri_templates.names(pattern) else ()
+        variables = [{"name": one.name, "isOptional": one.is_optional} for one in found]
+        items.append({**template.description, "variables": variables})
+    yield {"items": items}
 
 
 def _complete(
@@ -148,11 +142,8 @@ def _expand(
         lists = {one.name for one in uri_templates.variables(template) if one.is_list}
     except ValueError:
         raise BadRequest("The template is not valid RFC 6570. See the server's check.") from None
-    filled = {
-        key: str(value).split(",") if key in lists else str(value)
-        for key, value in values.items()
-        if value
-    }
+    texts = {key: str(value) for key, value in values.items() if value}
+    filled = {key: text.split(",") if key in lists else text for key, text in texts.items()}
     yield {"uri": uri_templates.expand(template, filled)}
 
 
@@ -161,5 +152,6 @@ def _tools(target: BrowseTarget, call: Call) -> Iterator[Json]:
 
 
 def _reconnect(target: BrowseTarget, call: Call) -> Iterator[Json]:
-    target.reconnect()
+    if target.server:
+        target.server.start()
     yield {"failure": target.error}

@@ -8,6 +8,7 @@ from readroom.core import profiles, selectors
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.json import Json, as_object, to_base64
+from readroom.core.profiles import ClientProfile
 from readroom.tools import read
 from readroom.tools.resource_read import META_OVERVIEW
 from readroom.ui.targets import BrowseTarget
@@ -21,15 +22,11 @@ def compare(target: BrowseTarget, call: Call, uri: str, client: str) -> Iterator
     if chosen is None:
         raise BadRequest("There is no such client. `readroom clients` lists them.")
     call.client_name = chosen.names[0].rstrip("*") if chosen.names else ""
-    yield {
-        "native": _native(target, call, uri, chosen),
-        "through": _through_tool(target, call, uri, chosen),
-    }
+    native = _native(target, call, uri, chosen)
+    yield {"native": native, "through": _through_tool(target, call, uri, chosen)}
 
 
-def _native(
-    target: BrowseTarget, call: Call, uri: str, client: profiles.ClientProfile
-) -> list[Json]:
+def _native(target: BrowseTarget, call: Call, uri: str, client: ClientProfile) -> list[Json]:
     try:
         result = target.read_natively(uri, call)
     except (ReadroomError, RpcError) as error:
@@ -50,9 +47,7 @@ def _native(
     ]
 
 
-def _through_tool(
-    target: BrowseTarget, call: Call, uri: str, client: profiles.ClientProfile
-) -> list[Json]:
+def _through_tool(target: BrowseTarget, call: Call, uri: str, client: ClientProfile) -> list[Json]:
     try:
         result = read.read(target.catalog, call, uri)
     except ReadroomError as error:

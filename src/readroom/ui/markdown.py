@@ -40,7 +40,5 @@ def _leaf(token: Token) -> Json | str:
         return "\n"
     if not token.tag:
         return token.content
-    return {
-        "tag": "pre" if token.block and token.content else token.tag,
-        "children": [token.content],
-    }
+    tag = "pre" if token.block and token.content else token.tag
+    return {"tag": tag, "children": [token.content]}

@@ -31,10 +31,6 @@ class Rule(NamedTuple):
     fix: str
     check: Check
 
-    @property
-    def wants_tools(self) -> bool:
-        return BRIDGE in self.fix
-
 
 class Group:
     def __init__(self, title: str) -> None:

@@ -2,8 +2,6 @@
 
 import os
 import re
-import signal
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +12,7 @@ from readroom.check.prediction import NOT_OFFERED
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import SEVERITIES
 from readroom.check.secrets import Secrets
+from readroom.cli.session import unwind_on_sigterm
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
@@ -69,7 +68,7 @@ def command(
         return
     target = Target(**given)
     address = target.address()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_sigterm()
     with Progress("Checking"):
         report = check(address, target.timeout).filtered(client_ids, ignore)
     bridge = _bridge_command(target, address) if report.needs_tools and target.is_server else None

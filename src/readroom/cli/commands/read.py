@@ -1,5 +1,6 @@
 """`readroom read`."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,8 +14,8 @@ from readroom.cli.session import open_catalog
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
-from readroom.cli.terminal.save_file import saving
 from readroom.core import files, humanize
+from readroom.core.atomic import atomic_write
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, SetupError, Unreadable
 from readroom.core.json import to_base64
@@ -73,7 +74,7 @@ def command(
                 if path is None:
                     _copy(pieces, sys.stdout.buffer, progress)
                 else:
-                    with saving(path) as file:
+                    with _saving(path) as file:
                         _copy(pieces, file, progress)
         except Unreadable as error:
             raise resource_read.about(uri, error) from None
@@ -84,12 +85,8 @@ def _is_source(path: str, catalog: Catalog, uri: str) -> bool:
     if not os.path.isfile(path):
         return False
     # A file's version starts with its device and inode.
-    output_stamp, version = files.stamp(os.stat(path)), catalog.version(uri)
-    return (
-        isinstance(output_stamp, tuple)
-        and isinstance(version, tuple)
-        and output_stamp[:2] == version[:2]
-    )
+    stamp, version = files.stamp(os.stat(path)), catalog.version(uri)
+    return isinstance(stamp, tuple) and isinstance(version, tuple) and stamp[:2] == version[:2]
 
 
 def _is_bytes(body: Body, selector: Selector) -> bool:
@@ -156,3 +153,19 @@ def _copy(pieces: Iterable[str | bytes], file: BinaryIO, progress: Progress) -> 
         data = piece.encode("utf-8", "backslashreplace") if isinstance(piece, str) else piece
         written += file.write(data)
         progress.label = f"Reading: {humanize.size(written)} so far"
+
+
+@contextlib.contextmanager
+def _saving(path: str) -> Iterator[BinaryIO]:
+    """Yield a file to write to, which replaces `path` if the block ends without an error."""
+    try:
+        # A device or a named pipe must be written to, not replaced.
+        is_special = os.path.exists(path) and not os.path.isfile(path)
+        with open(path, "wb") if is_special else atomic_write(os.path.realpath(path)) as file:
+            if file.isatty():
+                raise SetupError(f"{path} is a terminal. Leave -o out, or name a file.")
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SetupError(f"Cannot write {path}: {error.strerror}. Give -o another path.") from None

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from readroom.catalog.catalog import Catalog
 from readroom.cli.session import unwind_on_sigterm
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
@@ -34,7 +35,7 @@ def command(port: int, no_open: bool, **given: Any) -> None:
     from readroom.server.http import uvicorn_server
     from readroom.ui.api import Api
     from readroom.ui.app import App
-    from readroom.ui.targets import BrowseTarget, ServerTarget
+    from readroom.ui.targets import BrowseTarget
 
     target = Target(**given)
     addresses = target.addresses()
@@ -42,12 +43,11 @@ def command(port: int, no_open: bool, **given: Any) -> None:
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     unwind_on_sigterm()
     with uvicorn_server.bind("127.0.0.1", port) as listener, contextlib.ExitStack() as stack:
-        browsed: list[BrowseTarget]
         if target.is_server:
             servers = stack.enter_context(connect_all(addresses, target.timeout))
-            browsed = [ServerTarget(server) for server in servers]
+            browsed = [BrowseTarget(one.address, one.catalog, one) for one in servers]
         else:
-            browsed = [BrowseTarget.of_sources(addresses[0], target.sources())]
+            browsed = [BrowseTarget(addresses[0], Catalog(target.sources()))]
         for failure in filter(None, (one.error for one in browsed)):
             output.inform(failure)
         app = App(Api(browsed, target.timeout), listener.getsockname()[1])

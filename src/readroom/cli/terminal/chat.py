@@ -12,11 +12,10 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 
 from readroom.chat import history, mentions
-from readroom.chat.approvals import Approval, Approvals
 from readroom.chat.loop import Chat, OutOfRounds
 from readroom.chat.model import ContextOverflow, Endpoint, EndpointError
 from readroom.chat.server_state import ServerState
-from readroom.chat.tools import Toolbox
+from readroom.chat.tools import Approval, Toolbox
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize
@@ -31,12 +30,7 @@ _COMMANDS = {
     "/quit": "end",
     "/help": "show this",
 }
-_ANSWERS = {
-    "y": Approval.ONCE,
-    "yes": Approval.ONCE,
-    "a": Approval.ALWAYS,
-    "always": Approval.ALWAYS,
-}
+_ANSWERS: dict[str, Approval] = {"y": "once", "yes": "once", "a": "always", "always": "always"}
 
 
 class Conversation:
@@ -45,8 +39,8 @@ class Conversation:
     ) -> None:
         self._model, self._servers, self._screen = endpoint.model, servers, _Screen()
         self._is_interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-        approvals = Approvals(self._screen.approve if self._is_interactive else None)
-        self._chat = Chat(endpoint, Toolbox(servers, approvals), self._screen, uses_tags, rounds)
+        toolbox = Toolbox(servers, self._screen.approve if self._is_interactive else None)
+        self._chat = Chat(endpoint, toolbox, self._screen, uses_tags, rounds)
 
     def ask(self, text: str) -> None:
         with self._screen.busy():
@@ -55,9 +49,8 @@ class Conversation:
     def run(self) -> int:
         """Handle each line of input, and return the exit status: in a pipe, the last line's."""
         status = 0
-        for line in filter(
-            None, map(str.strip, self._prompted_lines() if self._is_interactive else _piped_lines())
-        ):
+        lines = self._prompted_lines() if self._is_interactive else _piped_lines()
+        for line in filter(None, map(str.strip, lines)):
             if line == "/quit":
                 break
             try:
@@ -79,9 +72,8 @@ class Conversation:
             with self._screen.busy():
                 self._chat.resume()
         elif line == "/trim":
-            output.inform(
-                f"Dropped {humanize.counted(history.trim(self._chat.messages), 'result')}."
-            )
+            count = history.trim(self._chat.messages)
+            output.inform(f"Dropped {humanize.counted(count, 'result')}.")
         elif line == "/clear":
             self._chat.messages.clear()
             output.inform("The conversation is cleared.")
@@ -94,22 +86,18 @@ class Conversation:
     def _recovery_hint(self, error: ReadroomError) -> str:
         if not isinstance(error, (EndpointError, OutOfRounds)):
             return ""
-        has_pictures = any(
-            one.pictures for message in self._chat.messages for one in message.outputs
-        )
+        has_pictures = any(one.pictures for sent in self._chat.messages for one in sent.outputs)
         if isinstance(error, ContextOverflow):
             return " It is kept: /trim drops what was read, and /retry then goes on."
         hint = " The conversation is kept: /retry goes on."
         return f"{hint} If the model takes no pictures, /trim first." if has_pictures else hint
 
     def _prompted_lines(self) -> Iterator[str]:
-        counts = (
+        served = ", ".join(
             f"{s.name} ({humanize.counted(len(s.lists.entries), 'resource')})"
             for s in self._servers
         )
-        output.inform(
-            f"{self._model} with {', '.join(counts)}. Type @ and Tab to attach, or /help."
-        )
+        output.inform(f"{self._model} with {served}. Type @ and Tab to attach, or /help.")
         session: PromptSession[str] = PromptSession(
             completer=ThreadedCompleter(_MentionCompleter(self._servers)),
             complete_while_typing=False,
@@ -178,7 +166,7 @@ class _Screen:
         with output.pause_spinner(True):
             click.echo("", nl=not reply.endswith("\n"), err=True)
         self._progress.label = label
-        return _ANSWERS.get(reply.strip().lower(), Approval.NO)
+        return _ANSWERS.get(reply.strip().lower(), "no")
 
     def _end_line(self) -> None:
         if self._has_begun:

@@ -45,11 +45,6 @@ def parse(text: str) -> Node:
     return node
 
 
-def outline(text: str, start: int) -> Node:
-    """Parse the value at `start`, with the positions of its direct members or items."""
-    return _parse_children(text, start, 0)
-
-
 def skip_blank(text: str, at: int) -> int:
     """Return the first position from `at` that is in neither white space nor a comment."""
     blank = _BLANK.match(text, at)
@@ -67,10 +62,11 @@ def _value(text: str, start: int, depth: int) -> Node:
             value, end = _strict(text, start)
             if not is_too_deep(value, limits.NESTING - depth):
                 return Node(value, start, end)
-    return _parse_children(text, start, depth)
+    return outline(text, start, depth)
 
 
-def _parse_children(text: str, start: int, depth: int) -> Node:
+def outline(text: str, start: int, depth: int = 0) -> Node:
+    """Parse the value at `start`, with the positions of its direct members or items."""
     if text.startswith("{", start):
         return _object(text, start, depth)
     if text.startswith("[", start):

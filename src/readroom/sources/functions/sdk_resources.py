@@ -40,11 +40,8 @@ class SdkResources(Source):
         listed = self._loop.result(self._server.list_resources(), call)
         for resource in sorted(listed, key=lambda resource: str(resource.uri)):
             uri = str(resource.uri)
-            if (
-                uri > after
-                and filter.admits_uri(uri)
-                and not (self._is_declared and self._is_declared(uri))
-            ):
+            is_declared = self._is_declared and self._is_declared(uri)
+            if uri > after and filter.admits_uri(uri) and not is_declared:
                 yield Entry.generated(as_json(resource))
 
     def templates(self, call: Call) -> list[Template]:

@@ -22,24 +22,19 @@ class Functions(Source):
         self._declared: dict[str, Declaration] = {}
         # Fixed URIs and aliases, as written and in their canonical form.
         self._fixed: dict[str, tuple[Declaration, str]] = {}
-        # Templates by their literal start, so that a read tries only the few that could match.
-        self._by_start: dict[str, dict[str, None]] = {}
-        self._start_lengths: set[int] = set()
-        self._order: dict[str, int] = {}
+        # Each template's literal start, so that a read tries only the few that could match.
+        self._starts: dict[str, str] = {}
         self.foreign_uris: set[str] = set()  # Fixed URIs of other sources, which beat a template.
 
     def add(self, declared: Declaration) -> None:
         """Add a declaration. As in the SDK, a repeated template wins, and a repeated URI loses."""
         if declared.variables or declared.uri not in self._declared:
             self._declared[declared.uri] = declared
-            self._order.setdefault(declared.uri, len(self._order))
             for uri in declared.aliases if declared.variables else [declared.uri]:
                 self._fixed[uri] = declared, uri
                 self._fixed.setdefault(uris.canonical(uri), (declared, uri))
         if declared.variables:
-            start = re.split(r"[^A-Za-z0-9:/._~+-]", declared.uri)[0].lower()
-            self._by_start.setdefault(start, {})[declared.uri] = None
-            self._start_lengths.add(len(start))
+            self._starts[declared.uri] = re.split(r"[^A-Za-z0-9:/._~+-]", declared.uri)[0].lower()
 
     def declares(self, uri_or_template: str) -> bool:
         return uri_or_template in self._declared
@@ -50,11 +45,8 @@ class Functions(Source):
     def match(self, uri: str) -> tuple[str, Selector] | None:
         found = self._match(selectors.strip(uri))
         # A query is the resource's own if its template declares one of the selector's keys.
-        if (
-            found
-            and uri not in self._fixed
-            and selectors.KEYS.isdisjoint(found[0].template.query_variable_names)
-        ):
+        has_own_query = found and selectors.KEYS & set(found[0].template.query_variable_names)
+        if found and uri not in self._fixed and not has_own_query:
             return selectors.split(uri)
         return (uri, WHOLE) if self._match(uri) else None
 
@@ -67,10 +59,9 @@ class Functions(Source):
             raise NotFound
         declared, variables = found
         with errors.translated(uri):
-            return declared.open(
-                declared.target_of(variables, call) if isinstance(variables, str) else variables,
-                call,
-            )
+            if isinstance(variables, str):
+                variables = declared.target_of(variables, call)
+            return declared.open(variables, call)
 
     def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
         width = 6
@@ -124,9 +115,9 @@ class Functions(Source):
         if uri in self.foreign_uris:
             return None
         lowered = uri.lower()
-        starts = {lowered[:length] for length in tuple(self._start_lengths)}
-        names = [name for start in starts for name in tuple(self._by_start.get(start, ()))]
-        for name in sorted(names, key=self._order.__getitem__):
+        for name in [
+            key for key, start in self._starts.copy().items() if lowered.startswith(start)
+        ]:
             declared, scheme = self._declared[name], name.partition(":")[0]
             same_scheme = lowered.startswith(scheme.lower() + ":")
             variables = declared.template.match(scheme + uri[len(scheme) :] if same_scheme else uri)

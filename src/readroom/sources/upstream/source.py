@@ -167,9 +167,8 @@ class Upstream(Source):
     def _new_listing(self) -> Listing:
         if self._listings and time.monotonic() < self._listings[-1].fresh_until:
             return self._listings[-1]
-        self._listings.append(
-            listing := Listing(self.client, self.warn_of_repair, self._template_instances)
-        )
+        listing = Listing(self.client, self.warn_of_repair, self._template_instances)
+        self._listings.append(listing)
         return listing
 
     def _fetch_templates(self, call: Call) -> list[Template]:
