@@ -258,6 +258,7 @@ A request on stdio | {REQUEST_BYTES:MiB}, nested at most {NESTING} deep
 over {LARGE_READ_BYTES:KiB} | {LARGE_READS_RUNNING} at once
 Subscriptions | {SUBSCRIPTIONS} |
 filter | {URI_CHARACTERS} characters
+braces | {PATTERNS}
 {LIST_PAGE} entries, then a cursor
 `resources/read` | {WHOLE_READ_BYTES:MiB}
 {COMPLETIONS} values

@@ -107,7 +107,8 @@ def test_a_filter_is_a_prefix_a_glob_or_a_substring(serve, docs):
     client = serve(make(docs, dict.fromkeys(files, "")))
     expected = {
         "room://docs/api/": files[2:5],
-        "room://docs/api": files[2:],
+        "room://docs/api": files[2:5],
+        "room://docs/ap": files[2:],
         "room://docs": files,
         "room://*": files,
         "room://other/": [],

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 from readroom.catalog.overview import Overview
 from readroom.catalog.paging import Snapshots
-from readroom.core import cursors, humanize, limits, uris
+from readroom.core import cursors, humanize, limits, selectors, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ToolName
 from readroom.core.filter import Filter, parse_filter
 from readroom.core.json import Json
 from readroom.core.selectors import WHOLE, Selector
-from readroom.core.source import Body, Entry, Source, Template, Templated, Watchable
+from readroom.core.source import Batched, Body, Entry, Source, Template, Templated, Watchable
 from readroom.formats import detect
 
 MOST_WARNINGS, WARNING_CHARACTERS = 4, 160
 _SUGGESTION_POOL = 1000
+_HIT = re.compile(r"(?P<uri>.+?):(?P<first>[0-9]{1,18})(?:-(?P<last>[0-9]{1,18}))?(?::[0-9]*)?")
 
 
 class ListPosition(NamedTuple):
@@ -68,7 +69,11 @@ class Catalog:
 
     def parse_filter(self, text: str, call: Call) -> Filter:
         """Parse a tool's `filter`, or one URI that may be a glob."""
-        return parse_filter(text)
+        return parse_filter(
+            text,
+            lambda one: self.entries(one, ListPosition(1), call),
+            lambda uri: self._exact(uri, call),
+        )
 
     def entries(
         self, filter: Filter, after: ListPosition, call: Call
@@ -119,9 +124,22 @@ class Catalog:
                 return Route(source, *found)
         return Route(None, uri, WHOLE)
 
+    def locate(self, uri: str, call: Call) -> Route:
+        """Route a URI, or a path in one mount. Either may end in lines, as a search hit does."""
+        route, hit = self.route(uri), _HIT.fullmatch(uri)
+        if route.source and not hit:
+            return route
+        if found := self._listed(uri, call):
+            return found
+        if hit and (found := self._listed(hit["uri"], call)):
+            line = int(hit["first"])
+            lines = int(hit["last"]) - line + 1 if hit["last"] else None
+            return found._replace(selector=found.selector.overridden(line=line, lines=lines))
+        return route
+
     def open(self, uri: str, call: Call, convert: Convert = Convert.ALL) -> tuple[Body, Route]:
         """Open a resource in the form that its selector and `convert` ask for."""
-        route = source, base, selector = self.route(uri)
+        route = source, base, selector = self.locate(uri, call)
         try:
             if source is None:
                 raise NotFound
@@ -157,6 +175,43 @@ class Catalog:
             return NotFound(f"{message} Nearest: {', '.join(nearest)}")
         tool = ToolName("list_resources", self.tool_name("list_resources"))
         return NotFound(f"{message} Use ", tool, " to see what is served.")
+
+    def _exact(self, uri: str, call: Call) -> Filter | None:
+        """Return the filter for just the resource or folder that has this URI, if one is listed."""
+        own, below = uris.canonical(uri), uri.removesuffix("/") + "/"
+        inside, is_folder = uris.canonical(below), False
+
+        def is_within(_: str, other: str) -> bool:
+            return (uris.canonical(other) + "/").startswith(inside)
+
+        for source, prefix in itertools.product(self.served, dict.fromkeys([uri, below])):
+            # Files are sorted, so the shortest name is among the first.
+            most = 16 if isinstance(source, Batched) else None
+            for entry in itertools.islice(source.entries(Filter(prefix, True), "", call), most):
+                if uris.canonical(entry.uri) == own != inside:
+                    return Filter(uri, pattern=is_within)
+                is_folder = is_folder or is_within("", entry.uri)
+        return Filter(below) if is_folder else None
+
+    def _listed(self, text: str, call: Call) -> Route | None:
+        """Return the route to the listed resource that a URI or a path in a mount names."""
+        if (route := self.route(text)).source:
+            listed = any(self._exact(uri, call) for uri in {route.uri, text.partition("?")[0]})
+            return route if listed else None
+        typed, selector = selectors.split(text)
+        found: dict[str, Source] = {}
+        for source in self.served:
+            if typed and (root := source.uri_of("")):
+                mount = re.escape(uris.unescape(root.removeprefix("room://")))
+                for form in (typed, uris.unescape(typed), typed.replace("\\", "/")):
+                    path = uris.nfc(form).removeprefix("./")
+                    for rest in (path, re.sub(f"(?i)^{mount}", "", path)):
+                        found[root + uris.escape(rest)] = source
+        named = [uri for uri in found if self._exact(uri, call)]
+        if len(named) > 1:
+            shown = humanize.one_line(", ".join(map(uris.readable, named)), 2000)
+            raise BadRequest(f"Several resources have that path. Give one of these URIs: {shown}")
+        return Route(found[named[0]], named[0], selector) if named else None
 
     def _templated(self) -> list[Templated]:
         return [source for source in self.served if isinstance(source, Templated)]

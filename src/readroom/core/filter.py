@@ -1,12 +1,19 @@
 """Filters: which entries a listing or a search is about."""
 
+import os.path
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.errors import Argument, BadRequest
-from readroom.core.globs import Globs
+from readroom.core.globs import Globs, expand_braces
+
+_URI = re.compile(r"[A-Za-z][\w+.-]*://")
+_WILDCARD = re.compile(r"[*?\[]")
+_BRACKETED_WORD = re.compile(r"\[(?:[^\W\d]{2}|\w{3})[^\[\]]*\]")
+# Punctuation or "or"; a space before an exclusion or a URI; a space between two paths or globs.
+_SEPARATOR = re.compile(r"[,;|、\n]|\s(?:or|OR)\s|\s(?=!|\w+://)|(\.\w++|\S[*/\]])\s++(?=\S*[*./])")
 
 
 class Filter(NamedTuple):
@@ -25,35 +32,139 @@ class Filter(NamedTuple):
         return not self.prefix or uris.canonical(uri).startswith(uris.canonical(self.prefix))
 
 
-def parse_filter(text: str) -> Filter:
-    """Parse a tool's `filter`, which is a URI prefix, a glob or a substring."""
+def parse_filter(
+    text: str,
+    served: Callable[[Filter], Iterator[object]] = lambda _: iter(()),
+    exact: Callable[[str], Filter | None] = lambda _: None,
+) -> Filter:
+    """Parse a tool's `filter`: URIs, globs and substrings, each of which `!` may exclude.
+
+    Commas, spaces, `!` and brackets also occur in names, so what is served settles their meaning.
+    `served` yields what a filter selects, and `exact` gives the filter for a URI that exists.
+    """
     if len(text) > limits.URI_CHARACTERS:
         raise BadRequest(
             Argument("filter"), f" is over {limits.URI_CHARACTERS:,} characters. Shorten it."
         )
-    if not text:
+    if (text := text.strip()) in ("", ".", "./"):
         return Filter()
-    if "://" in text:
-        prefix, star, rest = text.partition("*")
-        if not star:
-            return Filter(prefix)
-        literal = re.sub(r"[*?\[\\]", r"\\\g<0>", _path_of(prefix))
-        uri_glob = Globs([f"/{literal}*{uris.unescape(rest)}"], caseless=True)
-        return Filter(prefix, pattern=lambda _, uri: uri_glob.covers(_path_of(uri)))
+    words = _BRACKETED_WORD.findall(text)[:4]
+    names = [w for w in words if w == text.lstrip("!") or any(served(_containing(w)))]
+
+    def any_of(patterns: list[str]) -> Filter:
+        by_uri = [exact(one) or _by_uri(one, names) for one in patterns if _URI.match(one)]
+        others = [one for one in patterns if not _URI.match(one)]
+        return _union([*by_uri, _by_text(others, names)] if others else by_uri)
+
+    whole = _spellings(text)
+    if text[0] == "!" and "*" not in text and any(served(any_of(whole))):
+        return any_of(whole)
+    patterns = list(dict.fromkeys(part for one in whole[1:] for part in _split(one)))
+    if set(patterns) <= set(whole) or any(served(any_of([w.removeprefix("!") for w in whole]))):
+        patterns = list(dict.fromkeys(whole))
+    if len(patterns) > limits.PATTERNS + 1:  # One may be the braces as they stand.
+        raise BadRequest(Argument("filter"), f" has over {limits.PATTERNS} patterns. Use fewer.")
+    wanted = any_of([one for one in patterns if one[0] != "!"])
+    if not (excluded := [one[1:].strip() for one in patterns if one[0] == "!" and one[1:]]):
+        return wanted
+    unwanted = any_of(excluded)
+    return wanted._replace(
+        pattern=lambda name, uri: wanted.admits(name, uri) and not _selects(unwanted, name, uri)
+    )
+
+
+def _spellings(text: str) -> list[str]:
+    """Return the text itself, then the patterns that its backslashes and braces stand for."""
+    try:
+        return [text, *expand_braces(text if "\\]" in text else text.replace("\\", "/"))]
+    except ValueError as error:
+        raise BadRequest(Argument("filter"), f" is too wide: {error}. Use * instead.") from None
+
+
+def _split(text: str) -> list[str]:
+    parts = _SEPARATOR.sub("\\1\0", text).split("\0")
+    return [kept for part in parts if (kept := part.strip().strip("\"'"))]
+
+
+def _union(filters: list[Filter]) -> Filter:
+    """Return a filter for what any of these selects, or for everything if there are none."""
+    if len(filters) < 2:
+        return filters[0] if filters else Filter()
+    shared = os.path.commonprefix([one.prefix for one in filters])  # noqa: RUF071 - not paths
+    return Filter(
+        shared[: shared.rfind("/") + 1],
+        pattern=lambda name, uri: any(_selects(one, name, uri) for one in filters),
+    )
+
+
+def _selects(filter: Filter, name: str, uri: str) -> bool:
+    return filter.admits_uri(uri) and filter.admits(name, uri)
+
+
+def _by_uri(text: str, names: list[str]) -> Filter:
+    """Return the filter for a URI prefix, which may go on as a glob."""
+    prefix = _WILDCARD.split(text, maxsplit=1)[0]
+    if prefix == text:
+        return Filter(prefix)
+    rest = uris.unescape(text[len(prefix) :])
+    globs = Globs(_globs(f"/{_escaped(_path_of(prefix))}{rest}", names), caseless=True)
+    literal = Filter(text)
+    return Filter(
+        prefix,
+        pattern=lambda _, uri: _covers(globs, _path_of(uri)) or literal.admits_uri(uri),
+        word="" if "%" in text else _shared_word([uris.fold(rest)]),
+    )
+
+
+def _by_text(texts: list[str], names: list[str]) -> Filter:
+    """Return the filter for any of these substrings or globs."""
     # A model copies pieces of URIs as readily as it types names.
-    spellings = {text.removeprefix("./"), uris.unescape(text).removeprefix("./")}
-    pieces = list(map(uris.fold, spellings))
-    glob = Globs(spellings, caseless=True) if re.search(r"[*?\[]", text) else None
+    spellings = {uris.fold(form) for text in texts for form in (text, uris.unescape(text))}
+    lines = [line for one in spellings if _WILDCARD.search(one) for line in _globs(one, names)]
+    anywhere = Globs(lines, caseless=True)
+    # A mount's name must be spelled out, or `d*` would select all of room://docs/.
+    with_mount = Globs((g for g in lines if re.match(r"(\*\*)?/?[^*?/]+/", g)), caseless=True)
 
     def matches(name: str, uri: str) -> bool:
         path = _path_of(uri)
-        folded = uris.fold(f"{name}\0{path}")
-        if any(piece in folded for piece in pieces):
+        relative = path.partition("/")[2] if uri.startswith("room://") else path
+        folded = uris.fold(f"./{name}\0./{relative}\0./{path}")
+        if any(piece in folded for piece in spellings):
             return True
-        return glob is not None and (glob.covers(uris.nfc(name)) or glob.covers(path))
+        return bool(lines) and (
+            any(_covers(anywhere, one) for one in {relative, uris.nfc(name)})
+            or (bool(with_mount.lines) and _covers(with_mount, path))
+        )
 
-    words = [] if re.search(r"[\[\\%]", text) else re.findall(r"[\w.-]+", text.removeprefix("./"))
-    return Filter(pattern=matches, word=uris.fold(max(words, key=len, default="")))
+    return Filter(pattern=matches, word=_shared_word(spellings))
+
+
+def _containing(text: str) -> Filter:
+    word = uris.fold(text)
+    return Filter(pattern=lambda name, uri: word in uris.fold(name + _path_of(uri)), word=word)
+
+
+def _globs(text: str, names: list[str]) -> set[str]:
+    """Return a glob's `.gitignore` lines: with brackets as classes, and as part of a name."""
+    line = re.sub(r"^(?=[#!])", r"\\", re.sub(r"^\./", "/", uris.fold(text)))
+    for name in map(uris.fold, names):
+        line = re.sub(r"(?<!\\)(?=" + re.escape(name) + ")", r"\\", line)
+    return {line, re.sub(r"(?<!\\)\[", r"\\[", line)}
+
+
+def _covers(globs: Globs, path: str) -> bool:
+    return globs.covers(path) or (not path.isascii() and globs.covers(uris.fold(path)))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[*?\[\\]", r"\\\g<0>", text)
+
+
+def _shared_word(patterns: Iterable[str]) -> str:
+    """Return literal text that all the patterns hold, choosing what few names are likely to."""
+    runs = [set(re.split(r"^\./|\[.*|[*?/\\]", one, flags=re.DOTALL)) for one in patterns]
+    shared = set.intersection(*runs) - {"."}
+    return max(shared, key=lambda run: (" " in run or "," in run, len(run), run), default="")
 
 
 def _path_of(uri: str) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 
 import re2
 
-from readroom.core import uris
+from readroom.core import limits, uris
 
 # Paths are matched with NUL for the slash, which keeps a range such as [+-9] inside one name.
 _SLASH = r"\x00"
@@ -66,6 +66,18 @@ class Globs:
         while path and not self.matching(path, is_folder):
             path, is_folder = path.rpartition("/")[0], True
         return bool(path)
+
+
+def expand_braces(pattern: str) -> list[str]:
+    """Return the patterns that `*.{md,json}` stands for. Raises `ValueError` for too many."""
+    if "{" not in pattern:
+        return [pattern]
+    import bracex
+
+    try:
+        return bracex.expand(pattern, keep_escapes=True, limit=limits.PATTERNS)
+    except (bracex.ExpansionLimitException, RecursionError):
+        raise ValueError(f"its braces make over {limits.PATTERNS} patterns") from None
 
 
 def _trimmed(line: str) -> str:

@@ -1,89 +1,115 @@
 """The list tool: every entry if they fit in one result, and otherwise a folder at a time."""
 
-import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from readroom.catalog import describe
 from readroom.catalog.catalog import Catalog, ListPosition
+from readroom.catalog.counting import Total, count
 from readroom.core import cursors, humanize, profiles, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
-from readroom.core.filter import Filter, parse_filter
+from readroom.core.filter import Filter
 from readroom.tools.definition import CURSOR, FILTER, Tool
 from readroom.tools.result import NextCall, Result, as_of, content_budget, warnings_padding
 
 # In a cursor: which kind of row comes next.
 _TEMPLATES, _ENTRIES = range(2)
+_TOTALS_PADDING = "x" * 120
+
+
+class _Progress(NamedTuple):
+    """How far a listing has got. The totals are counted for its first page only."""
+
+    stage: int = _TEMPLATES
+    after: ListPosition = ListPosition()
+    shown: int = 0
+    total: Total = Total()
+    nested: Total = Total()  # In a listing by folders, the resources at every depth.
 
 
 def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "") -> Result:
-    parsed, budget = parse_filter(filter), profiles.identify(call.client_name).budget
+    parsed, budget = catalog.parse_filter(filter, call), profiles.identify(call.client_name).budget
     if cursor:
-        (shallow, stage, number), key = cursors.unpack(cursor, "l", 3)
+        (shallow, stage, number, shown, *counts), key = cursors.unpack(cursor, "l", 8)
+        totals = (Total(counts[at], bool(counts[at + 1])) for at in (0, 2))
+        progress = _Progress(stage, ListPosition(number, key), shown, *totals)
         parsed = parsed._replace(shallow=bool(shallow))
-        return _page(catalog, filter, parsed, stage, ListPosition(number, key), budget, call)
-    flat = _page(catalog, filter, parsed, _TEMPLATES, ListPosition(), budget, call)
+        return _page(catalog, filter, parsed, progress, budget, call)
+    flat = _page(catalog, filter, parsed, _Progress(), budget, call)
     if not flat.more or parsed.pattern:
         return flat
-    # A prefix that is all of a folder's name means that folder, not a list of one.
-    if filter and not filter.endswith("/") and _names_one_folder(catalog, filter, call):
-        filter += "/"
-    return list_folder(catalog, filter, budget, call, _TEMPLATES)
+    return _page(catalog, filter, parsed._replace(shallow=True), _Progress(), budget, call)
 
 
-def list_folder(
-    catalog: Catalog, prefix: str, budget: Budget, call: Call, stage: int = _ENTRIES
-) -> Result:
+def list_folder(catalog: Catalog, prefix: str, budget: Budget, call: Call) -> Result:
     """Return the first page of a folder's direct children."""
     parsed = Filter(prefix, shallow=True)
-    return _page(catalog, uris.readable(prefix), parsed, stage, ListPosition(), budget, call)
-
-
-def _names_one_folder(catalog: Catalog, prefix: str, call: Call) -> bool:
-    found = catalog.entries(Filter(prefix, shallow=True), ListPosition(), call)
-    first_two = [uris.canonical(entry.uri) for _, entry in itertools.islice(found, 2)]
-    return first_two == [uris.canonical(prefix) + "/"]
+    return _page(catalog, uris.readable(prefix), parsed, _Progress(_ENTRIES), budget, call)
 
 
 def _page(
-    catalog: Catalog,
-    filter_text: str,
-    parsed: Filter,
-    stage: int,
-    after: ListPosition,
-    budget: Budget,
-    call: Call,
+    catalog: Catalog, filter_text: str, parsed: Filter, start: _Progress, budget: Budget, call: Call
 ) -> Result:
     """Return as many rows after a position as fit in the budget."""
     tool = catalog.tool_name("list_resources")
     about = f" for {humanize.one_line(filter_text)}" if filter_text else ""
-    space = content_budget(budget, about, filter_text, tool, warnings_padding(catalog))
+    padding = warnings_padding(catalog) + _TOTALS_PADDING
+    space = content_budget(budget, about, filter_text, tool, padding)
+    stage, after, shown, total, nested = start
     lines: list[str] = []
-    next_cursor = None
+    templates, has_more = 0, False
     for line, row_stage, position in _rows(catalog, parsed, stage, after, call):
         space = space.minus(line + "\n")
         if lines and space.minus(uris.readable(uris.escape(position.key))).overdrawn:
-            next_cursor = cursors.pack("l", parsed.shallow, stage, after.source, key=after.key)
+            has_more = True
             break
         lines.append(line)
         stage, after = row_stage, position
+        templates += stage == _TEMPLATES
+        shown += stage == _ENTRIES and position.source > 0  # Source 0 is the index.
 
-    header = [
-        humanize.counted(len(lines), "entry", "entries") + about,
-        as_of("listed"),
-        *catalog.warnings(),
-    ]
-    if parsed.shallow and any(line.endswith("(folder)") for line in lines):
-        header.append('Shown as folders. Open one with its URI as `filter`; "*" gives every file.')
+    has_folders = parsed.shallow and any(line.endswith("(folder)") for line in lines)
+    if not has_more:
+        total = Total(shown)
+    elif not total.number and (parsed.pattern or parsed.shallow):  # Others are redone as folders.
+        total = count(catalog, parsed, call)
+    if has_more and shown and total.number <= shown:
+        total = Total(shown + 1, is_cut_short=True)
+    if parsed.shallow and (has_folders or has_more) and not nested.number:
+        nested = count(catalog, parsed._replace(shallow=False), call)
+
+    title = _extent(start.shown, shown, total) + about
+    if templates:
+        title += f", and {humanize.counted(templates, 'template')}"
+    header = [title, as_of("listed"), *catalog.warnings()]
+    if has_folders or (nested.number and nested != total):
+        header.append(
+            f"Shown as folders: {nested} resources in all. "
+            'Open a folder with its URI as `filter`; "*" gives every file.'
+        )
     content = "".join(line + "\n" for line in lines)
-    if next_cursor:
-        arguments = {"filter": filter_text, "cursor": next_cursor}
+    if has_more:
+        numbers = (parsed.shallow, stage, after.source, shown, *total, *nested)
+        arguments = {"filter": filter_text, "cursor": cursors.pack("l", *numbers, key=after.key)}
         return Result(header, content, more=NextCall(tool, arguments))
     if note := _empty_note(catalog, parsed, call):
         header.append(note)
-    elif not lines:
-        header.append("`filter` is a URI prefix, a glob or a substring. Leave it out to see all.")
+    elif filter_text and not lines and not shown:
+        header.append(
+            "The filter selects nothing. `filter` is a URI, a glob relative to each mount, "
+            "or a substring. Leave it out to see all."
+        )
     return Result(header, content)
+
+
+def _extent(before: int, shown: int, total: Total) -> str:
+    """Say which of the entries a page holds, as in "first 129 of 600 entries"."""
+    if before and shown > before:
+        return f"entries {before + 1:,}-{shown:,} of {total}"
+    if shown < total.number:
+        return f"first {shown:,} of {total} entries"
+    return humanize.counted(shown, "entry", "entries")
 
 
 def _rows(

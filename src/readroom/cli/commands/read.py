@@ -57,10 +57,11 @@ def command(
         raise SetupError("--tail and --line both say where to start. Give one of them.")
     line, path = -tail if tail else line, None if path == "-" else path
     with open_catalog(Target(**given), "Reading") as (catalog, progress):
-        selector = catalog.route(uri).selector.overridden(line=line, lines=lines, raw=raw or None)
+        route = catalog.locate(uri, Call())
+        selector = route.selector.overridden(line=line, lines=lines, raw=raw or None)
         if selector.raw and selector.selects_lines:
             raise SetupError("--raw gives all the bytes. Leave it out to choose lines.")
-        if path and _is_source(path, catalog, uri):
+        if path and _is_source(path, catalog, route.uri):
             raise SetupError(f"{path} is the file that is being read. Give -o another path.")
         wants_text = selector.selects_lines or (path is None and output.at_terminal())
         conversion = Convert.ALL if wants_text else Convert.FILES

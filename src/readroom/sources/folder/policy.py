@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from readroom.core import uris
 from readroom.core.errors import SetupError
-from readroom.core.globs import Globs
+from readroom.core.globs import Globs, expand_braces
 from readroom.sources.folder import gitignore
 from readroom.sources.folder.directory import Directory
 from readroom.sources.folder.gitignore import IgnoreRules
@@ -42,8 +42,8 @@ class Include:
     """One `--include` glob."""
 
     def __init__(self, glob: str) -> None:
-        self.globs = _user_globs([glob])
-        pattern = uris.fold(self.globs.lines[0])
+        self.globs = Globs([glob], caseless=True)
+        pattern = uris.fold(glob)
         self.segments = pattern.strip("/").split("/")
         self._anchored = "/" in pattern.rstrip("/")
 
@@ -61,8 +61,8 @@ class Policy:
     """The user's `--include` and `--exclude` globs, which adjust what is hidden by default."""
 
     def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
-        self.includes = tuple(map(Include, include))
-        self.exclude = _user_globs(exclude) if exclude else None
+        self.includes = tuple(map(Include, _user_globs(include)))
+        self.exclude = Globs(_user_globs(exclude), caseless=True) if exclude else None
 
     def at_root(self, directory: Directory) -> "Rules":
         return Rules(self, "", gitignore.in_folder(directory) + gitignore.above(directory.path))
@@ -139,14 +139,22 @@ def _is_credential(name: str) -> bool:
     return has_ending or bool(_CREDENTIAL_NAMES.fullmatch(name))
 
 
-def _user_globs(patterns: Sequence[str]) -> Globs:
-    # Under an ASCII locale, other letters on a command line arrive as escaped bytes.
-    typed = (uris.unescape(uris.escape(pattern)) for pattern in patterns)
-    lines = [re.sub(r"^\./", "/", pattern.replace(os.sep, "/")) for pattern in typed]
-    globs = Globs((re.sub(r"^(?=[#!])", r"\\", line) for line in lines), caseless=True)
-    if len(globs.lines) < len(lines):
-        raise SetupError(
-            f"Not a valid glob: {' or '.join(map(repr, patterns))}. "
-            "Use .gitignore syntax, such as '*.log' or 'build/**'."
-        )
-    return globs
+def _user_globs(patterns: Sequence[str]) -> list[str]:
+    """Return the `.gitignore` lines for the user's globs. Braces also stand for themselves."""
+    found: list[str] = []
+    for pattern in patterns:
+        # Under an ASCII locale, other letters on a command line arrive as escaped bytes.
+        typed = uris.unescape(uris.escape(pattern)).replace(os.sep, "/")
+        try:
+            forms = dict.fromkeys([typed, *expand_braces(typed)])
+        except ValueError as error:
+            raise SetupError(f"Cannot use the glob {pattern!r}: {error}. Use * instead.") from None
+        lines = [re.sub(r"^(?=[#!])", r"\\", re.sub(r"^\./", "/", form)) for form in forms]
+        valid = Globs(lines).lines
+        if lines[0] not in valid:
+            raise SetupError(
+                f"Not a valid glob: {pattern!r}. "
+                "Use .gitignore syntax, such as '*.log' or 'build/**'."
+            )
+        found += valid
+    return found
