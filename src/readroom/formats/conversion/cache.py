@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable, Hashable
 from typing import IO
 
-import readroom
 from readroom.core import atomic, limits, log
+from readroom.core.code_version import code_version
 from readroom.core.errors import Unreadable
 from readroom.core.files import READ_FLAGS, FileBody
 from readroom.core.json import Json
@@ -24,6 +24,7 @@ _TOUCH_SECONDS = 3600
 _ABANDONED_SECONDS = 3600
 _PRUNE_AFTER_BYTES = 32 * limits.MIB
 _BLOCK = 4096
+_LIBRARIES = ("chardetng-py", "filetype", "lxml", "pypdfium2", "webencodings", "xlrd")
 
 _written = _PRUNE_AFTER_BYTES
 
@@ -89,8 +90,8 @@ def open_entry(descriptor: int) -> Stored | None:
 
 
 def _path(version: Hashable) -> str:
-    name = hashlib.sha256(repr((readroom.__version__, version)).encode()).hexdigest()[:32]
-    return os.path.join(folder(), name)
+    key = code_version(("core", "formats"), _LIBRARIES), version
+    return os.path.join(folder(), hashlib.sha256(repr(key).encode()).hexdigest()[:32])
 
 
 def _prune() -> None:

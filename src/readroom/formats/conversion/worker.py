@@ -55,10 +55,10 @@ def _run_job(job: Json, data: bytes) -> tuple[Json, bytes]:
     try:
         if "page" in job:
             return {}, documents.render_page(data, job["page"])
-        markdown, sections = documents.convert(job["kind"], data)
+        markdown, sections, omitted = documents.convert(job["kind"], data)
     except Unreadable as error:
         return {"error": str(error)}, b""
-    return {"sections": sections}, markdown.encode("utf-8", "replace")
+    return {"sections": sections, "omitted": omitted}, markdown.encode("utf-8", "replace")
 
 
 if __name__ == "__main__":

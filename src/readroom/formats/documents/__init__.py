@@ -5,6 +5,7 @@ file can crash or stall any parser. A library is imported only for its own kind 
 """
 
 import importlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -14,11 +15,15 @@ from readroom.formats.detect import CONVERTERS
 from readroom.formats.documents import errors
 from readroom.formats.documents.markdown import Writer
 
+# A line that is neither a marker nor a remark of ours in brackets.
+_TEXT_LINE = re.compile(r"^(?!<!-- .* -->$|!?\[[^\]\n]*\]$).", re.MULTILINE)
+
 
 class Converted(NamedTuple):
     markdown: str
     sections: list[tuple[int, str]]
     """The line of each marker, counted from 1, and its label, such as "page 3"."""
+    omitted: str = ""
 
 
 def convert(kind: str, data: bytes) -> Converted:
@@ -26,7 +31,9 @@ def convert(kind: str, data: bytes) -> Converted:
     out = Writer()
     with _translate_errors(kind):
         converter.write(data, out)
-    return Converted(out.text(), out.sections)
+    text = out.text()
+    omitted = out.omitted or ("" if _TEXT_LINE.search(text) else "documents with no text")
+    return Converted(text, out.sections, omitted)
 
 
 def render_page(data: bytes, number: int) -> bytes:

@@ -17,6 +17,7 @@ class Writer:
 
     def __init__(self) -> None:
         self.sections: list[tuple[int, str]] = []
+        self.omitted = ""  # For `BodyInfo.omitted`.
         self._parts: list[str] = []
         self._lines = 0
         self._characters = 0

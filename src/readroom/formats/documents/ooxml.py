@@ -4,6 +4,9 @@ import functools
 import io
 import posixpath
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 from urllib.parse import unquote
 
 from lxml import etree
@@ -14,6 +17,7 @@ from readroom.formats.documents import errors
 
 Element = etree._Element
 _NO_MEMORY = 2  # libxml2 reports it as a syntax error with this code.
+_PARSING: dict[str, Any] = {"resolve_entities": False, "remove_comments": True, "remove_pis": True}
 OLE = b"\xd0\xcf\x11\xe0"
 
 
@@ -29,24 +33,35 @@ class Package:
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._parts
 
-    def read(self, name: str) -> bytes:
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """Open a part, and count its size against the limit."""
         part = self._parts[name.lower()]
         if part.flag_bits & 1:
             raise errors.encrypted()
         self._unpacked += part.file_size
         if self._unpacked > limits.UNPACKED_BYTES:
             raise errors.over(f"{size(limits.UNPACKED_BYTES)} when unpacked")
-        with self._zip.open(part) as file:
-            return file.read(part.file_size)  # The data may be longer than declared.
-
-    def xml(self, name: str) -> Element:
-        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
         try:
-            return etree.fromstring(self.read(name), parser)
+            with self._zip.open(part) as file:
+                yield file
         except etree.XMLSyntaxError as error:
             if getattr(error, "code", None) == _NO_MEMORY:
                 raise MemoryError from None
             raise
+
+    def xml(self, name: str) -> Element:
+        with self.open(name) as file:
+            return etree.parse(file, etree.XMLParser(**_PARSING)).getroot()
+
+    def elements(self, name: str, *tags: str) -> Iterator[Element]:
+        """Yield a part's elements with these tags. Each is dropped when the next is asked for."""
+        with self.open(name) as file:
+            for _, element in etree.iterparse(file, tag=[f"{{*}}{t}" for t in tags], **_PARSING):
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
 
     def links(self, name: str) -> dict[str, tuple[str, str]]:
         """Return the type and target of each of a part's relationships, by id."""

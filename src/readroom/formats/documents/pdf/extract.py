@@ -35,6 +35,10 @@ def write(data: bytes, out: Writer) -> None:
             characters += sum(len(line.text) for line in lines or ())
             check_length(characters)
             pages.append((lines, is_ruled))
+            if lines is None:
+                out.omitted = "PDFs with damaged pages"
+            elif not lines and any(document[index].get_objects()):  # Not merely a blank page.
+                out.omitted = "scanned PDFs"
         outline = _outline(document)
     sizes = layout.heading_sizes([line for lines, _ in pages for line in lines or ()])
     for index, (lines, is_ruled) in enumerate(pages):

@@ -21,7 +21,7 @@ type Styles = dict[str, dict[str, Any]]  # By name, the fields of a `TextStyle` 
 
 def write(data: bytes, out: Writer) -> None:
     package = Package(data)
-    if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
+    if _MANIFEST in package and any(True for _ in package.elements(_MANIFEST, "encryption-data")):
         raise errors.encrypted()
     content = package.xml("content.xml")
     book = find(content, "body/spreadsheet")
