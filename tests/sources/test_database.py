@@ -166,10 +166,9 @@ def test_odd_names_and_cells_cannot_break_a_uri_or_a_table(serve, shop):
     client = serve(shop.place, "--rows=*")
     tables = listed(client)[1:]
     assert len(set(tables)) == len(names)
-    cut = f" {'長' * 2000}… [cut at 2,000 characters] "
     for uri in tables:
         assert rows_in(client.read(uri)["text"]) == [
-            [r" x\|y<br># z\x1b ", " [blob, 3 B] ", cut, " NULL "]
+            [r" x\|y<br># z\x1b ", " [blob, 3 B] ", f" {'長' * 3000} ", " NULL "]
         ]
     assert client.joined("search_resources", query="[blob").count("[blob") == len(names)
 
@@ -261,7 +260,7 @@ def test_rows_allows_only_the_tables_that_it_names(serve, connect, docs):
         sql(docs / name, f"{USERS}; CREATE TABLE other AS SELECT * FROM users")
 
     def found(client):
-        return re.findall(r"docs/(\S+):\d+:", client.joined("search_resources", query=SECRET))
+        return re.findall(r"docs/(\S+):\d+ ", client.joined("search_resources", query=SECRET))
 
     assert found(serve(docs, "--rows", "user*")) == ["a.db/users", "users.db/users"]
     assert found(serve(docs, "--rows", "a.db/*")) == ["a.db/other", "a.db/users"]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from readroom.core.call import Call
 
 QUERY_SECONDS = 10
-CELL_CHARACTERS = 2000
+CELL_CHARACTERS = 1_000_000
+BLOB_HEAD_BYTES = 32  # Two NULs in a row here mark a blob as binary, so it is not fetched.
 
 
 class Column(NamedTuple):
@@ -42,7 +43,7 @@ class Key(NamedTuple):
 
 class Table(NamedTuple):
     name: str  # With its schema, outside the default one.
-    quoted: str
+    quoted: str  # SQL to select from.
     is_view: bool = False
     columns: Sequence[Column] = ()
     primary_key: Sequence[str] = ()
@@ -80,7 +81,11 @@ class Session(ABC):
 
     @abstractmethod
     def cell(self, column: Column) -> str:
-        """Return SQL for a column's value, cut to CELL_CHARACTERS + 1. A blob gives its size."""
+        """Return SQL for a column's value, cut to CELL_CHARACTERS + 1.
+
+        A blob gives the bytes `SIZE:HEX`: its size, and its start unless it is plainly binary.
+        """
 
     @abstractmethod
-    def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]: ...
+    def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]:
+        """Run a query, and fetch its rows as they are asked for."""

@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 
 from readroom.core import humanize
+from readroom.core.call import Call
+from readroom.core.source import MemoryBody
+from readroom.formats import mime
 from readroom.formats.documents import markdown
+from readroom.formats.text import Text
 from readroom.sources.database.model import CELL_CHARACTERS, Table
 
 # A backslash is doubled only where it would escape something of ours, so paths stay searchable.
 _BEFORE_BAR = re.compile(r"(\\*)\|")
 _LINE_END = re.compile(r"\r\n|[\n\r\u2028\u2029]")
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff]")
+_ID_BYTES = 32  # An id or a hash this short would pass for text in some old encoding.
 
 
 def inline(text: str) -> str:
@@ -20,16 +26,34 @@ def inline(text: str) -> str:
     return humanize.escape_controls(markdown.escape(text))
 
 
-def cell(value: object) -> str:
+def cell(value: object, omitted: set[str]) -> str:
+    """Return a value as a table cell. Adds to `omitted` if the cell does not hold all of it."""
     if value is None:
         return "NULL"
-    if isinstance(value, bytes):  # The digits may be UTF-16.
-        return f"[blob, {humanize.size(int(value.replace(bytes(1), b'')))}]"
+    is_cut = False
+    if isinstance(value, bytes):
+        size, _, digits = value.replace(bytes(1), b"").decode().partition(":")  # Perhaps UTF-16.
+        value, is_cut = _blob_text(bytes.fromhex(digits)), int(size) > CELL_CHARACTERS
+        if not value:
+            omitted.update(["tables with binary values"] if int(size) else [])
+            return f"[blob, {humanize.size(int(size))}]"
     if not isinstance(value, str):
         return str(value)
-    if len(value) > CELL_CHARACTERS:
+    if is_cut or len(value) > CELL_CHARACTERS:
+        omitted.add("tables with values cut short")
         return f"{inline(value[:CELL_CHARACTERS])}… [cut at {CELL_CHARACTERS:,} characters]"
     return '"NULL"' if value == "NULL" else inline(value)
+
+
+def _blob_text(data: bytes) -> str:
+    """Return the text that a blob holds, or "" if it is binary."""
+    if len(data) <= _ID_BYTES:
+        short = data.decode("utf-8", "surrogateescape")
+        return "" if _NOT_TEXT.search(short) else short
+    if not mime.kind_of(body := MemoryBody(data)).is_text:
+        return ""
+    text = Text(body, Call())
+    return text.decode(data[text.start.offset :], text.start)[0]
 
 
 def table_header(names: Sequence[str]) -> list[str]:

@@ -1,13 +1,14 @@
 """Present a database of any engine as resources: one for its schema, and one for each table."""
 
 import fnmatch
+import math
 import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from readroom.core import humanize, uris
+from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError
 from readroom.core.json import Json
@@ -26,6 +27,7 @@ MARKDOWN_FIELDS: Json = {"mimeType": MARKDOWN}
 _AFTER = "?after="
 _MAX_AHEAD = 128
 _AHEAD_SECONDS = 0.1
+_BATCH_GROWTH, _BATCH_SECONDS, _BATCH_BYTES = 16, 0.5, 32 * limits.MIB
 # A URI cannot end in these names, so they get a tilde, as do names that look as if they had one.
 _DOTS = re.compile(r"~*\.{0,2}")
 
@@ -110,13 +112,26 @@ class Database(NamedTuple):
         """Return one page of a table. `encoded` is the part of its URI after `prefix`."""
         name, paged, token = encoded.partition(_AFTER)
 
-        def work(session: Session) -> Body:
-            # A search reads page after page in one call.
-            if (table := call.memory.get(self.prefix + name)) is None:
-                table = call.memory[self.prefix + name] = _find_table(session, name)
-            return self._table(session, table, token if paged else None)
+        # A search reads page after page in one call. Pages are read in growing batches, as each
+        # query of a view may sort all of it.
+        table, ready, count = call.memory.get(self.prefix + name, (None, {}, 0))
 
-        return self.engine.read(work, call)
+        def work(session: Session) -> tuple[Table, dict[str | None, Body], int]:
+            found, pages = table or _find_table(session, name), {}
+            wanted = count * _BATCH_GROWTH if paged else 0
+            place, size, until = token if paged else None, 0, math.inf
+            for page in self._pages(session, found, place, max(wanted, 1)):
+                pages[place], size = page, size + page.size
+                place = (page.info.next_uri or "").partition(_AFTER)[2]
+                until = min(until, time.monotonic() + _BATCH_SECONDS)
+                if len(pages) >= wanted or size > _BATCH_BYTES or time.monotonic() > until:
+                    break
+            return found, pages, len(pages)
+
+        if not paged or token not in ready:
+            _, ready, _ = call.memory[self.prefix + name] = self.engine.read(work, call)
+        body: Body = ready.pop(token if paged else None)
+        return body
 
     def first_pages(self, names: Sequence[str], call: Call) -> dict[str, Body]:
         """Return the first page of as many of these tables as one short session can read."""
@@ -126,31 +141,47 @@ class Database(NamedTuple):
             tables = session.tables([name for name in names if name in existing])
             until = time.monotonic() + _AHEAD_SECONDS
             for table in tables:
-                pages[table.name] = self._table(session, table, None)
+                pages[table.name] = next(self._pages(session, table, None, 1))
                 if time.monotonic() > until:
                     break
             return pages
 
         return self.engine.read(work, call)
 
-    def _table(self, session: Session, table: Table, token: str | None) -> Body:
+    def _pages(
+        self, session: Session, table: Table, token: str | None, count: int
+    ) -> Iterator[Body]:
+        """Yield pages from one query. Take at most `count`, as the query may end after them."""
         text = [f"# {render.title(table)}", *(render.definition(table) if token is None else ())]
         if not self.serves_rows(table.name):
             text.append("Rows are not served. The user can allow them with --rows TABLE_GLOB.")
-        elif not table.problem:
-            after = RowCursor() if token is None else RowCursor.parse(token)
-            return self._page(session, table, after, text)
-        return self._body(text)
-
-    def _page(self, session: Session, table: Table, after: RowCursor, text: list[str]) -> Body:
+            yield self._body(text, omitted="tables whose rows are withheld")
+            return
+        if table.problem:
+            yield self._body(text, omitted="tables that cannot be read")
+            return
+        after = RowCursor() if token is None else RowCursor.parse(token)
         lines: list[str] = []
-        size, last_key, next_cursor = 0, after.key, None
-        for key, values in keyset.rows(session, table, after, PAGE_ROWS + 1):
+        omitted: set[str] = set()
+        size, last_key = 0, after.key
+        for key, values in keyset.rows(session, table, after, count * PAGE_ROWS + 1):
             if len(lines) == PAGE_ROWS or size > PAGE_CHARACTERS:
-                next_cursor = RowCursor(after.position + len(lines), last_key)
-                break
-            lines.append(markdown.join_cells(map(render.cell, values)))
+                end = RowCursor(after.position + len(lines), last_key)
+                yield self._page(table, text, lines, after, end, omitted)
+                after, text, lines, omitted, size = end, text[:1], [], set(), 0
+            lines.append(markdown.join_cells([render.cell(value, omitted) for value in values]))
             size, last_key = size + len(lines[-1]), key
+        yield self._page(table, text, lines, after, None, omitted)
+
+    def _page(
+        self,
+        table: Table,
+        text: list[str],
+        lines: list[str],
+        after: RowCursor,
+        end: RowCursor | None,
+        omitted: set[str],
+    ) -> Body:
         if not lines:
             return self._body([*text, "No more rows." if after.position else "No rows."])
         order = f"By {render.inline(', '.join(part.name for part in table.key))}."
@@ -161,14 +192,13 @@ class Database(NamedTuple):
             order,
             "\n".join([*render.table_header([column.name for column in table.columns]), *lines]),
         ]
-        if next_cursor is None:
-            return self._body(text)
-        uri = f"{self.prefix}{uri_segment(table.name)}{_AFTER}{next_cursor.token()}"
-        return self._body([*text, f"Next page: {uris.readable(uri)}"], uri)
+        uri = end and f"{self.prefix}{uri_segment(table.name)}{_AFTER}{end.token()}"
+        text += [f"Next page: {uris.readable(uri)}"] if uri else []
+        return self._body(text, next_uri=uri, omitted=max(omitted, default=""))
 
-    def _body(self, paragraphs: Sequence[str], next_uri: str | None = None) -> Body:
+    def _body(self, paragraphs: Sequence[str], **info: str | None) -> Body:
         text, meta = "\n\n".join(paragraphs) + "\n", {META_CONVERTED: self.engine.kind}
-        return MemoryBody(text, MARKDOWN, meta=meta, next_uri=next_uri)
+        return MemoryBody(text, MARKDOWN, meta=meta, **info)
 
 
 def _table_name(encoded: str) -> str:

@@ -15,7 +15,14 @@ from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, Unreadable
 from readroom.sources.database import model
-from readroom.sources.database.model import CELL_CHARACTERS, QUERY_SECONDS, Column, Session, Table
+from readroom.sources.database.model import (
+    BLOB_HEAD_BYTES,
+    CELL_CHARACTERS,
+    QUERY_SECONDS,
+    Column,
+    Session,
+    Table,
+)
 from readroom.sources.database.urls import Url
 
 _CONNECT_SECONDS = 3
@@ -176,7 +183,7 @@ class _Session(Session):
             connection.exec_driver_sql(statement)
 
     def names(self) -> list[str]:
-        found = self.select(_POSTGRES_TABLES if self._postgres else _MYSQL_TABLES, ())
+        found = self._all(_POSTGRES_TABLES if self._postgres else _MYSQL_TABLES, ())
         self._catalog = {
             self._label(schema, name): (schema, name, bool(is_view))
             for schema, name, is_view in found
@@ -207,21 +214,37 @@ class _Session(Session):
                 if table.is_view:
                     table = table._replace(sql=inspector.get_view_definition(name, schema))
                 tables.append(self._describe(table, *(f.get((schema, name)) for f in found)))
-        return sorted(tables, key=lambda table: table.name)
+        return sorted(map(self._in_fixed_order, tables), key=lambda table: table.name)
+
+    def _in_fixed_order(self, table: Table) -> Table:
+        """Hide a page's LIMIT from a view, which would order its ties anew for each page."""
+        # MySQL then stores the whole view first, so a view that is known not to sort is spared.
+        if table.is_view and (self._postgres or re.search("^$|(order|group) by", table.sql, re.I)):
+            return table._replace(quoted=f"(SELECT * FROM {table.quoted} LIMIT {1 << 62})")
+        return table
 
     def cell(self, column: Column) -> str:
         name = "t." + self._quote(column.name)
+        head, start = (f"substr({name}, 1, {n})" for n in (BLOB_HEAD_BYTES, CELL_CHARACTERS))
         if self._postgres and column.type == "bytea":
-            return f"convert_to(octet_length({name})::text, 'UTF8')"
+            is_binary = f"position(decode('0000', 'hex') IN {head}) > 0"
+            start = f"CASE WHEN {is_binary} THEN '' ELSE encode({start}, 'hex') END"
+            return f"convert_to(octet_length({name}) || ':' || {start}, 'UTF8')"
         if self._postgres:
             return f"left({name}::text, {CELL_CHARACTERS + 1})"
         if _MYSQL_BLOB.match(column.type):
-            return f"CAST(LENGTH({name}) AS BINARY)"
+            start = f"IF(INSTR({head}, x'0000'), '', HEX({start}))"
+            return f"CAST(CONCAT(LENGTH({name}), ':', {start}) AS BINARY)"
         if column.type.startswith("bit"):
             return f"{name} + 0"
         return f"LEFT(CAST({name} AS CHAR), {CELL_CHARACTERS + 1})"
 
     def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]:
+        options = {"stream_results": True, "max_row_buffer": 50}
+        with self._connection.exec_driver_sql(sql, tuple(values), options) as rows:
+            yield from rows
+
+    def _all(self, sql: str, values: Sequence[object]) -> Sequence[Sequence[Any]]:
         return self._connection.exec_driver_sql(sql, tuple(values)).all()
 
     def _label(self, schema: str | None, name: str) -> str:
@@ -239,18 +262,18 @@ class _Session(Session):
         address = self._catalog[label][:2]
         columns = self._columns(label)
         sql = "SELECT view_definition FROM information_schema.views"
-        found = self.select(f"{sql} WHERE table_schema = %s AND table_name = %s", address)
+        found = self._all(f"{sql} WHERE table_schema = %s AND table_name = %s", address)
         text, problem = "".join(row[0] or "" for row in found), "" if columns else _BROKEN
         return self._bare_table(label)._replace(columns=columns, sql=text, problem=problem)
 
     def _columns(self, label: str) -> list[Column]:
         query = _POSTGRES_COLUMNS if self._postgres else _MYSQL_COLUMNS
-        return list(map(Column._make, self.select(query, self._catalog[label][:2])))
+        return list(map(Column._make, self._all(query, self._catalog[label][:2])))
 
     def _describe(self, table: Table, *reflected: Any) -> Table:
         primary, foreign, indexes, checks, comment = reflected
         if self.engine == "MariaDB":  # With those that are written beside a column.
-            found = self.select(_MARIADB_CHECKS, self._catalog[table.name][:2])
+            found = self._all(_MARIADB_CHECKS, self._catalog[table.name][:2])
             checks = [{"sqltext": clause} for (clause,) in found]
         table = table._replace(
             columns=self._columns(table.name),

@@ -14,7 +14,14 @@ from readroom.core import humanize
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
 from readroom.sources.database import model, verify_open
-from readroom.sources.database.model import CELL_CHARACTERS, QUERY_SECONDS, Column, Key, Table
+from readroom.sources.database.model import (
+    BLOB_HEAD_BYTES,
+    CELL_CHARACTERS,
+    QUERY_SECONDS,
+    Column,
+    Key,
+    Table,
+)
 from readroom.sources.database.verify_open import Replaced, StatusOf
 
 _BUSY_SECONDS = 2
@@ -89,7 +96,7 @@ class SQLite(model.Engine):
         name = os.path.basename(self._path)
         with verify_open.exclusive(name, 2 * _BUSY_SECONDS), contextlib.ExitStack() as on_failure:
             with verify_open.verifying(name, self._status_of):
-                connection = sqlite3.connect(uri, _BUSY_SECONDS, uri=True)
+                connection = sqlite3.connect(uri, timeout=_BUSY_SECONDS, uri=True)
                 on_failure.callback(connection.close)
                 connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
                 if not self._is_same_file(connection):
@@ -136,8 +143,14 @@ class _Session(model.Session):
 
     def cell(self, column: Column) -> str:
         name = "t." + _quote(column.name)
+        head, start = (f"substr({name}, 1, {n})" for n in (BLOB_HEAD_BYTES, CELL_CHARACTERS))
+        start = f"CASE WHEN NOT instr({head}, x'0000') THEN {start} END"
+        blob = f"CAST(length({name}) || ':' || hex({start}) AS BLOB)"
+        if sqlite3.sqlite_version_info >= (3, 45):  # Which can store JSON in a binary form.
+            is_json = f"CASE WHEN json_valid({name}, 8) THEN json({name}) GLOB '[[{{]??*' END"
+            blob = f"iif({is_json}, substr(json({name}), 1, {CELL_CHARACTERS + 1}), {blob})"
         return (
-            f"CASE WHEN typeof({name}) = 'blob' THEN CAST(length({name}) AS BLOB) "
+            f"CASE WHEN typeof({name}) = 'blob' THEN {blob} "
             f"WHEN length({name}) > {CELL_CHARACTERS} "
             f"THEN substr({name}, 1, {CELL_CHARACTERS + 1}) ELSE {name} END"
         )
