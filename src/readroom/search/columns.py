@@ -1,0 +1,118 @@
+"""Name the column that a match is in, from the header of its Markdown table, CSV or TSV file.
+
+The text is read a second time, only as far as the last match that was asked about.
+"""
+
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from readroom.core.limits import MIB
+from readroom.formats import mime
+from readroom.formats.text import CHUNK, Text
+from readroom.search.lines import Match
+
+DELIMITED = ("text/csv", "text/tab-separated-values")
+_CSV_REACH = 4 * MIB  # Further on, only a match that shows its whole record is given a column.
+_HEADER_CHARACTERS = 100_000
+_BAR = re.compile(r"(?<!\\)\|")
+_RULE = re.compile(r"[ |:]*+-[ |:-]*\r?")  # The line under a Markdown table's header.
+
+
+class _Row(NamedTuple):
+    line: str = ""
+    names: tuple[str, ...] = ()  # Empty outside a table.
+    delimiter: str = "|"
+    opened: str = ""  # Stands for the earlier lines of a record whose quoted field goes on.
+
+
+class Columns:
+    """The columns of one text. Ask about its matches in order."""
+
+    def __init__(self, text: Text) -> None:
+        info = text.body.info
+        kinds = {mime.essence(info.mime or ""), mime.by_name(info.name)}
+        self._is_csv, self._is_markdown = bool(kinds & {*DELIMITED}), "text/markdown" in kinds
+        self._rows = _csv_rows(text) if self._is_csv else _markdown_rows(text)
+        self._row, self._line, self._offset = _Row(), 0, 0
+
+    def label(self, match: Match, section: str) -> str:
+        """Return the name of a section, followed by that of the match's column if it has one."""
+        may_be_row = self._is_csv or (self._is_markdown and re.search("[|…]", match.text))
+        name = self._name(match) if may_be_row else ""
+        return ", ".join(filter(None, [section, name and f"column {name}"]))
+
+    def _name(self, match: Match) -> str:
+        for row in itertools.islice(self._rows, max(0, match.line - self._line)):
+            self._row, self._line, self._offset = row, self._line + 1, 0
+        row, before = self._row, match.text[: match.span[0]]
+        if self._line != match.line:
+            row = row._replace(opened="")
+            if _index(match.text, row.delimiter) != len(row.names) - 1 or "…" in match.text:
+                return ""
+        elif before.startswith("…") and not row.line.startswith(match.text):  # An excerpt.
+            start = row.line.find(match.text[1:].removesuffix("…"), self._offset)
+            if start < 0:
+                return ""
+            before, self._offset = row.line[: start + len(before) - 1], start + 1
+        at = _index(row.opened + before, row.delimiter)
+        return row.names[at].strip() if at < len(row.names) else ""
+
+
+def _index(before: str, delimiter: str) -> int:
+    """Return the index of the cell that this start of a row ends in."""
+    if delimiter == "|":
+        return len(_BAR.findall(before.lstrip().removeprefix("|")))
+    return _unquoted(before, delimiter).count(delimiter)
+
+
+def _unquoted(record: str, delimiter: str) -> str:
+    """Drop a record's quoted fields. One that is still open leaves a NUL at the end."""
+    field = rf'(?<![^{delimiter}])"(?:[^"]++|"")*+("?)'
+    return re.sub(field, lambda found: "" if found[1] else "\0", record)
+
+
+def _markdown_rows(text: Text) -> Iterator[_Row]:
+    names: tuple[str, ...] = ()
+    previous = ""
+    for line, following in itertools.pairwise(itertools.chain(_lines(text, math.inf), [""])):
+        if "|" in line and "|" in following and _RULE.fullmatch(following):
+            names = tuple(_BAR.split(line.strip().removeprefix("|")))
+            yield _Row(line)
+        else:
+            # A sheet's table can go on after an empty line.
+            if line.strip() and not (line.startswith("|") or ("|" in line and previous.strip())):
+                names = ()
+            yield _Row(line, names)
+        previous = line
+
+
+def _csv_rows(text: Text) -> Iterator[_Row]:
+    names: tuple[str, ...] = ()
+    delimiter, opened = ",", ""
+    for line in _lines(text, _CSV_REACH):
+        yield _Row(line, names, delimiter, opened)
+        if not names:  # A title may come before the header.
+            delimiter = max("\t,;", key=lambda one: _index(line, one))
+            if _index(line, delimiter):
+                header = line[:_HEADER_CHARACTERS].replace("\r", "")
+                names = tuple(next(csv.reader([header], delimiter=delimiter)))
+        if '"' in line:
+            bare = _unquoted(opened + line, delimiter)
+            opened = delimiter * bare.count(delimiter) + '"' if bare.endswith("\0") else ""
+
+
+def _lines(text: Text, reach: float) -> Iterator[str]:
+    at, pieces = text.start, [""]
+    while at.offset < reach:
+        content, at = text.decode(text.body.read(at.offset, CHUNK), at)
+        first, *others = content.split(text.line_end)
+        pieces.append(first)
+        if others or not content:
+            yield from ["".join(pieces), *others[:-1]]
+            pieces = others[-1:]
+        if not content:
+            return
