@@ -5,12 +5,15 @@ video on most.
 """
 
 import codecs
+import re
 from typing import NamedTuple
 
 from readroom.core.source import Body
 from readroom.formats import encodings
 
 HEAD_BYTES = 8192
+_HOLE_REACH = 32 * HEAD_BYTES
+_MOST_HOLES = 256
 PLAIN = "text/plain"
 BINARY = "application/octet-stream"
 
@@ -91,11 +94,10 @@ def kind_of(body: Body) -> Kind:
     """Return a body's MIME type and whether it is text, judging by its first bytes."""
     if not body.info.is_utf8:
         head = body.read(0, HEAD_BYTES)
-        if len(head) == HEAD_BYTES and not head.strip(b"\0"):
-            # A log that was truncated under its writer starts with a hole.
-            head = body.read(body.size - HEAD_BYTES, HEAD_BYTES).lstrip(b"\0") or head
         declared = None if body.info.mime in (None, BINARY) else body.info.mime
-        if (declared and not is_textual(declared)) or not _is_text(head, body.info.encoding):
+        if (declared and not is_textual(declared)) or not (
+            _is_text(head, body.info.encoding) or _is_text_with_holes(body, head)
+        ):
             # A signature knows a JPEG from a PNG, but not what a zip file is for.
             is_specific = declared and not is_textual(declared) and "image/" not in declared
             return Kind((declared if is_specific else signature(head) or declared) or BINARY, False)
@@ -115,12 +117,31 @@ def _ending(name: str) -> str:
     return name.rpartition(".")[2].lower() if "." in name else ""
 
 
+def _is_text_with_holes(body: Body, head: bytes) -> bool:
+    """Return whether it is lines of text but for runs of NULs, as a crash or a rotation leaves."""
+    if b"\0" not in head or signature(head):
+        return False
+    if head.count(0) > HEAD_BYTES // 2 and body.size > HEAD_BYTES:  # Look past the hole.
+        head = body.read(0, _HOLE_REACH)
+        head += body.read(max(len(head), body.size - HEAD_BYTES), HEAD_BYTES)
+    pieces = re.split(rb"\0+", head, maxsplit=_MOST_HOLES)
+    rest = b"".join(pieces)[:HEAD_BYTES]
+    lines = rest.count(b"\n")
+    # Where records are padded with NULs, there are more runs than lines.
+    has_lines = len(pieces) <= lines + 2 and (
+        len(rest) < lines * 1000 or (encodings.is_utf8(rest) and (lines > 0 or not pieces[0]))
+    )
+    has_few_controls = len(rest.translate(None, _ORDINARY_BYTES)) * 50 < len(rest)
+    return has_lines and has_few_controls and _is_text(rest, None)
+
+
 def _is_text(head: bytes, chosen: str | None) -> bool:
     if head.startswith(b"%PDF-"):  # The one common binary format that can be all ASCII.
         return False
-    wide = encodings.announced(head, chosen)
+    wide = encodings.of_head(head, chosen)
     if wide is not None and wide.unit > 1:
-        return "\0" not in head.decode(wide.codec, "replace") and not (chosen and signature(head))
+        text = re.sub("\0{4,}", "", head.decode(wide.codec, "replace"))
+        return "\0" not in text and not (chosen and signature(head))
     controls = head.translate(None, _ORDINARY_BYTES)
     if controls.count(0) * 100 > len(head):
         return False

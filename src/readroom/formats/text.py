@@ -2,12 +2,12 @@
 
 A line ends at LF, or at CR in a file that has only those. Positions are offsets into the
 body's own bytes, so a 1 GB Shift_JIS log is never transcoded whole, and any piece decodes to what
-it would be as part of the whole.
+it would be as part of the whole. Each line is either UTF-8 or in the body's one legacy encoding.
 """
 
 import bisect
 import codecs
-import itertools
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,17 +18,20 @@ from readroom.core.cursors import bad_cursor
 from readroom.core.limits import KIB, MIB
 from readroom.core.lru import LruCache
 from readroom.core.source import Body
-from readroom.formats import encodings
+from readroom.formats import encodings, utf8_lines
 from readroom.formats.encodings import UTF8, Encoding
 
 CHUNK = 256 * KIB  # Stays in the processor's cache, and holds the GIL for only microseconds.
 _SAMPLE_BYTES = 16 * KIB
 _SAMPLE_REACH = 4 * MIB
 _END_BYTES = 8 * KIB
+_CONTEXT_BYTES = 8 * KIB  # How far each side of a piece is read to judge the lines that it cuts.
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+_LONG_ASCII = re.compile(rb"(?<=[\0-\x7f]{32})[\0-\x7f]{32,}(?=[\0-\x7f]{2})")
 _SWAP_CR_LF = bytes.maketrans(b"\r\n", b"\n\r")
 _NONZERO = b"\0" + b"\xff" * 255
 
-_guesses: LruCache[Encoding] = LruCache(1024)
+_guesses: LruCache[tuple[Encoding, str]] = LruCache(1024)
 # For a version of a body, the number of line breaks before each chunk, as far as it was counted.
 _line_counts: LruCache[list[int]] = LruCache(500_000)
 
@@ -49,34 +52,49 @@ class Text:
         if b"\n" not in head and b"\r" in head:  # Excel for Mac saves CSV this way.
             tail = body.read(max(0, body.size - _END_BYTES), _END_BYTES)
             self.line_end = "\n" if b"\n" in tail else "\r"
-        # None until bytes that are not plain ASCII have been met.
-        self.encoding = UTF8 if body.info.is_utf8 else encodings.announced(head, body.info.encoding)
-        self.unit = self.encoding.unit if self.encoding else 1
-        mark = "\ufeff".encode(self.encoding.codec) if self.encoding and head else b""
+        declared = UTF8 if body.info.is_utf8 else encodings.of_head(head, body.info.encoding)
+        self.unit = declared.unit if declared else 1
+        mark = "\ufeff".encode(declared.codec) if declared and head else b""
         self.start = Position(len(mark) if head.startswith(mark) else 0, 1)
+        # None until a legacy line has been met. One may be appended even after a UTF-8 mark.
+        self.encoding = declared if body.info.is_utf8 or self.unit > 1 else None
+        self._has_read_start = self._is_mixed = False
 
     @property
     def foreign_encoding(self) -> str | None:
-        return self.encoding.name if self.encoding not in (None, UTF8) and self.encoding else None
+        if self.encoding is None or self.encoding == UTF8:
+            return None
+        return "utf-8 and " * self._is_mixed + self.encoding.name
+
+    @property
+    def notes(self) -> list[str]:
+        """The remarks on the body and on its encoding that a reader should be shown."""
+        return [note for note in (self.body.info.note, self.note) if note]
 
     def is_utf8(self, data: bytes, at: Position) -> bool:
         """Return whether these bytes of the body are already UTF-8 and need no transcoding."""
-        return self._codec(data, at) == "utf-8"
+        return all(codec == "utf-8" for codec, _ in self._runs(data, at))
 
     def decode(self, data: bytes, at: Position) -> tuple[str, Position]:
         """Return the text of `data`, read at `at`, and the position after its last character."""
-        codec = self._codec(data, at)
+        texts = []
+        for codec, run in self._runs(data, at):
+            text, at = self._decode(run, at, codec)
+            texts.append(text)
+        return "".join(texts), at
+
+    def _decode(self, data: bytes, at: Position, codec: str) -> tuple[str, Position]:
         if codec == "utf-8":  # By far the most common, and quicker without a decoder object.
             text, used = codecs.utf_8_decode(data, "replace", False)
             lines = stringzilla.count(data, self.line_end)
             return text, Position(at.offset + used, at.line and at.line + lines)
-        decoder = codecs.getincrementaldecoder(codec)("replace")
+        decoder = codecs.getincrementaldecoder(codec)(encodings.REPLACE)
         initial_state = decoder.getstate()[1]
         if at.state:
             if at.state not in encodings.states_of(codec):
                 raise bad_cursor()
             decoder.setstate((b"", at.state))
-        text = decoder.decode(data, self.unit == 1 and data.endswith(b"\n"))
+        text = decoder.decode(data, self.unit == 1 and data.endswith(self.line_end.encode()))
         pending, state = decoder.getstate()
         line = at.line and at.line + text.count(self.line_end)
         end = at.offset + len(data) - len(pending)
@@ -148,39 +166,66 @@ class Text:
         last = self.body.size - length % self.unit - self.unit
         return length < self.unit or self.breaks(self.body.read(last, self.unit)) == b"\n"
 
-    def _codec(self, data: bytes, at: Position) -> str:
-        if self.encoding is None:
-            if not at.state and encodings.is_plain(data):
-                return "utf-8"
-            if not (guessed := _guesses.get(self.body.info.version)):
-                guessed = encodings.guess(self._sample())
-                _guesses.put(self.body.info.version, guessed)
-            chosen = self.body.info.encoding and encodings.named(self.body.info.encoding)
-            self.encoding = chosen if chosen and chosen.unit == 1 and guessed != UTF8 else guessed
-        return self.encoding.codec
+    def _runs(self, data: bytes, at: Position) -> Iterator[tuple[str, bytes]]:
+        """Split a piece of the body where its encoding changes, and name each part's codec."""
+        if self.encoding and (self.encoding == UTF8 or self.unit > 1):
+            yield self.encoding.codec, data
+            return
+        if not (self.encoding or at.state) and encodings.is_plain(data):
+            yield "utf-8", data
+            return
+        line_end, begin = self.line_end.encode(), max(self.start.offset, at.offset - _CONTEXT_BYTES)
+        before = self.body.read(begin, max(0, at.offset - begin))
+        before = before.lstrip(_CONTINUATION_BYTES) if begin > self.start.offset else before
+        after = self.body.read(at.offset + len(data), _CONTEXT_BYTES)
+        if not self.encoding:
+            if at.state or any(utf8_lines.legacy_lines(before + data + after, line_end)):
+                self._find_encoding(self.body.size)
+            elif not self._has_read_start:  # A short legacy line can be valid UTF-8 by accident.
+                self._find_encoding(MIB)
+        if not self.encoding or self.encoding == UTF8:
+            yield "utf-8", data
+            return
+        codec, before, done = self.encoding.codec, before.rpartition(line_end)[2], 0
+        lines = before + data + (b"" if data.endswith(line_end) else after.partition(line_end)[0])
+        for start, end in utf8_lines.spans(lines, line_end, codec):
+            start, end = max(0, start - len(before)), end - len(before)
+            if done < start:
+                yield codec, data[done:start]
+            self._is_mixed = self._is_mixed or not data[start:end].isascii()
+            yield "utf-8", data[start:end]
+            done = end
+        if done < len(data):
+            yield codec, data[done:]
 
-    def _sample(self) -> bytes:
-        """Return the body's first non-ASCII lines, so that every page guesses one encoding."""
-        sample = itertools.chain.from_iterable(self._non_ascii_lines())
-        return bytes(itertools.islice(sample, _SAMPLE_BYTES))
+    def _find_encoding(self, reach: int) -> None:
+        """Set `encoding` and `note`, if the body has a legacy line in its first `reach` bytes."""
+        self._has_read_start, info = True, self.body.info
+        key = info.version and (info.version, info.encoding)
+        if not (found := _guesses.get(key)):
+            if not (lines := self._sample(reach)):
+                return
+            if info.encoding and (chosen := encodings.named(info.encoding)).unit == 1:
+                found = chosen, ""
+            else:
+                guessed = encodings.guess_legacy(lines)
+                note = f"{guessed.name} is a guess from little text. If garbled, set --encoding"
+                found = guessed, note if encodings.is_doubtful(lines, guessed) else ""
+            _guesses.put(key, found)
+        self.encoding, self.note = found
 
-    def _non_ascii_lines(self) -> Iterator[bytes]:
-        offset, stop, is_non_ascii = 0, self.body.size, False
-        while offset < stop:
+    def _sample(self, reach: int) -> list[bytes]:
+        """Return the body's first legacy lines, so that every page guesses one encoding."""
+        lines: list[bytes] = []
+        offset, stop, left = self.start.offset, reach, _SAMPLE_BYTES
+        while offset < stop and (data := self.body.read(offset, CHUNK)):
             self._call.check()
-            data = self.body.read(offset, CHUNK)
-            if is_non_ascii or not encodings.is_plain(data):
-                stop = min(stop, offset + _SAMPLE_REACH)
-                # In pieces, so that one long line cannot fill the sample with ASCII.
-                for line in data.splitlines(keepends=True):
-                    step = len(line) if line.isascii() else 512
-                    for begin in range(0, len(line), step):
-                        piece = line[begin : begin + step]
-                        continues, is_non_ascii = (
-                            is_non_ascii,
-                            not encodings.is_plain(piece),
-                        )
-                        if is_non_ascii or continues:  # It may hold the rest of a character.
-                            yield piece
-                        is_non_ascii = is_non_ascii and not piece.endswith(b"\n")
+            if offset + len(data) < self.body.size:
+                data = data[: self.whole_lines(data) or None]
+            for line in utf8_lines.legacy_lines(data, self.line_end.encode()):
+                stop = stop if lines else offset + _SAMPLE_REACH
+                lines.append(_LONG_ASCII.sub(b"", line)[:left])
+                if (left := left - len(lines[-1])) <= 0:
+                    return lines
             offset += len(data)
+        return lines

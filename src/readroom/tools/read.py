@@ -76,6 +76,7 @@ def _text(
     header = [f"{title}, {_describe_lines(page, tail)}", as_of("read", body.info.modified)]
     if cursor and body.info.is_generated:
         header[1] = "from the same copy as the first page"
+    header += [f"note: {note}" for note in text.notes]
     more = None
     if page.at_end:
         if body.info.next_uri:

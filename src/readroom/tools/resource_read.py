@@ -16,6 +16,7 @@ from readroom.tools.list import list_folder
 
 META_OVERVIEW = "readroom/overview"
 META_ENCODING = "readroom/encoding"
+META_NOTE = "readroom/note"
 
 _LIMIT = humanize.size(limits.WHOLE_READ_BYTES)
 _OVERVIEW_PART = Budget(2500, 7000, 40)
@@ -65,10 +66,13 @@ def _content_item(body: Body, base: str, selector: Selector, call: Call) -> Json
     content = _read_text(text, start, lines, call)
     if content is None:
         overview = _overview(text, start, base)
-        return {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
-    item: Json = {"mimeType": mime.PLAIN if selector.selects_lines else kind.mime, "text": content}
-    if text.foreign_encoding or text.start.offset:
-        item["_meta"] = {META_ENCODING: text.foreign_encoding or "utf-8 with a byte-order mark"}
+        item: Json = {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
+    else:
+        item = {"mimeType": mime.PLAIN if selector.selects_lines else kind.mime, "text": content}
+        if text.foreign_encoding or text.start.offset:
+            item["_meta"] = {META_ENCODING: text.foreign_encoding or "utf-8 with a byte-order mark"}
+    if text.notes:
+        item.setdefault("_meta", {})[META_NOTE] = "; ".join(text.notes)
     return item
 
 

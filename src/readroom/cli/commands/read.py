@@ -1,6 +1,7 @@
 """`readroom read`."""
 
 import contextlib
+import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -101,7 +102,14 @@ def _is_bytes(body: Body, selector: Selector) -> bool:
 
 def _selected_text(text: Text, selector: Selector) -> Iterator[str]:
     start, lines, _ = ranges.resolve(text, selector)
-    return streaming.text_pieces(text, start, text.body.size, lines)
+    return itertools.chain(streaming.text_pieces(text, start, text.body.size, lines), _notes(text))
+
+
+def _notes(text: Text) -> Iterator[str]:
+    """Print the notes on stderr when iterated, which is once the text has been decoded."""
+    for note in text.notes:
+        output.inform(f"note: {note}")
+    yield from ()
 
 
 def _for_pipe(body: Body, selector: Selector) -> Iterator[str] | Iterator[bytes]:

@@ -1,11 +1,13 @@
 """Decompress a log once, as a stream, so that any line of it can then be read directly."""
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
 import sys
 import zlib
+from collections.abc import Iterator
 from typing import IO, Any
 
 from readroom.core import humanize, limits
@@ -20,6 +22,8 @@ else:
     from backports import zstd
 
 _DATA_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+_CHUNK = 256 * limits.KIB
+_DAMAGED = "its compressed data is damaged or not complete"
 
 
 class _Reader(io.RawIOBase):
@@ -37,18 +41,32 @@ class _Reader(io.RawIOBase):
 
 
 def expand(body: Body, kind: str, limit: int, out: IO[bytes]) -> Json:
-    """Decompress a body into `out`. For binary content, only return `{"binary": True}`."""
-    with _open(body, kind) as stream:
-        chunk = _next_chunk(stream)
-        head = MemoryBody(chunk, encoding=body.info.encoding)
-        if not mime.kind_of(head).is_text:
-            return {"binary": True}
-        while chunk:
+    """Decompress a body into `out`. For binary content, only return `{"binary": True}`.
+
+    Of damaged data, write the whole lines before the damage and return a `note`.
+    """
+    sample, lines_end, metadata = b"", 0, {}
+    try:
+        for chunk in _chunks(body, kind):
+            if len(sample) < 2 * _CHUNK and (not sample or chunk.strip(b"\0")):
+                sample += chunk
+                if len(sample) >= 2 * _CHUNK and _is_binary(sample, body):
+                    break
             if out.tell() + len(chunk) > limit:
                 raise Unreadable(f"it expands to over {humanize.size(limit)}. Serve it unpacked.")
+            if (last := chunk.rfind(b"\n")) >= 0:
+                lines_end = out.tell() + last + 1
             out.write(chunk)
-            chunk = _next_chunk(stream)
-    return {}
+    except EOFError:
+        if not sample:
+            raise Unreadable(f"{_DAMAGED}. If it is being written, try later.") from None
+        out.truncate(out.seek(lines_end or out.tell()))
+        metadata = {"note": f"{_DAMAGED}, so lines may be missing or wrong"}
+    return {"binary": True} if _is_binary(sample, body) else metadata
+
+
+def _is_binary(sample: bytes, body: Body) -> bool:
+    return not mime.kind_of(MemoryBody(sample, encoding=body.info.encoding)).is_text
 
 
 def head(body: Body, kind: str, length: int) -> bytes:
@@ -60,16 +78,22 @@ def head(body: Body, kind: str, length: int) -> bytes:
         return b""
 
 
-def _open(body: Body, kind: str) -> IO[bytes]:
+def _open(body: Body, kind: str) -> io.BufferedIOBase:
     openers: dict[str, Any] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open, "zst": zstd.open}
-    stream: IO[bytes] = openers[kind](io.BufferedReader(_Reader(body), 256 * limits.KIB))
+    stream: io.BufferedIOBase = openers[kind](io.BufferedReader(_Reader(body), _CHUNK))
     return stream
 
 
-def _next_chunk(stream: IO[bytes]) -> bytes:
-    try:
-        return stream.read(256 * limits.KIB)
-    except _DATA_ERRORS:
-        raise Unreadable(
-            "its compressed data is damaged or not complete. If it is being written, try later."
-        ) from None
+def _chunks(body: Body, kind: str) -> Iterator[bytes]:
+    """Yield all that can be decompressed. Raises `EOFError` if that is not the whole."""
+    done = 0
+    # A read that fails loses its output, so a second pass nears the damage in small steps.
+    for step in (_CHUNK, 64):
+        with contextlib.suppress(*_DATA_ERRORS), _open(body, kind) as stream:
+            offset = 0
+            while chunk := stream.read1(min(_CHUNK, done - offset) or step):
+                if (offset := offset + len(chunk)) > done:
+                    done = offset
+                    yield chunk
+            return
+    raise EOFError
