@@ -144,7 +144,7 @@ def test_an_output_file_changes_only_when_the_read_succeeds(docs, tmp_path):
         (["read", "room://docs/a.txt", "--raw", "--tail=1"], 2, "--raw gives all"),
         (["read", "room://docs/a.txt", "-o", "no/such/folder"], 2, "Cannot write"),
         (["search", "(", "--regex", "--json"], 2, "Leave --regex out"),
-        (["search", "two one"], 1, "a.txt has every word"),
+        (["search", "three"], 1, "No match"),
         (["watch", "room://dogs/a.txt"], 1, "Nearest: room://docs/a.txt"),
     ],
 )
@@ -165,6 +165,7 @@ def test_search_gives_every_hit_unless_limited(docs):
 
 def test_a_search_without_hits_gives_status_1(docs):
     make(docs, {"cat.md": "dog\n", "b.txt": "a Cat\n"})
+    assert "b.txt has every word" in run("search", "Cat a", docs).stderr
     nothing = run("search", "dog", docs, "--filter", "*.txt", "--json")
     assert (nothing.returncode, nothing.stdout) == (1, "[]\n")
 

@@ -215,11 +215,22 @@ class Batch(NamedTuple):
     files: LocalFiles
     last_key: str
     entries: Callable[[Iterable[int]], Iterator[Entry]]  # Takes positions in `files.names`.
+    label: Callable[[int], tuple[str, str]]  # A position's name and URI, without any I/O.
+
+
+class Omission(NamedTuple):
+    """A folder whose contents cannot be listed. Never one that the policy hides."""
+
+    uri: str
+    kind: str  # A plural, as `BodyInfo.omitted` is.
+
+
+type Listed = Batch | Entry | Omission
 
 
 @runtime_checkable
 class Batched(Protocol):
     """A source of local files, which are far cheaper to scan in batches than to open one by one."""
 
-    def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Batch | Entry]:
-        """Yield what `entries` would, with runs of plain files grouped into batches."""
+    def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Listed]:
+        """Yield what `entries` would, with runs of plain files in batches, and what it omits."""

@@ -25,13 +25,6 @@ class Hit(NamedTuple):
         return f" ({humanize.one_line(self.section, 60)})" if self.section else ""
 
 
-class SearchNote(NamedTuple):
-    """Something that the caller should know about one resource, such as why it was skipped."""
-
-    uri: str
-    reason: str
-
-
 class Pause(NamedTuple):
     """The search stopped early, and can resume from the cursor."""
 
@@ -39,4 +32,4 @@ class Pause(NamedTuple):
     reason: str
 
 
-type Event = Hit | SearchNote | Pause
+type Event = Hit | Pause

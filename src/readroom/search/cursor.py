@@ -12,12 +12,14 @@ class SearchCursor(NamedTuple):
     """A search resumes after the entry `key`, and first finishes that entry if it was cut short."""
 
     stage: int = NAMES
-    found: int = 0  # 1 once there has been a hit.
+    names: int = 0  # With `lines`, how many have matched so far.
+    lines: int = 0
     source: int = 1  # Source 0 is the overview, which only repeats the others.
     offset: int = 0  # With `line` and `state`, the start of the block that was being searched.
     line: int = 1
     state: int = 0
     skip: int = 0  # How much of that block has been searched.
+    hit_line: int = 0  # The line of the last hit, which may have further excerpts.
     length: int = 0  # With `checksum`, tells whether the block is still the same.
     checksum: int = 0
     snapshot: int = 0

@@ -1,6 +1,7 @@
 """Search names and then lines, as a stream that can stop anywhere and resume from a cursor."""
 
 import bisect
+import contextlib
 import functools
 import math
 import time
@@ -14,16 +15,23 @@ from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Batched, Body, Entry, IsFolder, LocalFiles
-from readroom.formats import mime
+from readroom.core.source import Batch, Batched, Body, Entry, IsFolder, Listed, LocalFiles, Omission
+from readroom.formats import detect, mime
 from readroom.formats.text import Position, Text
-from readroom.search import Event, Hit, Pause, SearchNote, lines, matchers, parallel, prefilter
+from readroom.search import Event, Hit, Pause, lines, matchers, parallel, prefilter
+from readroom.search.columns import Columns
+from readroom.search.count_limit import CountLimit
 from readroom.search.cursor import ALL_WORDS, LINES, NAMES, SearchCursor
 from readroom.search.matchers import Matcher
+from readroom.search.summary import Summary
 
 _FILES_A_TASK, _BATCHES_A_TASK = 100, 12
+_ONE_EXCERPT_BYTES = 400  # No line this short is shown in parts.
+_CALLS_TO_COUNT = 5  # Generated resources that are read only to count their matches.
+_NAMES_TO_COUNT = 5000  # These are counted however long it takes.
 _TASKS_BEFORE_SHARING = 25  # These take a third as long as a second process needs to start.
 _MEDIA_TYPES = ("image/", "audio/", "video/")
+_MEDIA, _BINARY = "pictures, sounds and videos", "binary files and unread formats"
 
 # The GIL is not fair: many searches at once would starve every other thread, so they take turns.
 _SEARCHES_AT_FULL_SPEED = 2
@@ -31,8 +39,12 @@ _SLICE_SECONDS = 0.002
 _running: set["Search"] = set()
 
 
+class _NotConverted(Exception):
+    """A document has no cached text, and is not worth converting only to count its matches."""
+
+
 class Search:
-    """One search of a catalog, which pauses after `seconds`."""
+    """One search of a catalog, which pauses after `seconds`. `summary` grows as it runs."""
 
     def __init__(
         self, catalog: Catalog, query: str, regex: bool, filter: Filter, call: Call, seconds: float
@@ -41,24 +53,35 @@ class Search:
         self._query, self._regex = query, regex
         self._matcher = matchers.compile_query(query, regex)
         self._deadline = call.deadline = time.monotonic() + seconds
-        self._found = 0
         self._next_sleep = 0.0
-        self._generated = 0
+        self._calls_left = 0
+        self._counting: CountLimit | None = None
+        self.summary = Summary(query, regex, is_filtered=filter != Filter())
 
     def run(self, cursor: SearchCursor) -> Iterator[Event]:
-        """Yield hits and notes from the cursor on. A `Pause` is the last event, if there is one."""
+        """Yield hits from the cursor on. A `Pause` is the last event, if there is one."""
+        summary = self.summary
+        summary.start, summary.names, summary.lines = cursor, cursor.names, cursor.lines
+        summary.stage, self._calls_left = cursor.stage, limits.SEARCH_CALLS
         _running.add(self)
         try:
-            self._found = cursor.found
             for stage in (self._names, self._lines, self._all_words)[cursor.stage :]:
                 for event in stage(cursor):
-                    self._found |= isinstance(event, Hit) and event.after.stage != ALL_WORDS
                     yield event
                     if isinstance(event, Pause):
                         return
                 cursor = SearchCursor(cursor.stage + 1)
+                summary.stage = cursor.stage
         finally:
             _running.discard(self)
+
+    def count_rest(self, events: Iterator[Event]) -> None:
+        """Run on with what `run` returned, for a short while and only to add to the summary."""
+        is_first_page = self.summary.start == SearchCursor()
+        self._counting = CountLimit(limits.LONG_COUNT_SECONDS if is_first_page else 0)
+        self._calls_left = min(self._calls_left, _CALLS_TO_COUNT if is_first_page else 0)
+        if self.summary.stage != ALL_WORDS:
+            deque(events, maxlen=0)
 
     def _names(self, cursor: SearchCursor) -> Iterator[Event]:
         if self._regex:
@@ -66,8 +89,13 @@ class Search:
             found = (one for one in entries if self._matches(one[1].name))
         else:
             found = self._named(uris.fold(self._query), cursor)
-        for number, entry in found:
-            yield Hit(entry.uri, SearchCursor(NAMES, 1, number, key=entry.key))
+        for count, (number, entry) in enumerate(found):
+            self.summary.names += 1
+            after = SearchCursor(NAMES, source=number, key=entry.key)
+            if not self._counting:
+                yield Hit(entry.uri, self._with_counts(after))
+            elif count > _NAMES_TO_COUNT and self._counting.is_late:
+                yield self._pause(after)
 
     def _matches(self, name: str) -> bool:
         data = name.encode("utf-8", "replace")
@@ -87,80 +115,130 @@ class Search:
                 yield found
                 return
             number, entry = found
-            yield from self._search_resource(SearchCursor(LINES, 0, number, key=entry.key), entry)
+            start = SearchCursor(LINES, source=number, key=entry.key)
+            yield from self._search_resource(start, entry)
+        self.summary.has_unlisted = any(t.schemas for t in self._catalog.templates(self._call))
 
     def _candidates(
         self, cursor: SearchCursor, needed: Sequence[Matcher]
     ) -> Iterator[tuple[int, Entry] | Pause]:
         """Yield the entries that may match all of `needed`, and a pause when a limit is reached."""
         done = None  # Each call gets past at least one entry before it looks at the time.
+        # The last stage goes over the same resources, which must not be counted twice.
+        summary = self.summary if cursor.stage == LINES else Summary("", False, False)
         for number, source, after in self._catalog.sources_from(_position(cursor)):
             found: Iterator[tuple[str, Entry | None]]
             if needed and isinstance(source, Batched):
-                found = _prefiltered(source.batches(self._filter, after, self._call), needed)
+                listing = source.batches(self._filter, after, self._call)
+                found = _prefiltered(listing, needed, self._filter, summary)
             else:
                 found = ((one.key, one) for one in source.entries(self._filter, after, self._call))
             for key, entry in found:
-                if entry and not (self._filter.admits(entry.name, entry.uri) and _has_text(entry)):
+                if entry and not self._filter.admits(entry.name, entry.uri):
                     entry = None
-                self._generated += bool(entry and entry.is_generated)
-                if done and (self._generated > limits.SEARCH_CALLS or self._timed_out()):
-                    yield self._pause(SearchCursor(cursor.stage, 0, done[0], key=done[1]), entry)
+                if entry and not _has_text(entry):
+                    summary.omitted.add(_MEDIA, entry.uri)
+                    entry = None
+                is_call = bool(entry and entry.is_generated)
+                self._calls_left -= is_call
+                if self._count_is_over(is_call):
+                    yield self._pause(cursor)
+                if done and (self._calls_left < 0 or self._timed_out()):
+                    yield self._pause(
+                        SearchCursor(cursor.stage, source=done[0], key=done[1]), entry
+                    )
                 if entry:
                     yield number, entry
                 done = number, key
 
     def _search_resource(self, cursor: SearchCursor, entry: Entry | None = None) -> Iterator[Event]:
         """Search one resource, and the further pages that it leads to."""
-        key, uri = cursor.entry_key, self._uri(cursor)
+        summary, key, uri = self.summary, cursor.entry_key, self._uri(cursor)
+        resource, is_first = entry.uri if entry else self._uri(cursor._replace(key=key)), True
         try:
             while True:
                 kept = self._catalog.snapshots.get(cursor.snapshot, uri, self._call)
                 with kept or self._open(cursor, entry) as body:
-                    if mime.kind_of(body).is_text:
+                    kind = mime.kind_of(body)
+                    if not kind.is_text:
+                        is_media = kind.mime.startswith(_MEDIA_TYPES)
+                        summary.omitted.add(_MEDIA if is_media else _BINARY, resource)
+                    elif body.info.omitted:
+                        summary.omitted.add(body.info.omitted, resource)
+                    else:
+                        summary.searched += is_first
+                    if kind.is_text:
                         resumed = cursor if kept else cursor._replace(snapshot=0)
-                        yield from self._search_text(body, uri, resumed)
-                    elif mime.by_name(body.info.name):
-                        yield SearchNote(uri, "not searched: it is binary, or UTF-16 with no mark")
+                        yield from self._search_text(body, uri, resource, resumed)
                 if not body.info.next_uri:
                     return
-                uri, entry = body.info.next_uri, None
-                cursor = SearchCursor(LINES, 0, cursor.source, key=f"{key}\0{uri}")
-                if self._timed_out():
+                uri, entry, is_first = body.info.next_uri, None, False
+                cursor = SearchCursor(LINES, source=cursor.source, key=f"{key}\0{uri}")
+                if self._timed_out() or self._count_is_over(steps=CountLimit.PAGE_STEPS):
                     yield self._pause(cursor)
+        except _NotConverted:
+            summary.uncounted += 1
         except NotReady:
             yield self._pause(cursor._replace(key=f"{key}\0{uri}"))
         except (NotFound, IsFolder):
             pass
         except ReadroomError as error:
-            yield SearchNote(uri, str(error))
+            summary.failed.add(str(error), resource)
         except Interruption:
-            yield SearchNote(uri, "it answers only a direct read")
+            summary.failed.add("it answers only a direct read", resource)
 
-    def _search_text(self, body: Body, uri: str, cursor: SearchCursor) -> Iterator[Event]:
-        text = Text(body, self._call)
+    def _search_text(
+        self, body: Body, uri: str, resource: str, cursor: SearchCursor
+    ) -> Iterator[Event]:
+        """Search one body. `resource` is `uri`, unless that names a later page of it."""
+        text, summary = Text(body, self._call), self.summary
         at, skip = Position(cursor.offset, cursor.line, cursor.state), cursor.skip
+        last_line = cursor.hit_line
         if not cursor.length or _checksum(body.read(at.offset, cursor.length)) != cursor.checksum:
-            at, skip = text.start, 0
+            at, skip, last_line = text.start, 0, 0
             if cursor.length:
-                yield SearchNote(uri, "it was rewritten or rotated, and is searched afresh")
+                summary.notes.add("it was rewritten or rotated, and is searched afresh", resource)
+        offset, columns = at.offset, Columns(text)
         for count, block in enumerate(lines.blocks(text, at, self._matcher)):
-            if count and self._timed_out():
-                yield self._pause(_at_block(cursor, block))
+            self._add_notes(text, resource)
+            offset, passed = block.start.offset, block.start.offset - offset
+            if count and (self._timed_out() or self._is_too_long(passed, body.size - offset)):
+                yield self._pause(_at_block(cursor, block)._replace(hit_line=last_line))
+            has_whole_lines = not block.begin and block.data.find(b"\n", 0, block.end) >= 0
+            if self._counting and has_whole_lines:
+                self._add_lines(resource, _count_lines(self._matcher, block))
+                continue
             here = None
             for match in lines.matches(self._matcher, block, skip):
+                self._add_lines(resource, match.line != last_line)
+                last_line = match.line
+                if self._counting:
+                    continue
                 if body.info.is_generated and not cursor.snapshot:
                     snapshot = self._catalog.snapshots.keep(body, uri, self._call)
                     cursor = cursor._replace(snapshot=snapshot)
-                here = here or _at_block(cursor, block)._replace(found=1)
-                after, section = here._replace(skip=match.next), _section(body, match.line)
+                here = here or _at_block(cursor, block)
+                after = self._with_counts(here._replace(skip=match.next, hit_line=last_line))
+                section = columns.label(match, _section(body, match.line))
                 yield Hit(uri, after, match.line, match.text, match.span, section)
             skip = 0
+        self._add_notes(text, resource)
+        if self._counting:
+            self._counting.bytes += body.size - offset
+
+    def _add_lines(self, resource: str, count: int) -> None:
+        if count:
+            self.summary.lines += count
+            self.summary.lines_by_uri[resource] += count
+
+    def _add_notes(self, text: Text, resource: str) -> None:
+        for note in filter(None, (text.body.info.note, text.note)):
+            self.summary.notes.add(note, resource)
 
     def _all_words(self, cursor: SearchCursor) -> Iterator[Event]:
         """Offer the resources that hold every word of a query that no single line holds."""
         terms = list(dict.fromkeys(self._query.split()))
-        if self._found or self._regex or len(terms) < 2:
+        if self.summary.names or self.summary.lines or self._regex or len(terms) < 2:
             return
         by_word = {uris.fold(term): matchers.Literal(term) for term in terms}
         # A word that is in no name must be in the content.
@@ -170,7 +248,7 @@ class Search:
                 yield found
                 return
             number, entry = found
-            after = SearchCursor(ALL_WORDS, 0, number, key=entry.key)
+            after = SearchCursor(ALL_WORDS, source=number, key=entry.key)
             wanted = [matcher for word, matcher in by_word.items() if not _is_named(entry, word)]
             if self._contains_all(after, wanted):
                 yield Hit(entry.uri, after)
@@ -194,9 +272,20 @@ class Search:
 
     def _open(self, cursor: SearchCursor, entry: Entry | None = None) -> Body:
         source, call = self._catalog.sources[cursor.source], self._call
-        if entry:
-            return open_converted(lambda: entry.open(source, call), call)
-        return open_converted(lambda: source.open(self._uri(cursor), call), call)
+
+        def open_stored() -> Body:
+            return entry.open(source, call) if entry else source.open(self._uri(cursor), call)
+
+        if not self._counting:
+            return open_converted(open_stored, call)
+        with contextlib.ExitStack() as closing:
+            body = closing.enter_context(open_stored())
+            if not any(map(detect.kind_of, [body, *body.parts])):
+                closing.pop_all()
+                return body
+            if not _is_converted(body):
+                raise _NotConverted
+        return open_converted(open_stored, call)
 
     def _uri(self, cursor: SearchCursor) -> str:
         key, _, page = cursor.key.partition("\0")
@@ -211,21 +300,59 @@ class Search:
             self._next_sleep = time.monotonic() + _SLICE_SECONDS
         return now > self._deadline
 
+    def _count_is_over(self, is_call: bool = False, steps: int = 1) -> bool:
+        """Record a step of counting, and return whether to stop. False while the page has room."""
+        if not (limit := self._counting):
+            return False
+        limit.steps += steps
+        return limit.is_reached() or (is_call and (self._calls_left < 0 or limit.is_late))
+
+    def _is_too_long(self, passed: int, left: int) -> bool:
+        """Record bytes that were counted, and return whether those left would take too long."""
+        if not (limit := self._counting):
+            return False
+        limit.bytes += passed
+        return limit.cannot_afford(left)
+
+    def _with_counts(self, cursor: SearchCursor) -> SearchCursor:
+        return cursor._replace(names=self.summary.names, lines=self.summary.lines)
+
     def _pause(self, cursor: SearchCursor, skipped: Entry | None = None) -> Pause:
         reason = "it reached its time limit"
-        if skipped and self._generated > limits.SEARCH_CALLS:
+        if skipped and self._calls_left < 0:
             reason = (
                 f"one search generates at most {limits.SEARCH_CALLS} resources, so it skipped "
                 f"{humanize.one_line(uris.readable(skipped.uri), 80)} and those after it"
             )
-        return Pause(cursor._replace(found=self._found), reason)
+        return Pause(self._with_counts(cursor), reason)
+
+
+def _count_lines(matcher: Matcher, block: lines.Block) -> int:
+    """Return how many lines of a block match. A long line may hold several excerpts."""
+    count = lines.count_matches(matcher, block)
+    if count > 1 and max(map(len, block.data.split(b"\n"))) > _ONE_EXCERPT_BYTES:
+        return len({match.line for match in lines.matches(matcher, block)})
+    return count
+
+
+def _is_converted(body: Body) -> bool:
+    """Return whether a document's text is in the disk cache."""
+    from readroom.formats.conversion import cache
+
+    key = detect.kind_of(body), body.info.encoding, body.info.version
+    if stored := body.info.version and cache.load(key):
+        stored[0].close()
+    return bool(stored)
 
 
 def _prefiltered(
-    listing: Iterable[Batch | Entry], needed: Sequence[Matcher]
+    listing: Iterable[Listed], needed: Sequence[Matcher], filter: Filter, summary: Summary
 ) -> Iterator[tuple[str, Entry | None]]:
-    """Yield the key and entry of all that may match, and the last key of each batch that cannot."""
-    groups: deque[list[Batch | Entry]] = deque()
+    """Yield the key and entry of all that may match, and the last key of each batch that cannot.
+
+    Adds to the summary the files that it rules out, and the folders that cannot be listed.
+    """
+    groups: deque[list[Listed]] = deque()
 
     def tasks() -> Iterator[list[LocalFiles]]:
         for group in _grouped(listing):
@@ -238,15 +365,27 @@ def _prefiltered(
         for item in groups.popleft():
             if isinstance(item, Entry):
                 yield item.key, item
-            elif positions := kept.pop(0):
-                yield from ((entry.key, entry) for entry in item.entries(positions))
+            elif isinstance(item, Omission):
+                summary.omitted.add(item.kind, item.uri)
             else:
-                yield item.last_key, None
+                positions = kept.pop(0)
+                yield from ((entry.key, entry) for entry in item.entries(positions))
+                summary.searched += _count_ruled_out(item, positions, filter)
+                if not positions:
+                    yield item.last_key, None
 
 
-def _grouped(listing: Iterable[Batch | Entry]) -> Iterator[list[Batch | Entry]]:
+def _count_ruled_out(batch: Batch, kept: list[int], filter: Filter) -> int:
+    """Return how many of a batch's files the filter admits, apart from those at these positions."""
+    size = len(batch.files.names)
+    if filter.pattern is None:
+        return size - len(kept)
+    return sum(filter.admits(*batch.label(at)) for at in set(range(size)).difference(kept))
+
+
+def _grouped(listing: Iterable[Listed]) -> Iterator[list[Listed]]:
     """Gather small batches, so that each group is worth sending to another process."""
-    group: list[Batch | Entry] = []
+    group: list[Listed] = []
     files = 0
     for item in listing:
         group.append(item)

@@ -1,22 +1,22 @@
 """The search tool: fills one result from the stream of hits."""
 
-import json
-
 from readroom.catalog.catalog import Catalog
 from readroom.core import humanize, limits, profiles, uris
+from readroom.core.budget import Budget
 from readroom.core.call import Call
-from readroom.search import Hit, Pause, SearchNote
+from readroom.search import Hit, Pause
 from readroom.search.cursor import ALL_WORDS, LINES, NAMES, SearchCursor
 from readroom.search.scan import Search
 from readroom.tools.definition import CURSOR, FILTER, Tool, argument
-from readroom.tools.result import NextCall, Result, as_of, content_budget, warnings_padding
+from readroom.tools.result import NextCall, Result, as_of, content_budget
 
 _HEADINGS = {
     NAMES: "Names:",
     LINES: "Lines:",
     ALL_WORDS: "No line has the whole query. These resources hold all of its words:",
 }
-_MOST_NOTES = 5
+_MOST_REMARKS = 10
+_REMARKS_SHARE = 0.4  # Of a client's budget.
 
 
 def search(
@@ -29,48 +29,51 @@ def search(
 ) -> Result:
     tool = catalog.tool_name("search_resources")
     arguments = {"query": query, "filter": filter, "regex": regex}
-    about = json.dumps(humanize.one_line(query), ensure_ascii=False)
     budget = profiles.identify(call.client_name).budget
-    next_call_text = str(NextCall(tool, arguments))
-    space = content_budget(budget, about, next_call_text, warnings_padding(catalog))
-    parsed = catalog.parse_filter(filter, call)
-    events = Search(catalog, query, regex, parsed, call, limits.SEARCH_SECONDS)
+    selected = catalog.parse_filter(filter, call)
+    scan = Search(catalog, query, regex, selected, call, limits.SEARCH_SECONDS)
+    events = scan.run(SearchCursor.unpack(cursor))
 
-    lines: list[str] = []
-    notes: list[str] = []
-    omitted_notes = 0
-    last: SearchCursor | None = None
+    page: list[tuple[str, SearchCursor]] = []
     more: SearchCursor | None = None
-    for event in events.run(SearchCursor.unpack(cursor)):
+    space, stopped = budget, []
+    for event in events:
         if isinstance(event, Pause):
-            more = event.cursor
-            notes.append(f"not finished: {event.reason}")
-        elif isinstance(event, SearchNote):
-            note = humanize.one_line(f"note on {uris.readable(event.uri)}: {event.reason}", 300)
-            if len(notes) < _MOST_NOTES and not space.minus(note + "\n").overdrawn:
-                space = space.minus(note + "\n")
-                notes.append(note)
-            else:
-                omitted_notes += 1
-        else:
-            line = _line(event, last)
-            space = space.minus(line)
-            if last and space.minus(uris.readable(uris.escape(event.after.key))).overdrawn:
-                more = last
-                break
-            lines.append(line)
-            last = event.after
+            more, stopped = event.cursor, [f"not finished: {event.reason}"]
+            break
+        line = _line(event, page[-1][1] if page else None)
+        page.append((line, event.after))
+        if (space := space.minus(line)).overdrawn:
+            more = event.after
+            scan.count_rest(events)
+            break
 
-    is_fallback = last is not None and last.stage == ALL_WORDS
-    hits = 0 if is_fallback else len(lines)
-    count = humanize.counted(hits, "match", "matches") if hits else "No match"
-    header = [f"{count} for {about}", as_of("searched"), *notes, *catalog.warnings()]
-    if omitted_notes:
-        header.append(f"{humanize.counted(omitted_notes, 'more resource')} could not be searched")
-    if not more and any(template.schemas for template in catalog.templates(call)):
-        header.append("skipped: instances of templates that are not listed")
-    next_call = NextCall(tool, {**arguments, "cursor": more.pack()}) if more else None
-    return Result(header, "".join(lines), more=next_call)
+    summary, again = scan.summary, NextCall(tool, arguments)
+    details = [
+        as_of(f"{summary.coverage()} at"),
+        *stopped,
+        *_fitted(summary.remarks("`regex` to true"), content_budget(budget, str(again))),
+        *catalog.warnings(),
+    ]
+    while True:  # The header's size is known only now, so the last hits may have to make room.
+        next_call = NextCall(tool, {**arguments, "cursor": more.pack()}) if more else None
+        content = "".join(line for line, _ in page)
+        result = Result([summary.headline(more), *details], content, more=next_call)
+        if len(page) <= 1 or budget.load(result.text) <= 1:
+            return result
+        page.pop()
+        more = page[-1][1]
+
+
+def _fitted(remarks: list[str], budget: Budget) -> list[str]:
+    """Return the first remarks that fit their share of a result, and a count of the rest."""
+    kept = remarks[:_MOST_REMARKS]
+    while budget.load("\n".join(kept)) > _REMARKS_SHARE:
+        kept.pop()
+    if rest := len(remarks) - len(kept):
+        others = humanize.counted(rest, "more note")
+        kept.append(f"{others} on resources that were not searched in full: narrow `filter` to see")
+    return kept
 
 
 def _line(hit: Hit, last: SearchCursor | None) -> str:

@@ -14,11 +14,13 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
-from readroom.search import Hit, Pause
-from readroom.search.cursor import SearchCursor
+from readroom.search import Pause
+from readroom.search.cursor import ALL_WORDS, SearchCursor
 from readroom.search.scan import Search
 from readroom.ui import client_view, preview, tree
 from readroom.ui.targets import BrowseTarget
+
+type Handler = Callable[..., Iterator[Json]]
 
 _SEARCH_SECONDS = 10
 _HITS = 200
@@ -27,11 +29,8 @@ _HITS = 200
 class Api:
     def __init__(self, targets: Sequence[BrowseTarget], timeout: float | None) -> None:
         self._targets, self._timeout = {target.name: target for target in targets}, timeout
-        self._global_handlers: dict[str, Callable[..., Iterator[Json]]] = {
-            "start": self._start,
-            "events": self._events,
-        }
-        self._target_handlers: dict[str, Callable[..., Iterator[Json]]] = {
+        self._global_handlers: dict[str, Handler] = {"start": self._start, "events": self._events}
+        self._target_handlers: dict[str, Handler] = {
             "rows": tree.rows,
             "preview": preview.preview,
             "lines": preview.lines,
@@ -102,20 +101,24 @@ def _search(
     if not query:
         raise BadRequest("The query is empty. Give the text to find.")
     search = Search(target.catalog, query, regex, Filter(), call, _SEARCH_SECONDS)
-    count = 0
-    for event in search.run(SearchCursor.unpack(cursor)):
+    events, count, end = search.run(SearchCursor.unpack(cursor)), 0, None
+    for event in events:
         if isinstance(event, Pause):
             yield {"cursor": event.cursor.pack(), "reason": f"The search stopped: {event.reason}."}
-        elif isinstance(event, Hit):
-            start, end = event.span
-            pieces = event.text[:start], event.text[start:end], event.text[end:]
-            location = {"uri": event.uri, "readable": uris.readable(event.uri), "line": event.line}
-            yield {**location, "pieces": pieces}
-            if (count := count + 1) == _HITS:
-                yield {"cursor": event.after.pack(), "reason": ""}
-                return
-        else:
-            yield {"note": f"{uris.readable(event.uri)}: {event.reason}"}
+            break
+        if not count and event.after.stage == ALL_WORDS:
+            yield {"note": "No line has the whole query. These hold all of its words:"}
+        start, stop = event.span
+        pieces = event.text[:start], event.text[start:stop], event.text[stop:]
+        location = {"uri": event.uri, "readable": uris.readable(event.uri), "line": event.line}
+        yield {**location, "pieces": pieces}
+        if (count := count + 1) == _HITS:
+            end = event.after
+            search.count_rest(events)
+            yield {"cursor": end.pack(), "reason": ""}
+            break
+    summary = search.summary.describe("the .* button", end)
+    yield {"summary": [*summary, *target.catalog.warnings()]}
 
 
 def _templates(target: BrowseTarget, call: Call) -> Iterator[Json]:

@@ -1,23 +1,22 @@
 """`readroom search`."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from readroom.catalog.catalog import Catalog
 from readroom.cli.session import open_catalog, print_warnings
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
-from readroom.core.filter import Filter
 from readroom.core.humanize import escape_controls
 from readroom.core.json import Json
-from readroom.search import Hit, Pause, SearchNote
+from readroom.formats import mime
+from readroom.search import Hit, Pause
+from readroom.search.columns import DELIMITED
 from readroom.search.cursor import ALL_WORDS, SearchCursor
 from readroom.search.scan import Search
 
@@ -43,34 +42,38 @@ def command(
     with open_catalog(Target(**given), "Searching") as (catalog, progress):
         call = Call()
         call.on_progress = lambda _, label: setattr(progress, "label", escape_controls(label))
-        parsed = catalog.parse_filter(filter, call)
-        hits = itertools.islice(_hits(catalog, query, regex, parsed, call), limit)
+        search = Search(catalog, query, regex, catalog.parse_filter(filter, call), call, math.inf)
+        hits = _hits(search, limit)
         count = output.write_json_array(map(_as_json, hits)) if as_json else _write(hits)
         print_warnings(catalog)
-        if not count and output.at_terminal():
-            output.inform("no match")
     if not count:
         raise click.exceptions.Exit(1)
 
 
-def _hits(catalog: Catalog, query: str, regex: bool, filter: Filter, call: Call) -> Iterator[Hit]:
+def _hits(search: Search, limit: int | None) -> Iterator[Hit]:
+    """Yield up to `limit` hits, going on after each pause, and then print the summary."""
     cursor: SearchCursor | None = SearchCursor()
-    near_matches = 0
+    end, count, near_matches = None, 0, 0
     while cursor is not None:
-        events, cursor = Search(catalog, query, regex, filter, call, math.inf).run(cursor), None
+        events, cursor = search.run(cursor), None
         for event in events:
             if isinstance(event, Pause):
                 cursor = event.cursor
-            elif isinstance(event, SearchNote):
-                output.inform(f"note on {_display_uri(event.uri)}: {event.reason}")
             elif event.after.stage != ALL_WORDS:
-                yield event
+                # A CSV file's hits stay in grep's form, which scripts cut at the colons.
+                yield event._replace(section="") if mime.by_name(event.uri) in DELIMITED else event
+                if (count := count + 1) == limit:
+                    end = event.after
+                    search.count_rest(events)
             else:
                 output.inform(
                     f"no line has the whole query, but {_display_uri(event.uri)} has every word"
                 )
                 if (near_matches := near_matches + 1) == _MOST_NEAR_MATCHES:
-                    return
+                    break
+    search.summary.start = SearchCursor()  # All of the runs make one page.
+    for line in search.summary.describe("--regex", end):
+        output.inform(line)
 
 
 def _as_json(hit: Hit) -> Json:

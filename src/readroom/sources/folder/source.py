@@ -8,14 +8,22 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Entry, Template
+from readroom.core.source import Batch, Entry, Listed, Omission, Template
 from readroom.formats import encodings, mime
 from readroom.sources.folder import poll
 from readroom.sources.folder.base import FileSource, spellings
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.entries import FileEntry, display
 from readroom.sources.folder.policy import Policy
-from readroom.sources.folder.walk import File, FileRun, FolderNode, Hidden, Tree, WalkOptions
+from readroom.sources.folder.walk import (
+    UNREADABLE,
+    File,
+    FileRun,
+    FolderNode,
+    Hidden,
+    Tree,
+    WalkOptions,
+)
 from readroom.sources.mount import split_key
 
 
@@ -73,14 +81,18 @@ class Folder(FileSource):
         for item in self.batches(filter, after, call):
             if isinstance(item, Batch):
                 yield from item.entries(range(len(item.files.names)))
-            else:
+            elif isinstance(item, Entry):
                 yield item
 
-    def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Batch | Entry]:
+    def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Listed]:
         prefix = self._path_prefix(filter.prefix)
         for spelling in () if prefix is None else spellings(prefix):
             *parents, start = spelling.split("/")
-            node = self.find(parents)
+            node = self.tree.locate(parents)
+            if isinstance(node, Hidden) and node.omitted:
+                return iter([Omission(self.uri_of(node.path), node.omitted)])
+            if not (node or parents) and not os.access(self.path, os.R_OK):
+                return iter([Omission(self.root_uri, UNREADABLE)])
             if isinstance(node, FolderNode):
                 word = "" if filter.word in uris.fold(self.name) else filter.word
                 options = WalkOptions(uris.nfc(start), word)
@@ -94,7 +106,7 @@ class Folder(FileSource):
 
     def _children(
         self, folder: FolderNode, after: str, options: WalkOptions, call: Call
-    ) -> Iterator[Batch | Entry]:
+    ) -> Iterator[Listed]:
         after = split_key(after)[0]
         for node in self.tree.children(folder, after, options):
             if isinstance(node, Hidden) or node.path <= after:
@@ -106,7 +118,7 @@ class Folder(FileSource):
 
     def _descendants(
         self, folder: FolderNode, after: str, options: WalkOptions, call: Call
-    ) -> Iterator[Batch | Entry]:
+    ) -> Iterator[Listed]:
         path = split_key(after)[0]
         if path and (container := self._containers.open(self.find(path.split("/")))):
             yield from self._containers.members(container, after, call)
@@ -118,12 +130,19 @@ class Folder(FileSource):
                 yield from self._entries_of(map(node.file, range(len(node.names))), call)
             elif isinstance(node, FileRun):
                 yield self._batch(node, call)
+            elif node.omitted:
+                yield Omission(self.uri_of(node.path), node.omitted)
 
     def _batch(self, run: FileRun, call: Call) -> Batch:
+        def label(position: int) -> tuple[str, str]:
+            path = run.folder_path + run.names[position]
+            return display(path), self.uri_of(path)
+
         return Batch(
             run.directory.local_files(run.names),
             run.folder_path + run.names[-1],
             lambda positions: self._entries_of(map(run.file, positions), call),
+            label,
         )
 
     def _entries_of(self, files: Iterable[File], call: Call) -> Iterator[Entry]:

@@ -21,6 +21,8 @@ from readroom.sources.folder.policy import Policy, Rules
 from readroom.sources.folder.sqlite_magic import COMPANION_ENDINGS, is_companion
 
 _BATCH_NAMES = 128
+UNREADABLE = "folders that cannot be opened"
+_TOO_DEEP = f"folders over {limits.FOLDER_DEPTH} deep"
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
 ABSENT = (FileNotFoundError, NotADirectoryError, PermissionError, UnicodeError)
@@ -62,6 +64,7 @@ class Hidden(NamedTuple):
     path: str
     reason: str
     hidden_ancestor: str = ""  # The hidden folder above it that an include opened, if any.
+    omitted: str = ""  # Its kind, as a plural, if no rule hides it and so clients may be told.
 
 
 class WalkOptions(NamedTuple):
@@ -88,11 +91,16 @@ class Tree:
 
     def find(self, names: Sequence[str], *, links: bool = True) -> FolderNode | File | None:
         """Return what is served at the path made of these names, or None."""
+        node = self.locate(names, links=links)
+        return None if isinstance(node, Hidden) else node
+
+    def locate(self, names: Sequence[str], *, links: bool = True) -> Node | None:
+        """Return the node at this path or the hidden one above it, or None if there is none."""
         try:
             node: Node | None = self.root()
             for name in names:
                 if not isinstance(node, FolderNode):
-                    return None
+                    return node if isinstance(node, Hidden) else None
                 stored = node.directory.stored_name(name)
                 if stored is None:
                     return None
@@ -106,7 +114,7 @@ class Tree:
             if error.errno == errno.ENAMETOOLONG:
                 return None
             raise
-        return None if isinstance(node, Hidden) else node
+        return node
 
     def step(self, folder: FolderNode, name: str, kind: Kind) -> Node:
         """Apply the policy to one name in a folder, and return the node that it leads to."""
@@ -123,11 +131,12 @@ class Tree:
         if kind is Kind.SPECIAL:
             return Hidden(path, "not a regular file")
         if path.count("/") >= limits.FOLDER_DEPTH:
-            return Hidden(path + "/", f"over {limits.FOLDER_DEPTH} folders deep")
+            omitted = "" if _only_included(folder, name) else _TOO_DEEP
+            return Hidden(path + "/", f"over {limits.FOLDER_DEPTH} folders deep", omitted=omitted)
         try:
             directory = folder.directory.enter(name)
         except ABSENT as error:
-            return Hidden(path + "/", f"cannot be opened: {getattr(error, 'strerror', '')}")
+            return _unreadable(path + "/", error, _only_included(folder, name))
         rules = folder.rules.enter(name, directory)
         hidden_ancestor = folder.hidden_ancestor or (path if rules.reason else "")
         return FolderNode(directory, rules, path + "/", folder.via_link, hidden_ancestor)
@@ -143,7 +152,8 @@ class Tree:
         directory = folder.directory
         try:
             listing = listing_cache.of(directory, resuming=bool(after), keep=options.store_listings)
-        except ABSENT:
+        except ABSENT as error:
+            yield _unreadable(folder.path, error, bool(folder.rules.reason))
             return
         kinds = _irregular_kinds(directory, listing)
         names = _candidate_names(listing, folder.path, options)
@@ -182,7 +192,7 @@ class Tree:
                     resumed = after if after.startswith(node.path) else ""
                     stack.append(self._child_runs(node, resumed, below))
                     break
-                if isinstance(node, FileRun) or node.path > after:
+                if isinstance(node, FileRun) or node.path > after or not node.path:
                     yield node
             else:
                 stack.pop()
@@ -222,6 +232,17 @@ class Tree:
         if folder.rules.enter(name, target.directory).reason:
             return Hidden(path, "a folder link that only an --include would open")
         return target._replace(path=path + "/", via_link=True)
+
+
+def _only_included(parent: FolderNode, name: str) -> bool:
+    """Return whether a rule hides this subfolder, so that only an include leads into it."""
+    return bool(parent.rules.apply(uris.nfc(name), True)[0])
+
+
+def _unreadable(path: str, error: Exception, is_secret: bool) -> Hidden:
+    is_told = isinstance(error, PermissionError) and not is_secret
+    reason = f"cannot be opened: {getattr(error, 'strerror', '')}"
+    return Hidden(path, reason, omitted=UNREADABLE if is_told else "")
 
 
 def _expand_runs[Other](nodes: Iterator[Other | FileRun]) -> Iterator[Other | File]:

@@ -1,7 +1,7 @@
 // The lists that replace the tree: search results, templates and tools.
 
 import { request, stream } from "./api.js";
-import { button, failure, fill, fold, h, loading, state, visible } from "./dom.js";
+import { button, failure, fill, fold, h, loading, visible } from "./dom.js";
 
 const MOST_ITEMS = 500;
 
@@ -15,18 +15,18 @@ export function searchResults(servers, query, regex, signal) {
     const [hits, foot] = [h(""), h("")];
     async function run(cursor) {
       let pause;
+      const summary = hits.appendChild(h(".summary", { role: "status" }));
       fill(foot, loading("Searching…"));
       try {
         for await (const found of stream("search", { server, query, regex, cursor }, signal)) {
           if (found.cursor) pause = found;
+          else if (found.summary) fill(summary, found.summary.map((line) => h("p.notice", null, visible(line))));
           else hits.append(found.note ? h("p.notice", null, found.note) : hit(server, found));
         }
       } catch (error) {
         return fill(foot, failure("The search failed", error.message));
       }
-      fill(foot, pause
-        ? h(".state", null, h("p", null, pause.reason), button("Search on", () => run(pause.cursor)))
-        : !hits.querySelector("a") && state("No matches", h("p", null, "No name or line has this text.")));
+      fill(foot, pause && h(".state", null, h("p", null, pause.reason), button("Search on", () => run(pause.cursor))));
     }
     queues[at % queues.length] = queues[at % queues.length].then(() => run(""));
     return [group(servers, server), hits, foot];

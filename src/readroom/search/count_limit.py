@@ -1,0 +1,33 @@
+"""When to stop counting the matches that no longer fit on a page."""
+
+import time
+
+from readroom.core import limits
+
+
+class CountLimit:
+    """The work and the time spent on counting, of which a few large files may take `seconds`.
+
+    A fixed amount of work is always done, so that small totals are exact on a busy machine too.
+    """
+
+    _STEPS, _BYTES = 250, 8 * limits.MIB
+    PAGE_STEPS = 10  # A page of rows takes far longer than a file.
+
+    def __init__(self, seconds: float) -> None:
+        self._began, self._seconds = time.monotonic(), seconds
+        self.steps = self.bytes = 0
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() - self._began > limits.COUNT_SECONDS
+
+    def is_reached(self) -> bool:
+        """Return whether to stop before the next resource."""
+        return (self.steps > self._STEPS and self.is_late) or self.cannot_afford(0)
+
+    def cannot_afford(self, size: int) -> bool:
+        """Return whether this many more bytes would take too long, at the pace so far."""
+        if self.bytes < self._BYTES or not self.is_late:
+            return False
+        return (time.monotonic() - self._began) * (1 + size / self.bytes) > self._seconds

@@ -1,0 +1,124 @@
+"""What a search found and what it left out, worded once for the tool, the terminal and the page.
+
+No match is never stated without what was left out, and a count is a total only if it is whole.
+"""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from readroom.core import humanize, uris
+from readroom.search.cursor import LINES, NAMES, SearchCursor
+
+_EXAMPLES = 2
+_MOST_REASONS = 50  # Each failure may have a message of its own.
+_REGEX_SYNTAX = re.compile(r"\||\.[*+]|\\[bdsw.]|^\^|\$$|\[.+\][*+?{]|\[\w-\w|\(\?", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Group:
+    """The resources that share one reason."""
+
+    count: int = 0
+    examples: list[str] = field(default_factory=list)  # The first few URIs.
+    last: str = ""
+
+    def __str__(self) -> str:
+        shown = ", ".join(map(_shortened, self.examples))
+        rest = self.count - len(self.examples)
+        return f"{shown} and {rest:,} more" if rest else shown
+
+
+class Groups(dict[str, Group]):
+    """Resources, grouped by a reason."""
+
+    def add(self, reason: str, uri: str) -> None:
+        reason = humanize.one_line(reason)
+        if reason not in self and len(self) >= _MOST_REASONS:
+            reason = "other reasons"
+        group = self.setdefault(reason, Group())
+        if uri != group.last:  # Each page of a resource may give the same reason.
+            group.count, group.last = group.count + 1, uri
+            group.examples = [*group.examples, uri][:_EXAMPLES]
+
+
+@dataclass(slots=True)
+class Summary:
+    """The facts about one search. `names` and `lines` include earlier pages; the rest do not."""
+
+    query: str
+    regex: bool
+    is_filtered: bool
+    start: SearchCursor = field(default_factory=SearchCursor)
+    stage: int = NAMES  # The stages before this one ran to their end.
+    names: int = 0
+    lines: int = 0
+    lines_by_uri: Counter[str] = field(default_factory=Counter)
+    searched: int = 0
+    uncounted: int = 0  # Documents past the page, which were not converted only to be counted.
+    has_unlisted: bool = False  # Some template has instances that cannot be listed.
+    omitted: Groups = field(default_factory=Groups)  # By kind, such as "scanned PDFs".
+    failed: Groups = field(default_factory=Groups)  # By the error's message.
+    notes: Groups = field(default_factory=Groups)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.stage > LINES and not self.uncounted
+
+    def headline(self, end: SearchCursor | None = None) -> str:
+        """Return the totals, and which part of them a page that stops at `end` shows."""
+        query = json.dumps(humanize.one_line(self.query), ensure_ascii=False)
+        if not (self.names or self.lines):
+            return f"No match for {query}" if self.is_whole else f"No match so far for {query}"
+        start, shown = self.start, end or self
+        parts = (
+            _share("matching line", start.lines, shown.lines, self.lines, self.is_whole),
+            _share("matching name", start.names, shown.names, self.names, self.stage > NAMES),
+        )
+        return f"{' and '.join(filter(None, parts))} for {query}"
+
+    def coverage(self) -> str:
+        """Return how many resources had their text searched."""
+        since = " from the cursor on" if self.start.stage > NAMES else ""
+        until = "" if self.is_whole else " so far"
+        return f"searched {humanize.counted(self.searched, 'resource')}{since}{until}"
+
+    def remarks(self, regex_option: str) -> list[str]:
+        """Return a line for each hint, omission and note, the most important first."""
+        lines = []
+        selected = self.searched or self.names or self.omitted or self.failed
+        if self.is_filtered and self.is_whole and self.start.stage == NAMES and not selected:
+            lines.append("the filter selects nothing: loosen it, or leave it out")
+        if not (self.regex or self.lines) and self.is_whole and _REGEX_SYNTAX.search(self.query):
+            lines.append(f"the query was taken literally. If it is a pattern, set {regex_option}")
+        if self.has_unlisted:
+            lines.append("not searched: instances of templates that are not listed")
+        return [
+            *lines,
+            *(f"not searched: {kind} ({g.count:,}): {g}" for kind, g in self.omitted.items()),
+            *(f"note on {group}: {note}" for note, group in self.notes.items()),
+            *(f"not searched: {group}: {error}" for error, group in self.failed.items()),
+        ]
+
+    def describe(self, regex_option: str, end: SearchCursor | None = None) -> list[str]:
+        """Return all of it, for a reader with no limit on length."""
+        return [f"{self.headline(end)}; {self.coverage()}", *self.remarks(regex_option)]
+
+
+def _share(noun: str, before: int, through: int, total: int, is_exact: bool) -> str:
+    """Word a total, of which a page shows those after `before` up to `through`."""
+    if not total:
+        return ""
+    whole = ("" if is_exact else "at least ") + humanize.counted(total, noun)
+    if through == before:
+        return f"{whole} (not on this page)"
+    if before:
+        return f"{before + 1:,} to {through:,} of {whole}"
+    return whole if through == total and is_exact else f"first {through:,} of {whole}"
+
+
+def _shortened(uri: str) -> str:
+    """Return a URI in one line, without its middle if it is long."""
+    text = uris.readable(uri)
+    return humanize.one_line(text if len(text) <= 100 else f"{text[:40]}…{text[-59:]}")
