@@ -10,8 +10,8 @@ from readroom.core.filter import Filter
 from readroom.core.source import Batch, Batched, Entry
 from readroom.formats import mime
 
-# Counting stops once both are passed, so a small total is exact on a busy machine too.
-_SECONDS, _ENTRIES = 0.15, 5000
+# Counting stops at either time, but never within the first entries: a small total is exact.
+_CPU_SECONDS, _SECONDS, _ENTRIES = 0.15, 1.0, 5000
 
 
 class Total(NamedTuple):
@@ -26,11 +26,16 @@ class Total(NamedTuple):
 
 def count(catalog: Catalog, filter: Filter, call: Call) -> Total:
     """Count the entries that pass a filter, apart from the index."""
-    deadline, total, seen = time.monotonic() + _SECONDS, 0, 0
+    deadline, cpu_deadline = time.monotonic() + _SECONDS, time.thread_time() + _CPU_SECONDS
+    total = seen = 0
     for source in catalog.served:
         lister = source.batches if isinstance(source, Batched) else source.entries
         for item in lister(filter, "", call):
-            if seen > _ENTRIES and time.monotonic() > deadline:
+            if not isinstance(item, Batch | Entry):
+                continue
+            if seen > _ENTRIES and (
+                time.monotonic() > deadline or time.thread_time() > cpu_deadline
+            ):
                 return Total(total, is_cut_short=True)
             size = len(item.files.names) if isinstance(item, Batch) else 1
             seen += size
