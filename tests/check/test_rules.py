@@ -71,6 +71,7 @@ CASES = {
     "malformed-entry": (server(entry={"size": "4"}), server(entry={"size": 4, "extra": None})),
     "invalid-json": (text("[NaN]", "application/json"), text("\ufeff[1]", "application/json")),
     "python-repr": (text("{'a': None}", "application/json"), text("{'a': 1}", "text/x-python")),
+    "escaped-json": (text(r'["\u53e4"]'), text(r'["古", "\\u53e4", "\u003c\u2028"]')),
     "json-as-plain-text": (text('{"a": 1}'), text("[INFO] started")),
     "base64-in-text": (text(PNG, "image/png"), text("abcd" * 20)),
     "invalid-base64": (blob(PNG.replace("/", "_").replace("+", "-")), blob(PNG)),

@@ -14,11 +14,10 @@ from readroom.catalog.catalog import Catalog
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest
 from readroom.core.filter import Filter
-from readroom.formats import encodings
+from readroom.core.uris import fold
 from readroom.search import (
     Hit,
     Pause,
-    encoded_needles,
     matchers,
     parallel,
     regex_literals,
@@ -46,13 +45,13 @@ def test_decomposed_text_is_found_by_a_composed_query(serve, docs):
 def test_either_wave_dash_finds_both(serve, docs, query):
     text = "受付の時間は、平日の9時\u301c17時となっております。"
     client = serve(make(docs, {codec: text.encode(codec) for codec in ("shift_jis", "euc_jp")}))
-    assert client.tool("search_resources", query=query).header.startswith("2 matches")
+    assert client.tool("search_resources", query=query).header.startswith("2 matching lines")
 
 
 def test_a_text_file_that_reads_as_binary_is_named(serve, docs):
     files = {"a.log": b"start\r\n" + "needle\r\n".encode("utf-16-le"), "b.bin": b"\0" * 9}
     header = serve(make(docs, files)).tool("search_resources", query="needle").header
-    assert re.findall(r"note on (\S+): not searched", header) == ["room://docs/a.log"]
+    assert re.findall(r"room://docs/([\w.]+)", header) == ["a.log", "b.bin"]
 
 
 def test_a_full_page_stops_and_its_cursor_loses_nothing(serve, docs):
@@ -200,23 +199,6 @@ def test_the_shortcuts_for_ascii_lose_no_letter_that_folds_to_it():
         assert not query.cannot_match_block(f"A{letter}Z".encode(), None)
 
 
-@pytest.mark.parametrize("label", ["Shift_JIS", "EUC-JP", "GBK", "Big5", "EUC-KR", "ISO-8859-2"])
-def test_the_shortcuts_know_every_spelling_of_a_letter(label):
-    codec, high = encodings.named(label).codec, range(0x80, 0x100)
-    pairs = [bytes([first, second]) for first in high for second in range(0x40, 0x100)]
-    triples = [b"\x8f" + pair for pair in pairs] if label == "EUC-JP" else []
-    checked = 0
-    for spelt in (*(bytes([byte]) for byte in high), *pairs, *triples):
-        letter = spelt.decode(codec, "replace")
-        if letter == "ß":
-            assert b"a" + spelt + b"e" in encoded_needles.of_ascii("ASSE")
-            checked += 1
-        elif len(letter) == 1 and encoded_needles.japanese_parts(letter) == [letter]:
-            assert spelt in encoded_needles.of_japanese(letter)
-            checked += 1
-    assert checked
-
-
 @pytest.mark.parametrize(
     "codec",
     ["utf-8", "utf-8-sig", "utf-16", "cp932", "euc_jp", "iso2022_jp", "gbk", "big5", "cp1252"],
@@ -231,11 +213,11 @@ def test_a_search_finds_just_what_a_read_shows(serve, docs, codec):
     client = serve(make(docs, files))
     shown = {name: client.joined("read_resource", uri=f"room://docs/{name}") for name in files}
     for query in (*terms, *(" ".join(rng.sample(terms, 2)) for _ in range(12))):
-        wanted = {name for name, text in shown.items() if query.casefold() in text.casefold()}
+        wanted = {name for name, text in shown.items() if fold(query) in fold(text)}
         wanted = wanted or {
             name
             for name, text in shown.items()
-            if all(word in text.casefold() for word in query.casefold().split())
+            if all(word in fold(text) for word in fold(query).split())
         }
         found = client.joined("search_resources", query=query)
         assert set(re.findall(r"room://docs/(z+)", found)) == wanted, query

@@ -5,6 +5,9 @@ import unicodedata
 from urllib.parse import unquote
 
 INDEX = "readroom://index"
+# Windows decodes the wave dash, the minus and the double bar of JIS to other code points than the
+# rest do. These are the compatibility forms of its choices.
+JIS_VARIANTS = {"\u301c": "~", "\u2212": "-", "\u2016": "\u2225"}
 
 _NEEDS_ESCAPE = re.compile(r"[^A-Za-z0-9_.~/-]+")
 _NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
@@ -35,7 +38,11 @@ def nfc(text: str) -> str:
 
 def fold(text: str) -> str:
     """Normalise text so that letter case, width and composition make no difference."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+    if text.isascii():
+        return text.lower()
+    for jis, windows in JIS_VARIANTS.items():
+        text = text.replace(jis, windows)
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def canonical(uri: str) -> str:

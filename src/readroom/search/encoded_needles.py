@@ -1,34 +1,79 @@
-"""Encode a query as the bytes to look for in files of legacy encodings, without decoding them.
+"""Look for a query in the bytes of legacy encodings, without decoding them.
 
-The caller handles UTF-16, ISO-2022-JP, and UTF-8 beyond ASCII.
+The caller handles UTF-8, UTF-16, ISO-2022-JP and JSON's `\\u` escapes.
 """
 
+import functools
+import itertools
 import re
 import unicodedata
+from collections.abc import Callable, Iterator
 
-from readroom.formats.encodings import IDEOGRAPHIC
+import re2
 
-# Letters with no case, and at most one spelling in each encoding. Big5 has two for 十 and 卅.
-_UNAMBIGUOUS = re.compile("(?:(?![十卅])[ぁ-んァ-ヶー々ｦ-ﾟ一-龠])+")
-_MOST_PARTS = 4
-_SHARP_S = (b"\xdf", b"\x8f\xa9\xce", b"\xa9\xac")  # In the Latin encodings, EUC-JP and EUC-KR.
+from readroom.core import uris
+from readroom.formats.encodings import IDEOGRAPHIC, REPLACE
+from readroom.search.folding import COLOUR_CODE
 
-
-def of_ascii(query: str) -> list[bytes]:
-    """Return the lower-case byte strings that an ASCII query can match, or [] if unknown."""
-    if not query.isascii() or "sss" in query.lower():
-        return []
-    head, *rest = query.lower().encode().split(b"ss")
-    return [head + middle + rest[0] for middle in (b"ss", *_SHARP_S)] if rest else [head]
-
-
-def japanese_parts(query: str) -> list[str]:
-    """Return the query's longest runs of kana and kanji that have one form in each encoding."""
-    standard = unicodedata.normalize("NFC", query).encode("shift_jis", "replace")
-    return sorted(_UNAMBIGUOUS.findall(standard.decode("shift_jis")), key=len)[-_MOST_PARTS:]
+_ALPHABETIC = (
+    *(f"cp{number}" for number in (866, 874, *range(1250, 1259))),
+    *(f"iso8859-{number}" for number in (2, 4, 5, 6, 7, 8, 13)),
+    "koi8-u",
+)
+CODECS = (*{*IDEOGRAPHIC, "gb18030"}, *_ALPHABETIC)  # Those that the detector can name.
+_WORD = re.compile("[ -~ぁ-ヿ一-鿿]{1,12}")  # Other scripts have too many spellings to list.
 
 
-def of_japanese(part: str) -> list[bytes]:
-    """Return a run of kana and kanji as bytes, in each East Asian encoding that can hold it."""
-    encoded = ((codec, part.encode(codec, "replace")) for codec in IDEOGRAPHIC)
-    return [needle for codec, needle in encoded if needle.decode(codec) == part]
+@functools.lru_cache(32)
+def searcher(query: str, codecs: tuple[str, ...]) -> Callable[[bytes], object]:
+    """Return a function that is true of all bytes that hold the query in one of these codecs."""
+    word = max(_WORD.findall(_without_marks(_decompose(query))), key=len, default="")
+    wanted = set(word)
+    found = [
+        (spelling, _without_marks(text))
+        for codec in codecs
+        for spelling, text in _characters(codec)
+        if not wanted.isdisjoint(text) or unicodedata.combining(text[0])
+    ]
+
+    def any_of(spellings: Iterator[bytes]) -> list[bytes]:
+        return sorted({b"\\x" + one.hex(" ").replace(" ", "\\x").encode() for one in spellings})
+
+    gap = b"|".join([COLOUR_CODE, rb"\\", *any_of(one for one, text in found if not text)])
+    pattern = b""
+    for at, letter in enumerate(word):
+        choices = b"|".join(any_of(one for one, text in found if letter in text)) or rb"[^\0-\xff]"
+        # One character may spell several letters, as ㈱ and ß do.
+        is_optional = at and any(word[at - 1 : at + 1] in text for _, text in found)
+        pattern += b"(?:%b)*" % gap * bool(at) + b"(?:%b)" % choices + b"?" * bool(is_optional)
+    if pattern and "gb18030" in codecs:  # Its sequences of four bytes are too many to list.
+        pattern += rb"|[\x81-\xfe][0-9][\x81-\xfe][0-9]"
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    search: Callable[[bytes], object] = re2.compile(pattern, options).search
+    return search
+
+
+def _characters(codec: str) -> Iterator[tuple[bytes, str]]:
+    """Return each byte sequence that a codec decodes, with its text decomposed."""
+    spellings = [bytes([byte]) for byte in range(0x20, 0x100)]
+    if codec not in _ALPHABETIC:
+        pairs = list(map(bytes, itertools.product(range(0x81, 0xFF), range(0x40, 0xFF))))
+        spellings += pairs + [b"\x8f" + pair for pair in pairs if codec == "euc_jp"]
+    texts = b"\n\n".join([*spellings, b""]).decode(codec, REPLACE).split("\n\n")
+    # Two characters are no sequence, unless they are Big5's letters with an accent.
+    is_one = [
+        "\ufffd" not in text and (len(text) == 1 or codec == "big5hkscs") for text in texts[:-1]
+    ]
+    decomposed = _decompose("\n".join(itertools.compress(texts, is_one))).split("\n")
+    return zip(itertools.compress(spellings, is_one), decomposed, strict=True)
+
+
+def _decompose(text: str) -> str:
+    for jis, windows in uris.JIS_VARIANTS.items():
+        text = text.replace(jis, windows)
+    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+
+
+def _without_marks(text: str) -> str:
+    return "".join(itertools.filterfalse(unicodedata.combining, text))

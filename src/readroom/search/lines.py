@@ -1,6 +1,7 @@
 """Read a text in blocks of whole lines, and find the matching lines in a block."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
@@ -9,8 +10,9 @@ import stringzilla
 
 from readroom.core.files import FileBody
 from readroom.core.limits import KIB, MIB
+from readroom.formats.encodings import UTF8, Encoding
 from readroom.formats.text import CHUNK, Position, Text
-from readroom.search import parallel, prefilter
+from readroom.search import folding, parallel, prefilter
 from readroom.search.matchers import Matcher
 from readroom.search.prefilter import Span
 
@@ -41,6 +43,21 @@ class Match(NamedTuple):
     next: int  # Where to look for the next match, counted from the block's `begin`.
 
 
+class _Line(NamedTuple):
+    """One line of a block. `begin` and `end` are the block's, counted from the line's start."""
+
+    number: int
+    data: bytes
+    begin: int
+    end: int
+    skip: int
+    is_cut: bool  # Whether it goes on after `data`.
+
+    @property
+    def is_short(self) -> bool:
+        return self.begin + self.skip <= 0 and len(self.data) <= min(self.end, _LONG_LINE_BYTES)
+
+
 class _Lookahead:
     """Finds the runs of lines that cannot match ahead of the reader, once matches prove rare."""
 
@@ -49,11 +66,11 @@ class _Lookahead:
         self._spans: Iterator[Span] = iter(())
         self._span: Span | None = None
 
-    def record_miss(self, offset: int) -> None:
+    def record_miss(self, offset: int, encoding: Encoding | None) -> None:
         """Count a block without a match, whose last line break is at this offset."""
         self._misses += 1
         if self._misses == _MISSES_BEFORE_LOOKAHEAD:
-            self._spans = _spans_without_match(self._text, offset, self._matcher)
+            self._spans = _spans_without_match(self._text, offset, self._matcher, encoding)
             self._span = Span(0, 0, 0)
 
     def next_span(self, offset: int) -> Span | None:
@@ -67,7 +84,9 @@ def blocks(text: Text, at: Position, matcher: Matcher) -> Iterator[Block]:
     """Yield the text from a position on. A block ends at a line break, unless a line fills it."""
     body, lookahead = text.body, _Lookahead(text, matcher)
     context = b"" if _is_line_start(text, at.offset) else "…".encode()
+    has_met_utf8 = False
     while at.offset < body.size:
+        encoding = text.encoding or (UTF8 if has_met_utf8 else None)
         span = lookahead.next_span(at.offset)
         if span and span.start == at.offset and span.lines and not context:
             yield Block(at, body.read(at.offset, KIB))
@@ -78,10 +97,11 @@ def blocks(text: Text, at: Position, matcher: Matcher) -> Iterator[Block]:
         is_last = at.offset + len(raw) >= body.size
         whole = len(raw) if is_last else text.whole_lines(raw)
         is_plain_lines = whole and not context and not at.state and text.line_end == "\n"
-        if is_plain_lines and matcher.cannot_match_block(raw, text.encoding):
-            lookahead.record_miss(at.offset + whole - 1)
+        if is_plain_lines and not is_last and matcher.cannot_match_block(raw, encoding):
+            lookahead.record_miss(at.offset + whole - 1, encoding)
             yield Block(at, raw)
         elif is_plain_lines and text.is_utf8(raw, at):
+            has_met_utf8 = has_met_utf8 or not raw.isascii()
             yield Block(at, raw, raw, 0, whole)
         else:
             block, at = _decode_block(text, at, raw, whole, context)
@@ -109,13 +129,15 @@ def _decode_block(
     return Block(at, raw, before + data + after, len(before), len(before) + len(data)), end
 
 
-def _spans_without_match(text: Text, offset: int, matcher: Matcher) -> Iterator[Span]:
+def _spans_without_match(
+    text: Text, offset: int, matcher: Matcher, encoding: Encoding | None
+) -> Iterator[Span]:
     """Scan the rest of a huge file on two cores. Yields nothing for any other body."""
     body = text.body
     if not isinstance(body, FileBody) or not body.path or body.size - offset < _HUGE_FILE_BYTES:
         return
     scan = functools.partial(
-        prefilter.spans_without_match, matcher, text.encoding, body.path, body.identity
+        prefilter.spans_without_match, matcher, encoding, body.path, body.identity
     )
     starts = range(offset, body.size, _STRETCH_BYTES)
     stretches = ((start, min(start + _STRETCH_BYTES, body.size)) for start in starts)
@@ -127,41 +149,73 @@ def _spans_without_match(text: Text, offset: int, matcher: Matcher) -> Iterator[
 
 def matches(matcher: Matcher, block: Block, skip: int = 0) -> Iterator[Match]:
     """Yield one match for each line, or for each part of a line that is too long to show."""
-    data, begin, end = block.data, block.begin, block.end
-    is_cut = data is not block.raw and end < len(data) and data.find(b"\n", end - 1) < 0
-    if matcher.drops_cr and b"\r" in data:
-        end -= data.count(b"\r\n", 0, end)
-        data = data.replace(b"\r\n", b"\n")
-    # One byte short of a cut, $ does not take it for the end of the line.
-    stop = len(data) - 1 if is_cut else len(data)
-    has_last_line = not data.endswith(b"\n", 0, end)
-    at, counted, line = begin + skip, begin, block.start.line
-    while at < end and (span := matcher.find(data, at, stop)) and span[0] < end + has_last_line:
-        line += data.count(b"\n", counted, span[0])
-        counted = span[0]
-        text, span_in_text, at = _excerpt(data, *span)
-        yield Match(line, text, span_in_text, at - begin)
-
-
-def _excerpt(data: bytes, start: int, end: int) -> tuple[str, tuple[int, int], int]:
-    """Return the text to show for a match, its span in that text, and where to search on."""
-    first = data.rfind(b"\n", 0, start) + 1
-    last = found if (found := data.find(b"\n", start)) >= 0 else len(data)
-    end = min(end, last)
-    left, right = first, last
-    if last - first > _LONG_LINE_BYTES:
-        end = min(end, start + _CONTEXT_BYTES)
-        left, right = max(first, start - _CONTEXT_BYTES), min(last, end + _CONTEXT_BYTES)
-    before = "…" * (left > first) + data[left:start].decode("utf-8", "ignore")
-    match = data[start:end].decode("utf-8", "ignore")
-    text = before + data[start:right].decode("utf-8", "ignore").removesuffix("\r")
-    # In a long line, a match that the excerpt shows only in part must still be found.
-    resume_at = last + 1 if right == last else max(end, start + 1, right - (end - start))
-    while resume_at < len(data) and data[resume_at] & 0xC0 == 0x80:
-        resume_at += 1
-    return text + "…" * (right < last), (len(before), len(before) + len(match)), resume_at
+    for line in _matching_lines(matcher, block, skip):
+        yield from _matches_in(matcher, line)
 
 
 def count_matches(matcher: Matcher, block: Block, skip: int = 0) -> int:
-    """Return how many matches `matches` would yield."""
-    return sum(1 for _ in matches(matcher, block, skip))
+    """Return how many matches `matches` would yield. Only a long line needs its excerpts."""
+    return sum(
+        1 if line.is_short else sum(1 for _ in _matches_in(matcher, line))
+        for line in _matching_lines(matcher, block, skip)
+    )
+
+
+def _matching_lines(matcher: Matcher, block: Block, skip: int) -> Iterator[_Line]:
+    """Yield the lines of a block, from an offset on, of which some form has a match."""
+    data, begin, end = block.data, block.begin, block.end
+    if matcher.drops_cr and b"\r" in data:
+        end -= data.count(b"\r\n", 0, end)
+        data = data.replace(b"\r\n", b"\n")
+    found: set[int] = set()
+    for form, _, _ in matcher.views(data) if data else ():
+        at = index = 0
+        while at < len(form) and (span := matcher.search(form, at, len(form))):
+            index += form.count(b"\n", at, span[0])
+            found.add(index)
+            at, index = form.find(b"\n", span[0]) + 1 or len(form), index + 1
+    lines = data.split(b"\n") if found else []
+    lengths = list(itertools.accumulate(map(len, lines), initial=0))
+    for index in sorted(found):
+        first, line = lengths[index] + index, lines[index]
+        if first < end and first + len(line) >= begin + skip:
+            is_cut = first + len(line) == len(data) > end
+            yield _Line(block.start.line + index, line, begin - first, end - first, skip, is_cut)
+
+
+def _matches_in(matcher: Matcher, line: _Line) -> Iterator[Match]:
+    """Yield the matches in the first form of a line that has any."""
+    context = max(line.begin, 0)
+    for view in matcher.views(line.data):
+        # Offsets from here on are in the text that is shown.
+        show = bytes if view.shown == line.data else folding.readable
+        begin, end = len(show(line.data[:context])), len(show(line.data[: line.end]))
+        end += line.end >= len(line.data)  # $ matches after the last character.
+        offsets, origin = folding.Offsets(view), begin - context + line.begin
+        stop = len(view.data) - line.is_cut  # So that $ does not take a cut for the line's end.
+        if not matcher.search(view.data, min(offsets.in_data(begin), stop), stop):
+            continue
+        at = max(begin, origin + line.skip)
+        while at < end and (span := matcher.search(view.data, offsets.in_data(at), stop)):
+            if (span := offsets.in_shown(*span))[0] >= end:
+                break
+            text, span_in_text, at = _excerpt(view.shown, *span)
+            after = len(line.data) + 1 - line.begin if at > len(view.shown) else at - origin
+            yield Match(line.number, text, span_in_text, after)
+        return
+
+
+def _excerpt(line: bytes, start: int, end: int) -> tuple[str, tuple[int, int], int]:
+    """Return the text to show for a match, its span in that text, and where to search on."""
+    left, right = 0, len(line)
+    if len(line) > _LONG_LINE_BYTES:
+        end = min(end, start + _CONTEXT_BYTES)
+        left, right = max(0, start - _CONTEXT_BYTES), min(right, end + _CONTEXT_BYTES)
+    before = "…" * (left > 0) + line[left:start].decode("utf-8", "ignore")
+    match = line[start:end].decode("utf-8", "ignore")
+    text = before + line[start:right].decode("utf-8", "ignore").removesuffix("\r")
+    # In a long line, a match that the excerpt shows only in part must still be found.
+    resume_at = right + 1 if right == len(line) else max(end, start + 1, right - (end - start))
+    while resume_at < len(line) and line[resume_at] & 0xC0 == 0x80:
+        resume_at += 1
+    return text + "…" * (right < len(line)), (len(before), len(before) + len(match)), resume_at

@@ -1,105 +1,128 @@
 """Find a query in a text, a block at a time.
 
-Literal search folds case as Unicode does. Regexes run in linear time, so a model's pattern cannot
-hang the server. Both work on UTF-8, to which other encodings are converted block by block.
+A line matches if any of its forms in `folding.views` does, whatever the case. Regexes run in linear
+time, so a model's pattern cannot hang the server. Both kinds of query work on UTF-8, to which other
+encodings are converted block by block.
 """
 
-import codecs
-import functools
 import itertools
-import unicodedata
-from typing import Protocol
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import re2
 import stringzilla
+from stringzilla import contains, translate, utf8_find_denormalized
 
-from readroom.core import limits
+from readroom.core import limits, uris
 from readroom.core.errors import Argument, BadRequest
 from readroom.formats import encodings
 from readroom.formats.encodings import UTF8, Encoding
-from readroom.search import encoded_needles, regex_literals
+from readroom.search import encoded_needles, folding, regex_literals
 
-_LOWER = bytes(range(256)).lower()
-# How UTF-16 begins, and the UTF-8 of letters such as the Kelvin sign and the ligatures.
-_MAY_FOLD_TO_ASCII = b"\xfe\xff\xc3\xc4\xc5\xc7\xe1\xe2\xef"
-_UNSURE = 0xFF
-_LOWER_OR_UNSURE = bytes(_UNSURE if byte in _MAY_FOLD_TO_ASCII else byte for byte in _LOWER)
-_UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
-# Windows gives six JIS characters, the wave dash among them, other code points than the rest do.
-_JIS, _WINDOWS = "\u301c\u2212\u2016\xa2\xa3\xac", "\uff5e\uff0d\u2225\uffe0\uffe1\uffe2"
-_OTHER_MAPPINGS = str.maketrans(_JIS, _WINDOWS), str.maketrans(_WINDOWS, _JIS)
+# Text without these bytes is ASCII with nothing to fold.
+_SPECIAL = b"\0\x1b\\" + bytes(range(0x80, 0x100))
+# Likewise for an ASCII query in normalised text: these start ß and others that fold to ASCII.
+_UNSURE = b"\0\x1b\\\xc3\xc4\xc5\xc7\xe1"
+_LOWER_OR_FF = bytes(0xFF if byte in _UNSURE else byte for byte in bytes(range(256)).lower())
+_KANJI_TO_TRY = 3
+_LEGACY_FILES_TO_DECODE = 200  # Fewer are decoded sooner than a query's spellings are listed.
 
 
-class Matcher(Protocol):
+class Matcher(ABC):
     query: str
-    drops_cr: bool  # Whether CRLF must become LF before `find`.
+    drops_cr = False  # Whether CRLF must become LF before a search.
 
-    def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None: ...
+    @abstractmethod
+    def views(self, data: bytes) -> Iterator[folding.View]:
+        """Yield the forms of a text in which the query is looked for."""
 
+    @abstractmethod
+    def search(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
+        """Return the span of the first match in one form of a text."""
+
+    @abstractmethod
     def cannot_match_file(self, data: bytes) -> bool:
         """Return True if a whole file's raw bytes show that it has no match."""
 
+    @abstractmethod
     def cannot_match_block(self, raw: bytes, encoding: Encoding | None) -> bool:
-        """Return True if the raw bytes of these whole lines show that they have no match."""
+        """Return True if a block's raw bytes show that its whole lines have no match."""
+
+    def find(self, data: bytes, start: int, end: int) -> folding.View | None:
+        """Return the first form of this part of a text that has a match, if any."""
+        views = self.views(data[start:end])
+        return next((view for view in views if self.search(view.data, 0, len(view.data))), None)
 
 
-class Literal:
-    drops_cr = False
-
+class Literal(Matcher):
     def __init__(self, query: str) -> None:
         self.query = query
-        forms = {unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query), query}
-        forms |= {form.translate(table) for form in forms for table in _OTHER_MAPPINGS}
-        self._needles = [form.encode("utf-8", "replace") for form in forms]
-        self._ascii = encoded_needles.of_ascii(query)
-        self._japanese = encoded_needles.japanese_parts(query)
+        written = query.encode("utf-8", "replace")
+        self._normal = folding.normalize(written)
+        self._needles = list(dict.fromkeys([self._normal, written]))
+        self._ascii = self._normal.lower() if self._normal.isascii() else b""
+        self._has_dash = any(dash.encode() in self._normal for dash in uris.JIS_VARIANTS.values())
+        self._kanji = re.findall("[一-鿿]", self._normal.decode())[:_KANJI_TO_TRY]
+        self._unescapes = not folding.ESCAPED_CHARACTERS.isdisjoint(self._normal.decode())
+        self._legacy_files = 0
 
-    @functools.cached_property
-    def _legacy_needles(self) -> list[list[bytes]]:
-        return list(map(encoded_needles.of_japanese, self._japanese))
+    def views(self, data: bytes) -> Iterator[folding.View]:
+        return folding.views(data, self._unescapes, normalizes=True)
 
-    def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
-        best = None
+    def search(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
         for needle in self._needles:
-            at = stringzilla.utf8_uncased_search(data, needle, start, end)
-            if at >= 0 and (best is None or at < best[0]):
-                best = at, at + len(needle)
-        return best
+            if (at := stringzilla.utf8_uncased_search(data, needle, start, end)) >= 0:
+                # The match may be longer or shorter than the needle, as SS is than ẞ.
+                found = stringzilla.utf8_uncased_matches(data[at : at + 4 * len(needle)], needle)
+                return at, at + len(next(found, needle))
+        return None
 
     def cannot_match_file(self, data: bytes) -> bool:
         # Unicode's folding takes longer to set up than a small file takes to search.
-        if self._ascii:
-            folded = stringzilla.translate(data, _LOWER_OR_UNSURE)
-            for needle in self._ascii:
-                if stringzilla.contains(folded, needle):
-                    return False
-            if _UNSURE not in folded:
-                return True
-        for needle in self._needles:
-            if stringzilla.utf8_uncased_search(data, needle) >= 0:
+        if self._ascii and 0xFF not in (lower := translate(data, _LOWER_OR_FF)):
+            if contains(lower, self._ascii):
                 return False
-        if data.startswith(_UTF16_MARKS):
+            if data.isascii():
+                return True
+            may_fold = self._has_dash or utf8_find_denormalized(data, "NFKC") is not None
+            if may_fold and self._may_match_utf8(data):
+                return False
+        elif 0 in data or self._may_match_utf8(data):  # A NUL may be half of a UTF-16 letter.
             return False
-        if self._ascii or _is_clean_utf8(data):
+        if _is_clean_utf8(data):
             return True
-        # Trying each spelling is twenty times quicker than guessing the encoding.
-        return not (data.isascii() or all(_has_any(data, part) for part in self._legacy_needles))
+        self._legacy_files += 1
+        return self._legacy_files > _LEGACY_FILES_TO_DECODE and not (
+            self._may_match_legacy(data, encoded_needles.CODECS) or _may_be_utf16(data)
+        )
 
     def cannot_match_block(self, raw: bytes, encoding: Encoding | None) -> bool:
-        if len(self._ascii) == 1 and encoding in (None, UTF8):
-            # ASCII is found among any bytes, so the encoding need not be known yet.
-            return bool(stringzilla.utf8_uncased_search(raw, self._ascii[0]) < 0)
-        if encoding == UTF8 or (encoding is None and encodings.is_plain(raw)):
-            return self.find(raw, 0, len(raw)) is None
-        if encoding is None or encoding.codec not in ("cp932", "euc_jp"):
+        if encoding and encoding != UTF8 and encoding.codec not in encoded_needles.CODECS:
             return False
-        if self._japanese:
-            codec = encoding.codec
-            return not all(stringzilla.contains(raw, part.encode(codec)) for part in self._japanese)
-        return bool(self._ascii) and not _has_any(stringzilla.translate(raw, _LOWER), self._ascii)
+        if stringzilla.find_first_of(raw, _SPECIAL) < 0:
+            return bool(stringzilla.utf8_uncased_search(raw, self._normal) < 0)
+        raw = raw[: raw.rfind(b"\n") + 1 or None]  # The rest may end inside a character.
+        if not (encoding or raw.isascii()) or self._may_match_utf8(raw):
+            return False  # A short legacy line can be valid UTF-8 by accident.
+        if encoding is None or encoding == UTF8:
+            return _is_clean_utf8(raw)
+        return not self._may_match_legacy(raw, (encoding.codec,))
+
+    def _may_match_utf8(self, raw: bytes) -> bool:
+        if self._kanji and not (0x5C in raw and contains(raw, b"\\u")):
+            for spellings in map(folding.spellings, self._kanji):  # Far quicker than NFKC.
+                if not any(map(contains, itertools.repeat(raw), spellings)):
+                    return False
+        return bool(self.find(raw, 0, len(raw))) or "\ufffd" in self.query  # As damage reads.
+
+    def _may_match_legacy(self, raw: bytes, codecs: tuple[str, ...]) -> bool:
+        if contains(raw, b"\\u") or contains(raw, b"\x1b$"):
+            return True
+        return bool(encoded_needles.searcher(self.query, codecs)(raw))
 
 
-class Regex:
+class Regex(Matcher):
     drops_cr = True  # So that $ means the same in a file saved on Windows.
 
     def __init__(self, query: str) -> None:
@@ -122,7 +145,11 @@ class Regex:
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Regex, (self.query,)
 
-    def find(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
+    def views(self, data: bytes) -> Iterator[folding.View]:
+        # Not normalised, so that a class such as [0-9] means just the code points that it names.
+        return folding.views(data, unescapes=True, normalizes=False)
+
+    def search(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
         found = self._regex.search(data, start, end)
         return found.span() if found else None
 
@@ -130,7 +157,8 @@ class Regex:
         if self._required and all(literal.cannot_match_file(data) for literal in self._required):
             return True
         data = data.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf")
-        return b"\r" not in data and not self._regex.search(data) and _is_clean_utf8(data)
+        is_utf8 = 0 not in data and _is_clean_utf8(data)
+        return is_utf8 and b"\r" not in data and not self.find(data, 0, len(data))
 
     def cannot_match_block(self, raw: bytes, encoding: Encoding | None) -> bool:
         return bool(self._required) and all(
@@ -150,15 +178,18 @@ def compile_query(query: str, regex: bool) -> Matcher:
     return Regex(query) if regex else Literal(query)
 
 
-def _has_any(data: bytes, needles: list[bytes]) -> bool:
-    return any(map(stringzilla.contains, itertools.repeat(data), needles))
+def _may_be_utf16(data: bytes) -> bool:
+    """Return whether bytes without a NUL may be UTF-16, which needs a mark or many kana."""
+    head = data[:2048]
+    has_kana = stringzilla.count_byteset(head, b"\x30\xff") * 10 > len(head)  # Their high bytes.
+    return (has_kana or 0xFF in head[:2]) and bool(encodings.of_head(data, None))
 
 
 def _is_clean_utf8(data: bytes) -> bool:
-    if data.isascii():
-        return b"\x1b" not in data or encodings.is_plain(data)
+    """Return whether these bytes can be read only as UTF-8."""
+    if 0x1B in data and contains(data, b"\x1b$"):  # ISO-2022-JP.
+        return False
     try:
-        data.decode()
+        return data.isascii() or bool(data.decode())
     except UnicodeDecodeError:
         return False
-    return True

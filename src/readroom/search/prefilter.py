@@ -9,17 +9,18 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import stringzilla
+from stringzilla import count, find_first_of
 
 from readroom.core.files import FILE_FLAGS, FOLDER_FLAGS, OPENS_BY_DESCRIPTOR, identity, read_at
 from readroom.core.source import LocalFiles
-from readroom.formats import detect, mime
+from readroom.formats.detect import may_differ_from
 from readroom.formats.encodings import Encoding
 from readroom.formats.text import CHUNK
 from readroom.search.matchers import Matcher
 
 _SMALL_FILE_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
 _PAGE_BYTES = 4095  # No file system cuts a read shorter than this before the end.
+_CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\b\t\n\v\f\r\x1b")
 
 
 class Span(NamedTuple):
@@ -61,8 +62,8 @@ def _scan(needed: Sequence[Matcher], names: list[str], folder: int | None) -> It
         except OSError:
             yield position
             continue
-        # A text file that reads as binary is opened, so that the search can say so.
-        if not is_whole or detect.may_differ_from(data) or (0 in data and mime.by_name(name)):
+        # What may be binary or a document is opened, so that the search can account for it.
+        if not is_whole or find_first_of(data, _CONTROL_BYTES) >= 0 or may_differ_from(data):
             yield position
             continue
         for matcher in needed:
@@ -88,7 +89,7 @@ def spans_without_match(
         while data := read_at(file.fileno(), min(CHUNK, stop - offset), offset):
             first, last = data.find(b"\n") + 1, data.rfind(b"\n") + 1
             if first < last and matcher.cannot_match_block(data, encoding):
-                start, lines = offset + first, stringzilla.count(data, b"\n") - 1
+                start, lines = offset + first, count(data, b"\n") - 1
                 if spans and spans[-1].end == start:
                     start, lines = spans[-1].start, lines + spans.pop().lines
                 spans.append(Span(start, offset + last, lines))

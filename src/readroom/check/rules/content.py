@@ -21,6 +21,7 @@ _REPR = re.compile(r"\s*(?:\[?\{'[^'\n]*': |\[\(?'[^'\n]*'[,\])]|\[\(\d+, ')")
 _TRAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _MISREAD = re.compile(f"[ÂÃÐÑ]{_TRAIL}|[â-é]{_TRAIL}{{2}}")
 _KANA_LEADS = "縺繧繝"  # What Shift_JIS makes of the first two bytes of a kana in UTF-8.
+_ESCAPE = re.compile(r"\\(?:\\|u([0-9a-fA-F]{4}))")
 _SNIFFED = {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}
 _SAME_TYPE = {"image/apng": "image/png"}
 _LOSING_BLOBS = having("png_resource", "file path", "base64 text", "placeholder", "dropped")
@@ -99,6 +100,23 @@ def json_as_plain_text(server: Transcript) -> Hits:
         is_bracketed = text[:100].lstrip()[:1] in ("{", "[")
         if item.mime == mime.PLAIN and is_bracketed and not _json_error(text):
             yield Hit(item.uri, "it parses as JSON")
+
+
+@group.rule(
+    "warning",
+    "JSON spells non-ASCII text as `\\uXXXX` escapes, which a model reads poorly and pays more "
+    "tokens for.",
+    "Write the characters themselves. In Python, use `json.dumps(value, ensure_ascii=False)`.",
+)
+def escaped_json(server: Transcript) -> Hits:
+    for item, text in _texts(server):
+        if "\\u" in text and text[:100].lstrip("\ufeff \t\r\n")[:1] in ("{", "[", '"'):
+            escapes = _ESCAPE.findall(text[:_SCANNED_CHARACTERS])
+            letters = (chr(int(code, 16)) for code in escapes if code)
+            # Libraries escape `<` and invisible characters on purpose.
+            count = sum(letter.isalpha() and not letter.isascii() for letter in letters)
+            if count and (mime.is_json(item.mime) or not _json_error(text)):
+                yield Hit(item.uri, f"escaped letters: {count:,}")
 
 
 @group.rule(
