@@ -69,10 +69,10 @@ def browser():
 def visit(browser, ui):
     """Every visit also proves that nothing threw, broke the policy or left the page's origin."""
     with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        page, requests, troubles, started = context.new_page(), [], [], []
+        page, requests, errors, started = context.new_page(), [], [], []
         context.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: troubles.append(str(error)))
-        page.on("console", lambda said: "Policy" in said.text and troubles.append(said.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda said: "Policy" in said.text and errors.append(said.text))
 
         def start(*arguments):
             started.append(ui(*arguments))
@@ -81,7 +81,7 @@ def visit(browser, ui):
             return page
 
         yield start
-        assert not troubles
+        assert not errors
         assert {urlsplit(url).netloc for url in requests} == {f"127.0.0.1:{started[0].port}"}
         assert not any(started[0].token in url for url in [*requests, page.url])
 
@@ -106,10 +106,14 @@ def test_data_needs_the_token_and_the_pages_own_host_and_origin(ui, docs):
     assert server.post("token", {}, authorization="Bearer None")[0] == 401
     assert server.post("start", {}, host="other.invalid")[0] == 421
     assert server.post("start", {}, origin=f"http://127.0.0.1:{server.port + 1}")[0] == 403
-    assert server.post("start", [])[0] == 400
-    assert "takes uri, line, count" in server.ask("lines", uri=3)["error"]
     server.process.terminate()
     assert server.token not in server.process.stderr.read()
+
+
+def test_malformed_arguments_are_refused(ui, docs):
+    server = ui(docs)
+    assert server.post("start", [])[0] == 400
+    assert "takes uri, line, count" in server.ask("lines", uri=3)["error"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in browser is `echo`")
@@ -188,6 +192,11 @@ def test_each_kind_of_file_has_its_preview(visit, docs):
     row(page, "在庫.md").click()
     page.reload()
     expect(page.locator(".prose li strong")).to_have_text("one")
+
+
+def test_a_resources_mention_is_copied(visit, docs):
+    page = visit(make(docs, {"在庫.md": "# 在庫"}))
+    row(page, "在庫.md").click()
     press(page, "Copy mention")
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     copied = page.evaluate("navigator.clipboard.readText()")
@@ -226,7 +235,7 @@ def test_a_long_log_jumps_scrolls_and_follows(visit, docs):
     expect(page.locator(".sides .badge")).to_have_text(["Only an overview", "Arrives in pages"])
 
 
-def test_the_keyboard_reaches_the_end_of_a_large_folder_and_a_search_hit(visit, docs):
+def test_the_keyboard_reaches_the_end_of_a_large_folder(visit, docs):
     make(docs, {f"f{n:04}.txt": f"top\nword{n}." for n in range(1500)})
     page = visit(docs)
     expect(page.locator(".count")).to_have_text("1,500")
@@ -235,6 +244,12 @@ def test_the_keyboard_reaches_the_end_of_a_large_folder_and_a_search_hit(visit, 
     for key in ("Escape", "End", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("f1499.txt")
+
+
+def test_the_keyboard_opens_a_search_hit(visit, docs):
+    page = visit(make(docs, {f"f{n:04}.txt": f"top\nword{n}." for n in range(100)}))
+    row(page, "f0000.txt").click()
+    expect(page.locator("h1")).to_have_text("f0000.txt")
     page.keyboard.type("/word77.")
     expect(page.locator(".item mark")).to_have_text(["word77."])
     for key in ("ArrowDown", "Enter"):
@@ -242,7 +257,7 @@ def test_the_keyboard_reaches_the_end_of_a_large_folder_and_a_search_hit(visit, 
     expect(page.locator(".marked")).to_have_text("word77.")
 
 
-def test_templates_complete_and_tools_are_searched_in_a_narrow_window(visit, docs):
+def test_a_template_is_completed_and_read_in_a_narrow_window(visit, docs):
     make(docs, {"guide.txt": "found", "other.txt": ""})
     page = visit(docs)
     page.set_viewport_size({"width": 380, "height": 700})
@@ -254,10 +269,28 @@ def test_templates_complete_and_tools_are_searched_in_a_narrow_window(visit, doc
     press(page, "Read")
     expect(page.locator(".line")).to_have_text("found")
     assert page.evaluate("document.documentElement.scrollWidth") == 380
+
+
+def test_tools_are_searched_in_a_narrow_window(visit, docs):
+    page = visit(make(docs, {"guide.txt": "found"}))
+    page.set_viewport_size({"width": 380, "height": 700})
+    row(page, "guide.txt").click()
     press(page, "‹ Browse")
     press(page, "Tools")
     page.get_by_role("searchbox").fill("tail")
     expect(page.locator(".item span")).to_have_text(["read_resource"])
+
+
+def test_a_search_shows_its_totals_and_what_it_left_out(visit, docs):
+    page = visit(make(docs, {"a.txt": "hit\n" * 250, "b.png": PICTURE.read_bytes()}))
+    page.get_by_role("searchbox").fill("hit")
+    summary = page.locator(".summary")
+    expect(summary).to_contain_text('first 200 of 250 matching lines for "hit"; searched 1')
+    expect(summary).to_contain_text("videos (1): room://docs/b.png")
+    press(page, "Search on")
+    expect(summary.last).to_contain_text("201 to 250 of 250")
+    page.get_by_role("searchbox").fill("a|z")
+    expect(summary.first).to_contain_text("If it is a pattern")
 
 
 def test_a_failed_server_leaves_the_others_working(visit, scripted, docs, tmp_path):
