@@ -12,7 +12,7 @@ from harness import make, run
 from readroom.formats.documents import markdown
 
 NAMES = ["id", "品名", "note"]
-FILLERS = ["", "a,b", 'a "b"', "a|b", "a\tb", "a\nb", "x " * 400]
+FILLERS = ["", "a,b", 'a "b"', "a|b", "a\tb", "a\nb", "x " * 400, r"\u53e4 " * 300]
 
 
 def delimited(rows, delimiter, codec):
@@ -39,6 +39,12 @@ def test_a_hit_names_its_column(serve, tmp_path, name):
     (tmp_path / name).write_bytes(WRITERS[name](rows))
     found = serve(tmp_path / name).joined("search_resources", query="needle")
     assert re.findall(r"column (\w+)\): ", found) == expected
+
+
+def test_a_hit_far_into_a_csv_file_names_its_column(serve, tmp_path):
+    make(tmp_path, {"a.csv": "id,note\n" + f"1,{'x' * 500}\n" * 10_000 + "2,needle\n"})
+    found = serve(tmp_path / "a.csv").joined("search_resources", query="needle")
+    assert ":10002 (column note): 2,needle" in found
 
 
 def test_the_terminal_prints_a_csv_hit_without_a_column(tmp_path):

@@ -114,6 +114,7 @@ def check_rows(subject, shown, long):
     assert client.joined("read_resource", uri=shown, line=-1) == "| 東京 |\n"
     assert "| [blob, 2 B] |" in client.read(subject.uri("a.bin"))["text"]
     hit = client.joined("search_resources", query="KEY SEN").splitlines()[-1]
+    hit = hit.replace(" (column line)", "")
     page, line, _ = hit.rsplit(":", 2)
     found = client.tool("read_resource", uri=page, line=int(line), lines=1)
     assert found.content == "| the key sentence |\n"

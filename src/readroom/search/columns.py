@@ -13,6 +13,7 @@ from typing import NamedTuple
 from readroom.core.limits import MIB
 from readroom.formats import mime
 from readroom.formats.text import CHUNK, Text
+from readroom.search.folding import readable
 from readroom.search.lines import Match
 
 DELIMITED = ("text/csv", "text/tab-separated-values")
@@ -48,6 +49,8 @@ class Columns:
     def _name(self, match: Match) -> str:
         for row in itertools.islice(self._rows, max(0, match.line - self._line)):
             self._row, self._line, self._offset = row, self._line + 1, 0
+            if self._line == match.line:  # An excerpt shows escapes resolved.
+                self._row = row._replace(line=readable(row.line.encode()).decode(errors="replace"))
         row, before = self._row, match.text[: match.span[0]]
         if self._line != match.line:
             row = row._replace(opened="")

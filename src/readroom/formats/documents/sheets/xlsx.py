@@ -108,7 +108,7 @@ def _row(cells: Element, strings: list[str | Runs], formats: dict[str, CellForma
         column = _column(address.rstrip("0123456789")) if address else column + 1
         format_number, font = formats.get(cell.get("s", "0"), unformatted)
         content: str | Runs = ""
-        for child in cell[:]:  # A slice is quicker than an iterator.
+        for child in cell:
             if (name := child.tag) == inline_tag:
                 content = _string(child)
             elif name != value_tag:
