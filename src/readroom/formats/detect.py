@@ -88,7 +88,7 @@ def inner_name(name: str) -> str:
 
 def may_differ_from(data: bytes) -> bool:
     """Return whether a file may be served as other text than its bytes, as a PDF is."""
-    return bool(_BINARY.match(data)) or (b"{" in data[:4] and b'"nbformat"' in data)
+    return bool(_BINARY.match(data)) or (ord("{") in data[:4] and b'"nbformat"' in data)
 
 
 def _candidates(head: bytes, is_text: bool = False) -> list[Format]:

@@ -55,8 +55,8 @@ def _scan(needed: Sequence[Matcher], names: list[str], folder: int | None) -> It
         try:
             descriptor = os.open(name, FILE_FLAGS, dir_fd=folder)
             try:
-                data = os.read(descriptor, _SMALL_FILE_BYTES)
-                is_whole = len(data) <= _PAGE_BYTES or not os.read(descriptor, 1)
+                data = read_at(descriptor, _SMALL_FILE_BYTES, 0)
+                is_whole = len(data) <= _PAGE_BYTES or not read_at(descriptor, 1, len(data))
             finally:
                 os.close(descriptor)
         except OSError:
