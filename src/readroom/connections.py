@@ -23,7 +23,7 @@ class ServerConnection:
         self.catalog = Catalog([self.upstream])
         self.watcher = Watcher(self.catalog)
         self.error: str | None = None  # Why it did not start. A later request tries again.
-        self.client.add_notification_listener(self._on_notification)
+        self.client.notification_listeners.append(self._on_notification)
 
     def start(self) -> None:
         try:

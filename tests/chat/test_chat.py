@@ -135,7 +135,9 @@ def test_a_new_file_reaches_the_change_report_and_completion(docs):
     argv = (*READROOM, "serve", str(make(docs, {"old.md": "old"})))
     with connect_all([Command("d", argv)], None) as (server,):
         state, moved = ServerState(server), threading.Event()
-        server.client.add_notification_listener(lambda m, _: "list_changed" in m and moved.set())
+        server.client.notification_listeners.append(
+            lambda m, _: "list_changed" in m and moved.set()
+        )
         assert state.changes() == []
         make(docs, {"new.md": "new"})
         assert moved.wait(PATIENCE)

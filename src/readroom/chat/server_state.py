@@ -35,8 +35,8 @@ class ServerState:
         self._is_stale = True
         self._versions: dict[str, Hashable] = {}
         self._last_listed: set[str] | None = None  # The URIs at the last `changes()`.
-        connection.client.add_notification_listener(self._notified)
-        connection.client.add_session_listener(lambda _: self._expire())
+        connection.client.notification_listeners.append(self._notified)
+        connection.client.session_listeners.append(lambda _: self._expire())
 
     def refresh(self) -> None:
         """Fetch the server's lists again, if they may have changed."""
@@ -100,12 +100,8 @@ class ServerState:
         templates, own, read_tool_names = upstream.templates(call), upstream.tools(call), {}
         if upstream.is_readroom(call) and (read_tool_names := _find_read_tools(own)):
             # Its template tools are left out, because read_resource reads the same URIs.
-            own = [
-                tool
-                for tool in own
-                if tool["name"] not in read_tool_names.values()
-                and META_TEMPLATE not in as_object(tool.get("_meta"))
-            ]
+            own = [tool for tool in own if tool["name"] not in read_tool_names.values()]
+            own = [tool for tool in own if META_TEMPLATE not in as_object(tool.get("_meta"))]
         return Lists(entries, templates, own, read_tool_names, upstream.warning)
 
     def _notified(self, method: str, params: Json) -> None:

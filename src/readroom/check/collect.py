@@ -186,7 +186,7 @@ class _Probe(Observer):
                 acknowledged.append(as_object(params.get("notifications")))
                 answered.set()
 
-        self.client.add_notification_listener(notified)
+        self.client.notification_listeners.append(notified)
         session, wanted = self.client.session(), {"resourceSubscriptions": [uri]}
         pending = session.start("subscriptions/listen", {"notifications": wanted}, answered.set)
         try:
@@ -325,19 +325,15 @@ class _Survey:
             return Reply("resources/read", uri)
         reply = self._probe.read(uri)
         self._lost_a_reply |= bool(reply.lost)
-        self._sizes.append(_content_length(Read(uri, None, reply)))
+        self._sizes.append(Read(uri, None, reply).length)
         return reply
 
     def _read_again(self, read: Read) -> None:
-        if read.items and _content_length(read) <= _REREAD_BYTES and not self._lost_a_reply:
+        if read.items and read.length <= _REREAD_BYTES and not self._lost_a_reply:
             again = Read(read.uri, None, self._probe.read(read.uri))
             self._lost_a_reply |= bool(again.reply.lost)
             first, second = ([(i.text, i.blob) for i in one.items] for one in (read, again))
             read.has_changed = bool(second) and first != second
-
-
-def _content_length(read: Read) -> int:
-    return sum(len(item.text or "") + len(item.blob or "") for item in read.items)
 
 
 def _sample(entries: Sequence[Entry]) -> list[Entry]:

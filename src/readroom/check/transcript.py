@@ -55,29 +55,15 @@ class Entry(NamedTuple):
         return (self.size or 0) > limits.WHOLE_READ_BYTES
 
 
-@dataclass
 class Item:
     """One item in the `contents` of a resources/read result."""
 
-    uri: str  # As it was asked for.
-    raw: Json
-
-    @property
-    def text(self) -> str | None:
-        return _string(self.raw.get("text"))
-
-    @property
-    def blob(self) -> str | None:
-        return _string(self.raw.get("blob"))
-
-    @property
-    def mime(self) -> str:
-        return mime.essence(_string(self.raw.get("mimeType")) or "")
-
-    @property
-    def is_altered(self) -> bool:
-        """Whether the server marks the item as a conversion or an overview of the stored bytes."""
-        return not _ALTERED_KEYS.isdisjoint(as_object(self.raw.get("_meta")))
+    def __init__(self, uri: str, raw: Json) -> None:
+        self.uri, self.raw = uri, raw  # The URI as it was asked for.
+        self.text, self.blob = _string(raw.get("text")), _string(raw.get("blob"))
+        self.mime = mime.essence(_string(raw.get("mimeType")) or "")
+        # The server marks it as a conversion or an overview of the stored bytes.
+        self.is_altered = not _ALTERED_KEYS.isdisjoint(as_object(raw.get("_meta")))
 
     @cached_property
     def data(self) -> bytes | None:
@@ -89,20 +75,13 @@ def items_of(uri: str, result: Json | None) -> list[Item]:
     return [Item(uri, as_object(one)) for one in contents] if isinstance(contents, list) else []
 
 
-@dataclass
 class Read:
-    uri: str
-    entry: Entry | None  # None for a URI made from a template's completions.
-    reply: Reply
-    has_changed: bool = False  # A second read gave other content.
-
-    @cached_property
-    def items(self) -> list[Item]:
-        return items_of(self.uri, self.reply.result)
-
-    @property
-    def wants_input(self) -> bool:
-        return (self.reply.result or {}).get("resultType") == "input_required"
+    def __init__(self, uri: str, entry: Entry | None, reply: Reply) -> None:
+        self.uri, self.reply, self.items = uri, reply, items_of(uri, reply.result)
+        self.entry = entry  # None for a URI made from a template's completions.
+        self.wants_input = (reply.result or {}).get("resultType") == "input_required"
+        self.length = sum(len(item.text or "") + len(item.blob or "") for item in self.items)
+        self.has_changed = False  # A second read gave other content.
 
 
 class Era(NamedTuple):

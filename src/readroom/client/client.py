@@ -62,8 +62,9 @@ class Client:
         self.read_seconds = timeout or limits.READ_SECONDS
         self.start_seconds = max(timeout or 0, limits.START_SECONDS)
         self._observer, self._identity = observer or Observer(), identity or Identity()
-        self._notification_listeners: list[Callable[[str, Json], object]] = []
-        self._session_listeners: list[Callable[[ClientSession], object]] = []
+        self.notification_listeners: list[Callable[[str, Json], object]] = []
+        # Each is called with the new session whenever the server (re)starts.
+        self.session_listeners: list[Callable[[ClientSession], object]] = []
         self._session: ClientSession | None = None
         self._ready: ClientSession | None = None
         self._lock = threading.RLock()
@@ -71,13 +72,6 @@ class Client:
         self._losses, self._not_before, self._last_loss = 0, 0.0, ""
         self._warnings: set[str] = set()
         self._closed = False
-
-    def add_notification_listener(self, listener: Callable[[str, Json], object]) -> None:
-        self._notification_listeners.append(listener)
-
-    def add_session_listener(self, listener: Callable[[ClientSession], object]) -> None:
-        """Have a function called with the new session each time that the server (re)starts."""
-        self._session_listeners.append(listener)
 
     def handshake(self) -> Handshake:
         """Return the handshake, starting the server if need be. Sends no `initialized` yet."""
@@ -95,7 +89,7 @@ class Client:
                 if not session.handshake.revision.stateless:
                     session.notify("notifications/initialized", {})
                 self._ready = session
-                for listener in self._session_listeners:
+                for listener in self.session_listeners:
                     listener(session)
             return session
 
@@ -163,7 +157,7 @@ class Client:
         if self._closed:
             raise Unreachable(f"The connection to {self.name} was closed.")
         session = self._session = ClientSession(
-            self.address, self._identity, self._observer, self._notify_listeners, self._lost
+            self.address, self._identity, self._observer, self.notification_listeners, self._lost
         )
         try:
             session.negotiate(self.start_seconds, may_probe=self._may_probe)
@@ -194,10 +188,6 @@ class Client:
         self._losses = 1 if age > _HEALTHY_SECONDS else self._losses + 1
         delay = min(2 ** min(self._losses, 10) / 16, _LONGEST_BACKOFF) if self._losses > 1 else 0
         self._not_before, self._last_loss = time.monotonic() + delay, reason
-
-    def _notify_listeners(self, method: str, params: Json) -> None:
-        for listener in self._notification_listeners:
-            listener(method, params)
 
     def _lost(self, session: ClientSession, reason: str) -> None:
         if session.handshake.seconds:  # A failed start is recorded where it is raised.

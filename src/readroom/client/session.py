@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 import readroom
@@ -77,18 +77,18 @@ class Observer:
 class ClientSession:
     """One connection to a server, from the handshake until either side ends it."""
 
-    in_order = ()
+    in_order: Container[str] = ()
 
     def __init__(
         self,
         address: Address,
         identity: Identity,
         observer: Observer,
-        on_notification: Callable[[str, Json], object],
+        listeners: Sequence[Callable[[str, Json], object]],
         on_loss: Callable[["ClientSession", str], object],
     ) -> None:
         self.identity, self.name, self._observer = identity, address.name, observer
-        self._on_notification, self._on_loss = on_notification, on_loss
+        self._listeners, self._on_loss = listeners, on_loss
         self.started_at = time.monotonic()
         self.ended: str | None = None  # The reason, once the session has ended.
         self.handshake = Handshake(revisions.NEWEST_HANDSHAKE, {}, 0)
@@ -230,4 +230,5 @@ class ClientSession:
         return {} if method == "ping" else self._observer.request(method, params, call)
 
     def notification(self, method: str, params: Json) -> None:
-        self._on_notification(method, params)
+        for listener in self._listeners:
+            listener(method, params)

@@ -38,8 +38,8 @@ class Subscriptions:
         self._acknowledged: dict[object, Json] = {}
         self._condition = threading.Condition()
         self._wants_lists = self._is_polling = False
-        client.add_notification_listener(self._on_notification)
-        client.add_session_listener(self._restore)
+        client.notification_listeners.append(self._on_notification)
+        client.session_listeners.append(self._restore)
 
     def version(self, uri: str) -> Hashable:
         """Return how often a resource has changed. The first call subscribes to it."""

@@ -67,9 +67,16 @@ def known(system: str = sys.platform) -> dict[str, App]:
     stores = sorted(packages.glob("Claude_*/LocalCache/Roaming")) if system == "win32" else []
     desktop = (*stores, native)[0] / "Claude/claude_desktop_config.json"
     cline = folder("CLINE_DATA_DIR", folder("CLINE_DIR", home / ".cline") / "data")
+    codex = folder("CODEX_HOME", home / ".codex") / "config.toml"
+    copilot = folder("COPILOT_HOME", home / ".copilot") / "mcp-config.json"
+    gemini = folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json"
+    vscode = native / "Code/User/mcp.json"
     roo = native / "Code/User/globalStorage/rooveterinaryinc.roo-cline"
+    roo_file = roo / "settings/mcp_settings.json"
+    zed = xdg_like / ("Zed" if system == "win32" else "zed") / "settings.json"
     opencode = ("opencode.jsonc", "opencode.json")
     codeium, devin = home / ".codeium/windsurf/mcp_config.json", xdg_like / "devin/mcp_config.json"
+    windsurf = (devin,) if devin.parent.exists() else (codeium, devin)
     apps = (
         App(
             "claude-code",
@@ -79,19 +86,8 @@ def known(system: str = sys.platform) -> dict[str, App]:
             extra={"type": "stdio"},
             marker=folder("CLAUDE_CONFIG_DIR", home / ".claude"),
         ),
-        App(
-            "codex",
-            (folder("CODEX_HOME", home / ".codex") / "config.toml",),
-            (".codex/config.toml",),
-            "mcp_servers",
-            passthrough_key="env_vars",
-        ),
-        App(
-            "gemini",
-            (folder("GEMINI_CLI_HOME", home) / ".gemini/settings.json",),
-            (".gemini/settings.json",),
-            reference=_SHELL,
-        ),
+        App("codex", (codex,), (".codex/config.toml",), "mcp_servers", passthrough_key="env_vars"),
+        App("gemini", (gemini,), (".gemini/settings.json",), reference=_SHELL),
         App(
             "opencode",
             tuple(xdg / "opencode" / name for name in opencode),
@@ -103,12 +99,7 @@ def known(system: str = sys.platform) -> dict[str, App]:
             args_in_command=True,
         ),
         App("qwen", (home / ".qwen/settings.json",), (".qwen/settings.json",), reference=_SHELL),
-        App(
-            "copilot",
-            (folder("COPILOT_HOME", home / ".copilot") / "mcp-config.json",),
-            reference=_SHELL,
-            extra={"type": "local", "tools": ["*"]},
-        ),
+        App("copilot", (copilot,), reference=_SHELL, extra={"type": "local", "tools": ["*"]}),
         App("cline", (cline / "settings/cline_mcp_settings.json",), marker=cline),
         App(
             "continue",
@@ -119,33 +110,10 @@ def known(system: str = sys.platform) -> dict[str, App]:
         ),
         App("claude-desktop", (desktop,)),
         App("cursor", (home / ".cursor/mcp.json",), (".cursor/mcp.json",), reference=_VSCODE),
-        App(
-            "vscode",
-            (native / "Code/User/mcp.json",),
-            (".vscode/mcp.json",),
-            "servers",
-            _VSCODE,
-            {"type": "stdio"},
-        ),
-        App(
-            "windsurf",
-            (devin,) if devin.parent.exists() else (codeium, devin),
-            (".devin/mcp_config.json",),
-            reference=_VSCODE,
-        ),
-        App(
-            "roo",
-            (roo / "settings/mcp_settings.json",),
-            (".roo/mcp.json",),
-            reference=_VSCODE,
-            marker=roo,
-        ),
-        App(
-            "zed",
-            (xdg_like / ("Zed" if system == "win32" else "zed") / "settings.json",),
-            (".zed/settings.json",),
-            "context_servers",
-        ),
+        App("vscode", (vscode,), (".vscode/mcp.json",), "servers", _VSCODE, {"type": "stdio"}),
+        App("windsurf", windsurf, (".devin/mcp_config.json",), reference=_VSCODE),
+        App("roo", (roo_file,), (".roo/mcp.json",), reference=_VSCODE, marker=roo),
+        App("zed", (zed,), (".zed/settings.json",), "context_servers"),
     )
     return {app.id: app for app in apps}
 

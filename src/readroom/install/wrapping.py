@@ -77,12 +77,8 @@ def _wrap_url(app: App, config: ConfigFile, key_path: KeyPath, options: Sequence
     if variable := fields.get("bearer_token_env_var"):
         passed["Authorization"] = variable
         sent["Authorization"] = f"Bearer {app.bridge_variable(variable)}"
-    note = {
-        "key": key,
-        "order": list(fields),
-        "moved": {name: fields[name] for name in _MOVED if name in fields},
-        "headers": subpath,
-    }
+    kept = {name: fields[name] for name in _MOVED if name in fields}
+    note = {"key": key, "order": list(fields), "moved": kept, "headers": subpath}
     argv = [*_bridge_prefix(note), fields[key], *options]
     argv += [f"--header={name}: {value}" for name, value in sent.items()]
     new = entries.command_fields(app, argv, env, list(passed.values()))
@@ -92,7 +88,7 @@ def _wrap_url(app: App, config: ConfigFile, key_path: KeyPath, options: Sequence
         config.put((*key_path, name), value)
     if subpath and len(subpath) > 1 and len(fields[subpath[0]]) == 1:
         subpath = subpath[:1]
-    moved = [(name,) for name in _MOVED if name != "type" and name in fields]
+    moved = [(name,) for name in kept if name != "type"]
     for replaced in filter(None, [(key,), subpath, *moved]):
         config.drop((*key_path, *replaced))
 

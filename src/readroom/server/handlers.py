@@ -132,13 +132,14 @@ class Handlers:
         return result
 
     def _initialize(self, request: Request) -> Json:
+        described = self._description(request)  # First, since a bridge learns `server_info` there.
         version = request.revision.name
-        return {"protocolVersion": version, "serverInfo": self.server_info, **self._description()}
+        return {"protocolVersion": version, "serverInfo": self.server_info, **described}
 
     def _discover(self, request: Request) -> Json:
-        return {"supportedVersions": list(revisions.REVISIONS), **self._description()}
+        return {"supportedVersions": list(revisions.REVISIONS), **self._description(request)}
 
-    def _description(self) -> Json:
+    def _description(self, request: Request) -> Json:
         return {"capabilities": _CAPABILITIES, "instructions": self.instructions()}
 
     def _list(self, request: Request) -> Json:

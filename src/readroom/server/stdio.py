@@ -8,7 +8,7 @@ bare request from a shell gets its answer.
 import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from readroom.core.call import Call
@@ -59,7 +59,7 @@ def serve(handlers: Handlers) -> None:
 class Session:
     """One client's connection. It picks each request's revision and calls the handlers."""
 
-    in_order = frozenset({"initialize", "resources/subscribe", "resources/unsubscribe"})
+    in_order: Container[str] = {"initialize", "resources/subscribe", "resources/unsubscribe"}
 
     def __init__(self, handlers: Handlers, send: Callable[[Any], None]) -> None:
         self._handlers, self._send = handlers, send

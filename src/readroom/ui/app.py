@@ -86,9 +86,8 @@ class App:
             self._ticket = None
             return JSONResponse({"token": self._token})
         if not _has_bearer(request, self._token):
-            return _error_response(
-                "Open the whole link that `readroom ui` printed in the terminal.", 401
-            )
+            advice = "Open the whole link that `readroom ui` printed in the terminal."
+            return _error_response(advice, 401)
         body = bytearray()
         async for piece in request.stream():
             body += piece

@@ -26,9 +26,7 @@ type Reply = Callable[[Json | None], None]
 class Handler(Protocol):
     """The server or client that acts on a peer's incoming requests and notifications."""
 
-    @property
-    def in_order(self) -> Container[str]:
-        """The methods that must be answered before the next message is read."""
+    in_order: Container[str]  # The methods that must be answered before the next message is read.
 
     def accepts_batches(self) -> bool: ...
 

@@ -25,14 +25,12 @@ _LEGEND = (
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(name: str | None, as_json: bool) -> None:
     """Show what each client does with Resources, and how that is known."""
-    if name is None and as_json:
-        output.write_json_array(map(_as_json, profiles.known()))
+    if not as_json:
+        output.write("\n".join(_overview() if name is None else _details(_find(name))) + "\n")
     elif name is None:
-        output.write("\n".join([*_overview(), ""]))
-    elif as_json:
-        output.write_json(_as_json(_find(name)))
+        output.write_json_array(map(_as_json, profiles.known()))
     else:
-        output.write("\n".join([*_details(_find(name)), ""]))
+        output.write_json(_as_json(_find(name)))
 
 
 def format_fact(fact: Fact) -> str:

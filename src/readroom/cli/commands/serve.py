@@ -56,9 +56,8 @@ def command(tool_prefix: str, **given: Any) -> None:
         return
     if at_terminal:
         prefix = [f"--tool-prefix={tool_prefix}"] if tool_prefix else []
-        banner.print_setup_help(
-            sources, [*target.serve_arguments(), *prefix], list(target.serve_environment())
-        )
+        arguments = [*target.serve_arguments(), *prefix]
+        banner.print_setup_help(sources, arguments, list(target.serve_environment()))
     # The notice needs a walk of each folder, which must not delay a client's first request.
     ended = threading.Event()
 

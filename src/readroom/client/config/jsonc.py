@@ -29,12 +29,9 @@ class Member(NamedTuple):
 
     key: str
     start: int
+    end: int
     node: Node
     comma: int | None  # Where the comma after it is.
-
-    @property
-    def end(self) -> int:
-        return self.node.end
 
 
 def parse(text: str) -> Node:
@@ -92,7 +89,7 @@ def _object(text: str, start: int, depth: int) -> Node:
             raise json.JSONDecodeError("Expecting ':'", text, colon)
         node = _value(text, skip_blank(text, colon + 1), depth + 1)
         comma, following = _skip_comma(text, node, "}")
-        members.append(Member(key, at, node, comma))
+        members.append(Member(key, at, node.end, node, comma))
         at = following
     return Node({one.key: one.node.value for one in members}, start, at + 1, tuple(members))
 

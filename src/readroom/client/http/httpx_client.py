@@ -109,7 +109,6 @@ class HttpxClient(httpx2.AsyncClient):
         status, name = response.status_code, self._name
         if status < 400:
             return
-        error = _rpc_error(response.content)
         in_session = "mcp-session-id" in request.headers
         # Servers modelled on the TypeScript SDK's examples say 400 for a session that is gone.
         unknown = status == 400 and b"session id" in response.content.lower()
@@ -121,9 +120,8 @@ class HttpxClient(httpx2.AsyncClient):
         elif (status == 404 and (in_session or self._legacy)) or (unknown and in_session):
             reason = f"{name} has lost the session, perhaps in a restart. Try again."
         else:
-            raise RequestFailed(
-                f"{name} answered HTTP {status}. See its log, or retry.", status, error
-            )
+            reason = f"{name} answered HTTP {status}. See its log, or retry."
+            raise RequestFailed(reason, status, _rpc_error(response.content))
         self._end(reason)
         raise RequestFailed(reason)
 

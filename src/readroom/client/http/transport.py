@@ -28,11 +28,7 @@ from readroom.wire.revisions import METHOD_NOT_FOUND, UNSUPPORTED_VERSION
 _CLOSE_SECONDS = 7  # The SDK gives a server 5 to end the session.
 _OVERSIZED = "Server-sent event exceeded"
 # The SDK reports these as if the server had sent them, and may quote the body.
-_NOT_A_MESSAGE = (
-    "Failed to parse JSON response:",
-    "Failed to parse SSE",
-    "Unexpected content type",
-)
+_UNPARSED = ("Failed to parse JSON response:", "Failed to parse SSE", "Unexpected content type")
 
 # They log URLs and tracebacks. Failures reach us as an event.
 for _name in ("mcp.client", "httpx2", "httpcore2"):
@@ -171,7 +167,7 @@ class HttpTransport:
         if not isinstance(cause, httpx_client.RequestFailed):
             if _OVERSIZED in text:
                 cause = httpx_client.RequestFailed(httpx_client.too_large(name))
-            elif text.startswith(_NOT_A_MESSAGE):
+            elif text.startswith(_UNPARSED):
                 cause = httpx_client.RequestFailed(httpx_client.not_mcp(name))
             elif metadata is None:
                 self._events.received(reply)

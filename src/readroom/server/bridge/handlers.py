@@ -48,7 +48,7 @@ class Bridge(Handlers):
         self._is_readroom: bool | None = None
         self._knows_tools = self._has_identity = False
         self._listed_tools: list[str] = []  # Ours, as the client last saw them.
-        self._client.add_notification_listener(self._on_upstream_notification)
+        self._client.notification_listeners.append(self._on_upstream_notification)
 
     def close(self) -> None:
         self._client.close()
@@ -56,7 +56,7 @@ class Bridge(Handlers):
     def handle(self, method: str, request: Request) -> Json | None:
         if not self._has_identity and request.revision.stateless:
             # It may send no `server/discover`, and then an older server cannot send it requests.
-            self._set_identity(_identity_in(request.params)._replace(capabilities={}))
+            self._set_identity(_identity_in(request)._replace(capabilities={}))
         request.call.attach(request)
         if method in self._methods or not request.revision.has(method):
             return super().handle(method, request)
@@ -74,10 +74,6 @@ class Bridge(Handlers):
         elif not (is_stateless and method.startswith("notifications/roots")):
             session.notify(method, params)
 
-    def _discover(self, request: Request) -> Json:
-        description = self._describe_server(_identity_in(request.params))
-        return {"supportedVersions": list(revisions.REVISIONS), **description}
-
     def _listen(self, request: Request) -> None:
         self._upstream.subscriptions.watch_lists()
         super()._listen(request)
@@ -92,14 +88,11 @@ class Bridge(Handlers):
 
     def _initialize(self, request: Request) -> Json:
         self._downstream.initialize = request
-        info = as_object(request.params.get("clientInfo")) or Identity().info
-        capabilities = as_object(request.params.get("capabilities"))
-        description = self._describe_server(Identity(info, capabilities, request.revision))
-        version = request.revision.name
-        return {"protocolVersion": version, "serverInfo": self.server_info, **description}
+        return super()._initialize(request)
 
-    def _describe_server(self, identity: Identity) -> Json:
+    def _description(self, request: Request) -> Json:
         """Start the server for this client. Return its handshake, with our capabilities added."""
+        identity = _identity_in(request)
         self._set_identity(identity)
         handshake = self._client.handshake()
         takes_requests = any(name in identity.capabilities for name in revisions.CALLBACKS)
@@ -209,10 +202,14 @@ class Bridge(Handlers):
             self.watcher.announce_list("tools")
 
 
-def _identity_in(params: Json) -> Identity:
-    meta = as_object(params.get("_meta"))
-    info = as_object(meta.get(revisions.META_CLIENT)) or Identity().info
-    return Identity(info, as_object(meta.get(revisions.META_CAPABILITIES)))
+def _identity_in(request: Request) -> Identity:
+    """Return what a client declares, in a stateless request's `_meta` or in `initialize`."""
+    fields, keys = request.params, ("clientInfo", "capabilities")
+    if request.revision.stateless:
+        fields = as_object(fields.get("_meta"))
+        keys = revisions.META_CLIENT, revisions.META_CAPABILITIES
+    info, capabilities = (as_object(fields.get(key)) for key in keys)
+    return Identity(info or Identity().info, capabilities, request.revision)
 
 
 def _means_not_found(error: RpcError, uri: str) -> bool:

@@ -90,7 +90,7 @@ class Relay:
     def __init__(self, client: Client, downstream: Downstream) -> None:
         self._client, self._downstream = client, downstream
         self._log_level: str | None = None
-        client.add_session_listener(self._restore_level)
+        client.session_listeners.append(self._restore_level)
 
     def forward(self, method: str, request: Request, params: Json | None = None) -> Json:
         """Return the server's result, answering its requests for input for an older client."""

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
 from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from pydantic import AnyHttpUrl
 from sse_starlette.sse import AppStatus
@@ -19,15 +20,16 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from readroom.core import humanize
+from readroom.core import humanize, limits
+from readroom.core.lru import LruCache
 from readroom.server.http import uvicorn_server
 from readroom.server.http.auth import TokenVerifier
 from readroom.server.http.dispatch import Dispatcher
-from readroom.server.http.sessions import SessionRouter
 from readroom.server.http.settings import Settings
 from readroom.server.http.tenancy import Tenancy
 
 _METADATA = "/.well-known/oauth-protected-resource"
+_SESSION = b"mcp-session-id"
 
 
 def run(settings: Settings, listener: socket.socket, tenancy: Tenancy) -> None:
@@ -49,7 +51,7 @@ async def _run(settings: Settings, listener: socket.socket, tenancy: Tenancy) ->
         AppStatus.should_exit = True
 
     try:
-        async with router.running():
+        async with router.local.run(), router.sessionless.run():
             await uvicorn_server.serve(App(settings, router), listener, stop)
     finally:
         tenancy.close()
@@ -101,3 +103,40 @@ class App:
             refusal = PlainTextResponse("Unknown Host. The server needs --allow-host NAME.\n", 421)
         missing = PlainTextResponse("Not found. MCP is at /mcp.\n", 404)
         await (refusal or self._routes.get(path) or missing)(scope, receive, send_and_log)
+
+
+class SessionRouter:
+    """Sends each request to the SDK's session manager, so that replicas need not share sessions.
+
+    Revisions with a handshake have sessions, and the SDK knows only its own. If the handlers hold
+    no state, a session that began on another replica is served without one.
+    """
+
+    def __init__(self, server: Server[Any], tenancy: Tenancy) -> None:
+        self._is_stateless = tenancy.is_stateless
+        self._issued: LruCache[bool] = LruCache(10 * limits.HTTP_SESSIONS)
+        self.local = StreamableHTTPSessionManager(
+            server,
+            session_idle_timeout=tenancy.idle_seconds,
+            max_sessions=limits.HTTP_SESSIONS,
+            max_request_body_size=limits.HTTP_BODY_BYTES,
+        )
+        self.sessionless = StreamableHTTPSessionManager(
+            server, stateless=True, max_request_body_size=limits.HTTP_BODY_BYTES
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        session = next((value for name, value in scope["headers"] if name == _SESSION), None)
+
+        async def record_session(message: Message) -> None:
+            for name, value in message.get("headers", ()):
+                if name == _SESSION:
+                    self._issued.put(value, True)
+            await send(message)
+
+        if session is None:
+            await self.local.handle_request(scope, receive, record_session)
+        elif self._issued.get(session) or not self._is_stateless:
+            await self.local.handle_request(scope, receive, send)
+        else:
+            await self.sessionless.handle_request(scope, receive, send)

@@ -87,9 +87,8 @@ class TokenVerifier:
                         break
                 metadata = response.raise_for_status().json()
                 if metadata["issuer"] != issuer or not is_secure(metadata["jwks_uri"]):
-                    raise ValueError(
-                        f"its metadata is for {metadata['issuer']}, or is not on https"
-                    )
+                    named = metadata["issuer"]
+                    raise ValueError(f"its metadata is for {named}, or is not on https")
                 keys = (await client.get(metadata["jwks_uri"])).raise_for_status().json()
             self._keys = jwt.PyJWKSet.from_dict(keys).keys
         except (httpx2.HTTPError, jwt.PyJWTError, ValueError, KeyError, TypeError) as error:

@@ -154,8 +154,7 @@ def session_notifications(ctx: Context, handlers: Handlers) -> tuple[Outbox, Lis
         connection.state[_STATE_KEY] = outbox, listener
         connection.exit_stack.callback(outbox.close)
         connection.exit_stack.callback(handlers.watcher.remove, listener)
-    found: tuple[Outbox, Listener] = connection.state[_STATE_KEY]
-    return found
+    return cast(tuple[Outbox, Listener], connection.state[_STATE_KEY])
 
 
 def to_sdk_error(error: RpcError) -> MCPError:

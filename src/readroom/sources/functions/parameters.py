@@ -46,7 +46,8 @@ class Parameters:
         }
         for name, text in texts.items():
             # Enum values are looked up first, because pydantic rejects "1" for Literal[1].
-            value = self._choices[name].get(text, text) if isinstance(text, str) else text
+            choices = {to_text(one): one for one in self._plain_schemas[name].get("enum", ())}
+            value = choices.get(text, text) if isinstance(text, str) else text
             try:
                 values[name] = self._adapters[name].validate_python(value)
             except pydantic.ValidationError as error:
@@ -67,13 +68,6 @@ class Parameters:
             if any(notes):
                 flat[name]["description"] = humanize.one_line(" ".join(filter(None, notes)), 300)
         return flat
-
-    @functools.cached_property
-    def _choices(self) -> dict[str, dict[str, object]]:
-        return {
-            name: {to_text(choice): choice for choice in schema.get("enum", ())}
-            for name, schema in self._plain_schemas.items()
-        }
 
     @functools.cached_property
     def _plain_schemas(self) -> dict[str, Json]:
@@ -99,7 +93,7 @@ class Parameters:
         adapters: dict[str, pydantic.TypeAdapter[Any]] = {}
         for name in self._names:
             hint = hints.get(name, Any)
-            adapters[name] = pydantic.TypeAdapter(
-                typing.Annotated[hint, self._fields[name]] if name in self._fields else hint
-            )
+            if name in self._fields:
+                hint = typing.Annotated[hint, self._fields[name]]
+            adapters[name] = pydantic.TypeAdapter(hint)
         return adapters

@@ -42,8 +42,8 @@ class Upstream(Source):
         self._examples: list[str] = []
         self._no_completion_until = 0.0
         self._list_changed = threading.Event()
-        client.add_notification_listener(self._on_notification)
-        client.add_session_listener(lambda _: self._clear_caches())
+        client.notification_listeners.append(self._on_notification)
+        client.session_listeners.append(lambda _: self._clear_caches())
 
     def warn_of_repair(self, what: str) -> None:
         self.client.warn_once(f"{self.client.name} needs a repair: {what}")
@@ -178,10 +178,9 @@ class Upstream(Source):
         expiries = []
         try:
             for page in self.client.pages("resources/templates/list", call):
-                repaired = (
-                    repairs.row(row, "uriTemplate", self.warn_of_repair) for row in page.rows
-                )
-                rows |= {row["uriTemplate"]: row for row in repaired if row}
+                for sent in page.rows:
+                    if row := repairs.row(sent, "uriTemplate", self.warn_of_repair):
+                        rows[row["uriTemplate"]] = row
                 expiries.append(fresh_until(page.raw))
                 if len(rows) > limits.UPSTREAM_ENTRIES:
                     raise EndlessList(f"{self.client.name} has over {len(rows):,} templates.")
