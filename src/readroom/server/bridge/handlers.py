@@ -167,15 +167,18 @@ class Bridge(Handlers):
                 return super()._call_tool(request)
             except Interruption as interruption:  # A read inside the tool needs the client's input.
                 return as_object(interruption.answer)
-        return self._with_link_hints(self._relay.forward("tools/call", request))
+        return self._with_link_hints(self._relay.forward("tools/call", request), call)
 
-    def _with_link_hints(self, result: Json) -> Json:
+    def _with_link_hints(self, result: Json, call: Call) -> Json:
         """Return a tool result with text on how to read its links, which many clients drop."""
         content = result.get("content")
         blocks = map(as_object, content if isinstance(content, list) else ())
         linked = [block.get("uri") for block in blocks if block.get("type") == "resource_link"]
         if not linked or not isinstance(content, list):
             return result
+        if not self._knows_tools:  # Our tool's name depends on which names the server has taken.
+            with contextlib.suppress(Unreachable):
+                self._fetch_upstream_tools(call)
         reader = "read_resource" if self._is_readroom else self.tools.offered_name("read_resource")
         calls = (json.dumps({"uri": uri}, ensure_ascii=False) for uri in linked[:_MOST_LINK_HINTS])
         # A line break first, because one client joins text blocks with nothing between.
