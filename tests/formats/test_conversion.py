@@ -100,7 +100,7 @@ def test_a_damaged_document_fails_alone_and_search_names_it(serve, docs):
         client.read("room://docs/bad.pdf")
     call = {"name": "search_resources", "arguments": {"query": "発注点"}}
     text = client.request("tools/call", **call, _meta={"progressToken": 7})["content"][0]["text"]
-    assert "note on room://docs/bad.pdf" in text
+    assert "not searched: room://docs/bad.pdf" in text
     assert "spec.pdf:" in text
 
 

@@ -30,7 +30,7 @@ from readroom.sources.folder.source import mount
 
 
 def test_names_come_first_then_lines_without_regard_to_case(serve, docs):
-    make(docs, {"a.md": "one\nthe ÉCOLE (x)\n", "école/b.md": "", "c.bin": "\0\0\0école"})
+    make(docs, {"a.md": "one\nthe ÉCOLE (x)\n", "école/b.md": "", "c.bin": "\0\1\2école"})
     assert serve(docs).joined("search_resources", query="École") == (
         "Names:\nroom://docs/école/b.md\nLines:\nroom://docs/a.md:2: the ÉCOLE (x)\n"
     )
@@ -48,10 +48,10 @@ def test_either_wave_dash_finds_both(serve, docs, query):
     assert client.tool("search_resources", query=query).header.startswith("2 matching lines")
 
 
-def test_a_text_file_that_reads_as_binary_is_named(serve, docs):
-    files = {"a.log": b"start\r\n" + "needle\r\n".encode("utf-16-le"), "b.bin": b"\0" * 9}
+def test_a_binary_file_and_appended_utf16_are_named(serve, docs):
+    files = {"a.log": b"start\r\n" * 50 + "needle\r\n".encode("utf-16-le"), "b.bin": b"\0" * 9}
     header = serve(make(docs, files)).tool("search_resources", query="needle").header
-    assert re.findall(r"room://docs/([\w.]+)", header) == ["a.log", "b.bin"]
+    assert re.findall(r"room://docs/([\w.]+)", header) == ["b.bin", "a.log"]
 
 
 def test_a_full_page_stops_and_its_cursor_loses_nothing(serve, docs):

@@ -264,7 +264,7 @@ braces | {PATTERNS}
 {COMPLETIONS} values
 A query | {QUERY_CHARACTERS} characters
 One search call | {SEARCH_SECONDS} s
-full page | {COUNT_SECONDS} s, or {LONG_COUNT_SECONDS} s
+or {LONG_COUNT_SECONDS} s in a few large files
 by one search | {SEARCH_CALLS},
 line over {formats.text.CHUNK:KiB} | {search.lines._OVERLAP:KiB}
 body | {HTTP_BODY_BYTES:MiB}

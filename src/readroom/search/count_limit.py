@@ -16,6 +16,7 @@ class CountLimit:
 
     def __init__(self, seconds: float) -> None:
         self._began, self._seconds = time.monotonic(), seconds
+        self._began_working = time.thread_time()
         self.steps = self.bytes = 0
 
     @property
@@ -30,4 +31,6 @@ class CountLimit:
         """Return whether this many more bytes would take too long, at the pace so far."""
         if self.bytes < self._BYTES or not self.is_late:
             return False
-        return (time.monotonic() - self._began) * (1 + size / self.bytes) > self._seconds
+        # The pace is in processor time, so that a busy moment does not spoil the forecast.
+        forecast = (time.thread_time() - self._began_working) * (1 + size / self.bytes)
+        return forecast > self._seconds or time.monotonic() - self._began > 2 * self._seconds

@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import functools
 import math
+import re
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -27,6 +28,7 @@ from readroom.search.summary import Summary
 
 _FILES_A_TASK, _BATCHES_A_TASK = 100, 12
 _ONE_EXCERPT_BYTES = 400  # No line this short is shown in parts.
+_WIDE_LINE_END = re.compile(rb"[^\0]\0\n\0")  # As PowerShell's >> appends to any file.
 _CALLS_TO_COUNT = 5  # Generated resources that are read only to count their matches.
 _NAMES_TO_COUNT = 5000  # These are counted however long it takes.
 _TASKS_BEFORE_SHARING = 25  # These take a third as long as a second process needs to start.
@@ -223,6 +225,8 @@ class Search:
                 yield Hit(uri, after, match.line, match.text, match.span, section)
             skip = 0
         self._add_notes(text, resource)
+        if text.unit == 1 and _WIDE_LINE_END.search(body.read(max(0, body.size - 512), 512)):
+            summary.notes.add("it ends in UTF-16 lines, which were not searched", resource)
         if self._counting:
             self._counting.bytes += body.size - offset
 
@@ -232,7 +236,7 @@ class Search:
             self.summary.lines_by_uri[resource] += count
 
     def _add_notes(self, text: Text, resource: str) -> None:
-        for note in filter(None, (text.body.info.note, text.note)):
+        for note in text.notes:
             self.summary.notes.add(note, resource)
 
     def _all_words(self, cursor: SearchCursor) -> Iterator[Event]:

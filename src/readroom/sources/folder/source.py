@@ -16,7 +16,6 @@ from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.entries import FileEntry, display
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.walk import (
-    UNREADABLE,
     File,
     FileRun,
     FolderNode,
@@ -91,8 +90,6 @@ class Folder(FileSource):
             node = self.tree.locate(parents)
             if isinstance(node, Hidden) and node.omitted:
                 return iter([Omission(self.uri_of(node.path), node.omitted)])
-            if not (node or parents) and not os.access(self.path, os.R_OK):
-                return iter([Omission(self.root_uri, UNREADABLE)])
             if isinstance(node, FolderNode):
                 word = "" if filter.word in uris.fold(self.name) else filter.word
                 options = WalkOptions(uris.nfc(start), word)

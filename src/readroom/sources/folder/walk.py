@@ -21,7 +21,6 @@ from readroom.sources.folder.policy import Policy, Rules
 from readroom.sources.folder.sqlite_magic import COMPANION_ENDINGS, is_companion
 
 _BATCH_NAMES = 128
-UNREADABLE = "folders that cannot be opened"
 _TOO_DEEP = f"folders over {limits.FOLDER_DEPTH} deep"
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
@@ -96,8 +95,9 @@ class Tree:
 
     def locate(self, names: Sequence[str], *, links: bool = True) -> Node | None:
         """Return the node at this path or the hidden one above it, or None if there is none."""
+        node: Node | None = None
         try:
-            node: Node | None = self.root()
+            node = self.root()
             for name in names:
                 if not isinstance(node, FolderNode):
                     return node if isinstance(node, Hidden) else None
@@ -108,8 +108,8 @@ class Tree:
                 if kind is Kind.LINK and not links:
                     return None
                 node = self.step(node, stored, kind)
-        except ABSENT:
-            return None
+        except ABSENT as error:
+            return None if node else _unreadable("", error, is_secret=False)
         except OSError as error:
             if error.errno == errno.ENAMETOOLONG:
                 return None
@@ -242,7 +242,7 @@ def _only_included(parent: FolderNode, name: str) -> bool:
 def _unreadable(path: str, error: Exception, is_secret: bool) -> Hidden:
     is_told = isinstance(error, PermissionError) and not is_secret
     reason = f"cannot be opened: {getattr(error, 'strerror', '')}"
-    return Hidden(path, reason, omitted=UNREADABLE if is_told else "")
+    return Hidden(path, reason, omitted="folders that cannot be opened" if is_told else "")
 
 
 def _expand_runs[Other](nodes: Iterator[Other | FileRun]) -> Iterator[Other | File]:
