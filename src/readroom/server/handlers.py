@@ -1,8 +1,8 @@
 """The protocol's methods over a catalog, written once for every transport and revision."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import readroom
 from readroom.catalog.watch import Listener, Watcher
@@ -40,6 +40,29 @@ class Request(NamedTuple):
     ask: Callable[[str, Json, Call], Json]  # Sends a request to that client.
 
 
+class RequestHandler(Protocol):
+    """What a transport needs of `Handlers` or of a bridge."""
+
+    @property
+    def watcher(self) -> Watcher: ...
+
+    @property
+    def lists(self) -> Sequence[str]:
+        """The lists, such as "resources", whose changes are announced to clients."""
+
+    @property
+    def tool_schemas(self) -> Mapping[str, Json]:
+        """Input schemas by tool name, for the tools whose HTTP headers the SDK must check."""
+
+    def handle(self, method: str, request: Request) -> Json | None:
+        """Return a request's result, or None if it stays open until it is cancelled."""
+
+    def notified(self, method: str, params: Json) -> None:
+        """Act on a notification from a client."""
+
+    def close(self) -> None: ...
+
+
 def field[Field](params: Json, name: str, kind: type[Field], default: Field | None = None) -> Field:
     """Return a field of `params`, or raise `BadRequest` if it is missing or of the wrong type."""
     value = default if params.get(name) is None else params[name]
@@ -63,10 +86,10 @@ class Handlers:
 
     def __init__(self, tools: ToolRegistry, lists: Sequence[str] = ("resources",)) -> None:
         self.tools, self.catalog = tools, tools.catalog
-        self.lists = lists  # Those whose changes are announced to clients.
+        self.lists = lists
         self.hints: dict[str, Json] = {}  # Cache hints by method, where not the default.
         self.server_info: Json | None = {"name": "readroom", "version": readroom.__version__}
-        self.tool_schemas: dict[str, Json] = {}  # Of tools whose HTTP headers the SDK must check.
+        self.tool_schemas: dict[str, Json] = {}  # Ours put no argument in a header.
         self.watcher = Watcher(self.catalog)
         self._methods: dict[str, Answer] = {
             "initialize": self._initialize,
@@ -91,13 +114,12 @@ class Handlers:
         )
 
     def notified(self, method: str, params: Json) -> None:
-        """Act on a notification from a client. Only a bridge has anything to do."""
+        pass
 
     def close(self) -> None:
-        """End whatever the handlers started."""
+        pass
 
     def handle(self, method: str, request: Request) -> Json | None:
-        """Return a request's result, or None if it stays open until it is cancelled."""
         answer = self._methods.get(method)
         if answer is None or not request.revision.has(method):
             missing = f"Method not found: {humanize.one_line(method, 80)}"
@@ -132,14 +154,13 @@ class Handlers:
         return result
 
     def _initialize(self, request: Request) -> Json:
-        described = self._description(request)  # First, since a bridge learns `server_info` there.
         version = request.revision.name
-        return {"protocolVersion": version, "serverInfo": self.server_info, **described}
+        return {"protocolVersion": version, "serverInfo": self.server_info, **self._description()}
 
     def _discover(self, request: Request) -> Json:
-        return {"supportedVersions": list(revisions.REVISIONS), **self._description(request)}
+        return {"supportedVersions": list(revisions.REVISIONS), **self._description()}
 
-    def _description(self, request: Request) -> Json:
+    def _description(self) -> Json:
         return {"capabilities": _CAPABILITIES, "instructions": self.instructions()}
 
     def _list(self, request: Request) -> Json:

@@ -13,7 +13,7 @@ from typing import Any
 
 from readroom.core.call import Call
 from readroom.core.json import Json, as_object
-from readroom.server.handlers import Handlers, Request, listener_for
+from readroom.server.handlers import Request, RequestHandler, listener_for
 from readroom.tools.large_reads import LargeReadLimiter
 from readroom.wire import messages, revisions
 from readroom.wire.messages import RpcError
@@ -25,7 +25,7 @@ from readroom.wire.stdio import StandardStreams
 _SWITCH_SECONDS = 0.0002
 
 
-def serve(handlers: Handlers) -> None:
+def serve(handlers: RequestHandler) -> None:
     """Serve stdin and stdout until the input ends and every request has its answer."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # What was loaded so far stays, so collections need not scan it again.
@@ -61,7 +61,7 @@ class Session:
 
     in_order: Container[str] = {"initialize", "resources/subscribe", "resources/unsubscribe"}
 
-    def __init__(self, handlers: Handlers, send: Callable[[Any], None]) -> None:
+    def __init__(self, handlers: RequestHandler, send: Callable[[Any], None]) -> None:
         self._handlers, self._send = handlers, send
         self._revision = revisions.NEWEST_HANDSHAKE
         self._client_name = ""

@@ -46,7 +46,7 @@ def command(tool_prefix: str, max_servers: int, idle: float, **given: Any) -> No
         locate(address)
 
     def make(is_shared: bool) -> Bridge:
-        return Bridge(address, target.timeout, tool_prefix, is_shared)
+        return Bridge(address, target.timeout, tool_prefix, is_shared=is_shared)
 
     if serve_http:
         from readroom.server.http.tenancy import Separate

@@ -1,7 +1,7 @@
 """Answer a client's requests on behalf of another MCP server.
 
 A request flows one way: Bridge, Relay, Client. One that readroom answers itself, such as a call of
-its tools, first passes through the inherited handler, the catalog and Upstream.
+its tools, first passes through Handlers, the catalog and Upstream.
 """
 
 import contextlib
@@ -28,23 +28,35 @@ from readroom.wire.messages import RpcError
 _LISTS = ("resources", "tools", "prompts")
 _LIST_CHANGES = {f"notifications/{name}/list_changed": name for name in _LISTS}
 _NOT_COPIED = {"protocolVersion", "supportedVersions", "serverInfo", "_meta", "ttlMs", "cacheScope"}
+_LOCAL_METHODS = (
+    "ping",
+    "resources/templates/list",
+    "resources/subscribe",
+    "resources/unsubscribe",
+)
 _MOST_LINK_HINTS = 10
 
 
-class Bridge(Handlers):
+class Bridge:
     """Adds readroom's tools and index to a server, and relays everything else to it."""
 
     def __init__(
-        self, address: Address, timeout: float | None, tool_prefix: str, is_shared: bool
+        self,
+        address: Address,
+        timeout: float | None,
+        tool_prefix: str = "",
+        *,
+        is_shared: bool = False,
     ) -> None:
         self._is_shared = is_shared  # By many clients, so the server gets the identity of none.
         self._downstream = Downstream()
         self._client = Client(address, timeout, self._downstream)
         self._relay = Relay(self._client, self._downstream)
         self._upstream = Upstream(self._client, self._relay.read_for_tool)
-        super().__init__(ToolRegistry([self._upstream], tool_prefix), _LISTS)
-        self._methods["logging/setLevel"] = self._relay.set_level
-        del self._methods["completion/complete"]  # A method with no handler is relayed.
+        self._tools = ToolRegistry([self._upstream], tool_prefix)
+        self._local = Handlers(self._tools, _LISTS)
+        self.watcher, self.lists = self._local.watcher, _LISTS
+        self.tool_schemas: dict[str, Json] = {}
         self._is_readroom: bool | None = None
         self._knows_tools = self._has_identity = False
         self._listed_tools: list[str] = []  # Ours, as the client last saw them.
@@ -54,13 +66,14 @@ class Bridge(Handlers):
         self._client.close()
 
     def handle(self, method: str, request: Request) -> Json | None:
+        """Return a request's result, or None if it stays open until it is cancelled."""
         if not self._has_identity and request.revision.stateless:
             # It may send no `server/discover`, and then an older server cannot send it requests.
             self._set_identity(_identity_in(request)._replace(capabilities={}))
         request.call.attach(request)
-        if method in self._methods or not request.revision.has(method):
-            return super().handle(method, request)
-        return self.respond(method, request, lambda _: self._relay.forward(method, request))
+        if method in _LOCAL_METHODS or not request.revision.has(method):
+            return self._local.handle(method, request)
+        return self._local.respond(method, request, lambda _: self._route(method, request))
 
     def notified(self, method: str, params: Json) -> None:
         """Pass a client's notification on to the server, if the server's revision has it."""
@@ -74,23 +87,38 @@ class Bridge(Handlers):
         elif not (is_stateless and method.startswith("notifications/roots")):
             session.notify(method, params)
 
-    def _listen(self, request: Request) -> None:
-        self._upstream.subscriptions.watch_lists()
-        super()._listen(request)
-
-    def _list(self, request: Request) -> Json:
-        if self._upstream_is_readroom(request.call):
-            return self._relay.forward("resources/list", request)
-        result = super()._list(request)
-        if problem := self._upstream.warning:
-            self._client.warn_once(problem)
-        return result
+    def _route(self, method: str, request: Request) -> Json | None:
+        match method:
+            case "initialize":
+                return self._initialize(request)
+            case "server/discover":
+                description = self._describe_server(request)
+                return {"supportedVersions": list(revisions.REVISIONS), **description}
+            case "subscriptions/listen":
+                self._upstream.subscriptions.watch_lists()
+                return self._local.handle(method, request)
+            case "resources/list" if not self._upstream_is_readroom(request.call):
+                result = self._local.handle(method, request)
+                if problem := self._upstream.warning:
+                    self._client.warn_once(problem)
+                return result
+            case "resources/read":
+                return self._read(request)
+            case "tools/list":
+                return self._list_tools(request)
+            case "tools/call":
+                return self._call_tool(request)
+            case "logging/setLevel":
+                return self._relay.set_level(request)
+        return self._relay.forward(method, request)
 
     def _initialize(self, request: Request) -> Json:
         self._downstream.initialize = request
-        return super()._initialize(request)
+        description = self._describe_server(request)
+        server_info = self._local.server_info
+        return {"protocolVersion": request.revision.name, "serverInfo": server_info, **description}
 
-    def _description(self, request: Request) -> Json:
+    def _describe_server(self, request: Request) -> Json:
         """Start the server for this client. Return its handshake, with our capabilities added."""
         identity = _identity_in(request)
         self._set_identity(identity)
@@ -98,12 +126,12 @@ class Bridge(Handlers):
         takes_requests = any(name in identity.capabilities for name in revisions.CALLBACKS)
         if identity.revision.stateless and not handshake.revision.stateless and takes_requests:
             raise RpcError(revisions.METHOD_NOT_FOUND, "This server begins with `initialize`.")
-        self.server_info = {"name": self._client.name, "version": "", **handshake.info}
+        self._local.server_info = {"name": self._client.name, "version": "", **handshake.info}
         capabilities = dict(handshake.capabilities)
         for name, ours in (("resources", {"subscribe": True}), ("tools", {})):
             capabilities[name] = {**as_object(capabilities.get(name)), **ours, "listChanged": True}
         theirs = {k: v for k, v in handshake.raw.items() if k not in _NOT_COPIED and v is not None}
-        return {"instructions": self.instructions(), **theirs, "capabilities": capabilities}
+        return {"instructions": self._local.instructions(), **theirs, "capabilities": capabilities}
 
     def _set_identity(self, identity: Identity) -> None:
         self._has_identity = True
@@ -119,10 +147,10 @@ class Bridge(Handlers):
             self._is_readroom = found
         return self._is_readroom
 
-    def _read(self, request: Request) -> Json:
+    def _read(self, request: Request) -> Json | None:
         uri = field(request.params, "uri", str)
         if uris.canonical(uri) == uris.INDEX and not self._upstream_is_readroom(request.call):
-            return super()._read(request)
+            return self._local.handle("resources/read", request)
         try:
             result = self._relay.forward("resources/read", request)
         except RpcError as error:
@@ -148,23 +176,23 @@ class Bridge(Handlers):
             thread.join()
         if self._is_readroom:
             return {"tools": theirs}
-        self._listed_tools = list(self.tools.offered(call))
-        return {"tools": [*theirs, *super()._list_tools(request)["tools"]]}
+        self._listed_tools = list(self._tools.offered(call))
+        return {"tools": [*theirs, *as_object(self._local.handle("tools/list", request))["tools"]]}
 
     def _fetch_upstream_tools(self, call: Call) -> list[Json]:
         """Return the server's own tools, and record their names so that ours do not clash."""
         tools = self._upstream.tools(call)
         self.tool_schemas = {tool["name"]: tool["inputSchema"] for tool in tools}
-        self.tools.taken_names, self._knows_tools = set(self.tool_schemas), True
+        self._tools.taken_names, self._knows_tools = set(self.tool_schemas), True
         return tools
 
-    def _call_tool(self, request: Request) -> Json:
+    def _call_tool(self, request: Request) -> Json | None:
         name, call = field(request.params, "name", str), request.call
-        if not self._knows_tools and self.tools.could_offer(name):
+        if not self._knows_tools and self._tools.could_offer(name):
             self._fetch_upstream_tools(call)
-        if self.tools.could_offer(name) and not self._is_readroom and self.tools.find(name, call):
+        if self._tools.could_offer(name) and not self._is_readroom and self._tools.find(name, call):
             try:
-                return super()._call_tool(request)
+                return self._local.handle("tools/call", request)
             except Interruption as interruption:  # A read inside the tool needs the client's input.
                 return as_object(interruption.answer)
         return self._with_link_hints(self._relay.forward("tools/call", request), call)
@@ -179,7 +207,7 @@ class Bridge(Handlers):
         if not self._knows_tools:  # Our tool's name depends on which names the server has taken.
             with contextlib.suppress(Unreachable):
                 self._fetch_upstream_tools(call)
-        reader = "read_resource" if self._is_readroom else self.tools.offered_name("read_resource")
+        reader = "read_resource" if self._is_readroom else self._tools.offered_name("read_resource")
         calls = (json.dumps({"uri": uri}, ensure_ascii=False) for uri in linked[:_MOST_LINK_HINTS])
         # A line break first, because one client joins text blocks with nothing between.
         hint = "".join(f"\nTo read the link, call {reader} {arguments}" for arguments in calls)
@@ -201,7 +229,7 @@ class Bridge(Handlers):
             self._downstream.notify(method, params)
 
     def _recheck_tools(self, call: Call) -> None:
-        if list(self.tools.offered(call)) != self._listed_tools:
+        if list(self._tools.offered(call)) != self._listed_tools:
             self.watcher.announce_list("tools")
 
 

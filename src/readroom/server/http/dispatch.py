@@ -7,7 +7,7 @@ from mcp.server.context import CallNext, HandlerResult
 from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.json import Json
-from readroom.server.handlers import Handlers, Request
+from readroom.server.handlers import Request, RequestHandler
 from readroom.server.http.tenancy import Tenancy
 from readroom.server.sdk import requests
 from readroom.server.sdk.compat import Context, connection_of
@@ -62,7 +62,7 @@ class Dispatcher:
                 self._tenancy.release(tenant)
             raise
 
-    async def _answer(self, ctx: Context, handlers: Handlers, call: Call) -> Json | None:
+    async def _answer(self, ctx: Context, handlers: RequestHandler, call: Call) -> Json | None:
         method, in_session = ctx.method, bool(connection_of(ctx).session_id)
         request, outbox = requests.build_request(ctx, handlers, call, in_session=in_session)
         if ctx.request_id is None:

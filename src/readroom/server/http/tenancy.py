@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from readroom.core import limits
 from readroom.core.json import Json
 from readroom.core.threads import Workers
-from readroom.server.handlers import Handlers
+from readroom.server.handlers import RequestHandler
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import INTERNAL_ERROR
 
@@ -20,10 +20,10 @@ class Shared:
     is_stateless = True  # Any process can answer any request.
     idle_seconds: float = limits.SESSION_IDLE_SECONDS
 
-    def __init__(self, handlers: Handlers) -> None:
+    def __init__(self, handlers: RequestHandler) -> None:
         self._handlers = handlers
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> Handlers:
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
         return self._handlers
 
     def release(self, tenant: Hashable) -> None:
@@ -38,7 +38,7 @@ class Shared:
 
 @dataclass
 class _Lease:
-    handlers: Handlers
+    handlers: RequestHandler
     is_session: bool
     users: int = 0
     expiry: asyncio.TimerHandle | None = None
@@ -49,12 +49,14 @@ class Separate:
 
     is_stateless = False
 
-    def __init__(self, make: Callable[[bool], Handlers], limit: int, idle_seconds: float) -> None:
+    def __init__(
+        self, make: Callable[[bool], RequestHandler], limit: int, idle_seconds: float
+    ) -> None:
         self._make, self._limit, self.idle_seconds = make, limit, idle_seconds
         self._leases: dict[Hashable, _Lease] = {}
         self._closers = Workers(limit)  # Closing a bridge may wait for its server to exit.
 
-    def acquire(self, tenant: Hashable, *, is_session: bool) -> Handlers:
+    def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
         """Return the handlers for a session or a user, who keeps them until `release`."""
         if tenant not in self._leases:
             if len(self._leases) >= self._limit:

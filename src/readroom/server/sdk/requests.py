@@ -16,7 +16,7 @@ from readroom.core import limits, log
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, ReadroomError
 from readroom.core.json import Json
-from readroom.server.handlers import Handlers, Request, listener_for
+from readroom.server.handlers import Request, RequestHandler, listener_for
 from readroom.server.sdk.compat import Context, channel_of, connection_of
 from readroom.tools.large_reads import LargeReadLimiter
 from readroom.wire import messages, revisions
@@ -118,7 +118,7 @@ def build_call(ctx: Context | None) -> Call:
 
 
 def build_request(
-    ctx: Context, handlers: Handlers, call: Call, *, in_session: bool
+    ctx: Context, handlers: RequestHandler, call: Call, *, in_session: bool
 ) -> tuple[Request, Outbox]:
     """Return the `Request` for an SDK request, and the outbox that carries its notifications.
 
@@ -145,7 +145,7 @@ def build_request(
     return Request(request_id, params, revision, call, outbox.put, listener, ask), outbox
 
 
-def session_notifications(ctx: Context, handlers: Handlers) -> tuple[Outbox, Listener]:
+def session_notifications(ctx: Context, handlers: RequestHandler) -> tuple[Outbox, Listener]:
     """Return this connection's outbox and listener, creating them once."""
     connection = connection_of(ctx)
     if _STATE_KEY not in connection.state:
