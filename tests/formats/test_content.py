@@ -165,7 +165,9 @@ def test_a_file_with_only_cr_has_the_same_lines_as_one_with_lf(serve, docs):
     assert "lines 1-3" in client.tool("read_resource", uri=uri).header
     assert client.joined("read_resource", uri=uri, line=2, lines=1) == "1,東京\r"
     assert client.joined("read_resource", uri=uri, line=-1) == "2,大阪\r"
-    assert client.joined("search_resources", query="^1.*$", regex=True).endswith(":2: 1,東京\n")
+    assert client.joined("search_resources", query="^1.*$", regex=True).endswith(
+        ":2 (column id): 1,東京\n"
+    )
 
 
 def test_a_compiled_file_full_of_words_is_still_binary(serve, docs):

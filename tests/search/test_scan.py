@@ -48,10 +48,10 @@ def test_either_wave_dash_finds_both(serve, docs, query):
     assert client.tool("search_resources", query=query).header.startswith("2 matching lines")
 
 
-def test_a_binary_file_and_appended_utf16_are_named(serve, docs):
+def test_a_binary_file_is_named_and_appended_utf16_is_not(serve, docs):
     files = {"a.log": b"start\r\n" * 50 + "needle\r\n".encode("utf-16-le"), "b.bin": b"\0" * 9}
     header = serve(make(docs, files)).tool("search_resources", query="needle").header
-    assert re.findall(r"room://docs/([\w.]+)", header) == ["b.bin", "a.log"]
+    assert re.findall(r"room://docs/([\w.]+)", header) == ["b.bin"]
 
 
 def test_a_full_page_stops_and_its_cursor_loses_nothing(serve, docs):

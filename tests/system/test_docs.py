@@ -264,7 +264,7 @@ braces | {PATTERNS}
 {COMPLETIONS} values
 A query | {QUERY_CHARACTERS} characters
 One search call | {SEARCH_SECONDS} s
-or {LONG_COUNT_SECONDS} s in a few large files
+{COUNT_SECONDS} s, or {LONG_COUNT_SECONDS} s in a few large files
 by one search | {SEARCH_CALLS},
 line over {formats.text.CHUNK:KiB} | {search.lines._OVERLAP:KiB}
 body | {HTTP_BODY_BYTES:MiB}
@@ -276,6 +276,7 @@ An ignore file | {IGNORE_FILE_BYTES:MiB}
 {DOCUMENT_BYTES:MiB}, and {CONVERSION_SECONDS} s to convert. On Linux, {CONVERTER_MEMORY_BYTES:GiB}
 {UNPACKED_BYTES:MiB} of XML, {PAGES} pages or slides, {CELLS:million} cells
 {OUTPUT_CHARACTERS:million} characters of text
+8-bit lines | {MIXED_WIDTH_BYTES:MiB}
 expanded | {EXPANDED_BYTES:GiB}
 converted text | {DISK_CACHE_BYTES:GiB}
 {PICTURE_BYTES:MiB} and {PICTURE_PIXELS:million} pixels

@@ -92,7 +92,9 @@ def test_skipping_by_word_never_changes_what_a_filter_selects(docs):
         text = "".join(rng.choices(pieces, k=rng.randint(1, 5)))
         parsed = catalog.parse_filter(text, Call())
         unhinted = parsed._replace(word="")
-        assert counting.count(catalog, parsed, Call()) == counting.count(catalog, unhinted, Call())
+        assert counting.count(catalog, parsed, Call(), set()) == counting.count(
+            catalog, unhinted, Call(), set()
+        )
 
 
 def test_braces_in_exclude_and_include_expand_and_still_match_themselves(serve, docs):
@@ -125,7 +127,7 @@ def test_a_count_that_is_cut_short_is_a_lower_bound(docs, monkeypatch):
     monkeypatch.setattr(counting, "_SECONDS", -1)
     monkeypatch.setattr(counting, "_ENTRIES", 1)
     catalog = Catalog([mount(str(make(docs, dict.fromkeys(["a/1.md", "a/2.md", "b/3.md"], ""))))])
-    assert str(counting.count(catalog, Filter(), Call())) == "at least 2"
+    assert str(counting.count(catalog, Filter(), Call(), set())) == "at least 2"
 
 
 def test_a_path_is_read_when_one_mount_has_it(serve, docs, tmp_path):

@@ -6,7 +6,7 @@ from functools import partial
 from devtools.bench import answers, data, programs
 from devtools.bench.client import Client
 from devtools.bench.data import Folder, Input
-from devtools.bench.rows import Figures, Row, Trial, faster, medians, timed, within
+from devtools.bench.rows import Figures, Row, Trial, medians, timed, under, within
 from devtools.bench.work import Work, run
 
 
@@ -63,5 +63,5 @@ def common_word(work: Work) -> Figures:
 ROWS = [
     Row("search-log", "Rare word in 1 GB", within(1), partial(rare_word, source=data.log)),
     Row("search-tree", "Rare word in 100,000 files", within(2), rare_word),
-    Row("search-common", "Common word in 100,000 files, first page", faster(20), common_word),
+    Row("search-common", "Common word in 100,000 files, first page", under(500, "ms"), common_word),
 ]

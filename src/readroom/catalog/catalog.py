@@ -15,7 +15,7 @@ from readroom.core.filter import Filter, parse_filter
 from readroom.core.json import Json
 from readroom.core.selectors import WHOLE, Selector
 from readroom.core.source import Batched, Body, Entry, Source, Template, Templated, Watchable
-from readroom.formats import detect
+from readroom.formats import detect, utf16_lines
 
 MOST_WARNINGS, WARNING_CHARACTERS = 4, 160
 _SUGGESTION_POOL = 1000
@@ -262,7 +262,8 @@ def _as_text(body: Body, call: Call) -> Body | None:
         body.close()
         raise
     if kind is None:
-        return body
+        return utf16_lines.narrowed(body)
     from readroom.formats.conversion.convert import text_of
 
-    return text_of(body, kind, call)
+    text = text_of(body, kind, call)
+    return text and utf16_lines.narrowed(text)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from readroom.catalog.catalog import Catalog
 from readroom.core.call import Call
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Batched, Entry
+from readroom.core.source import Batch, Batched, Entry, Omission
 from readroom.formats import mime
 
 # Counting stops at either time, but never within the first entries: a small total is exact.
@@ -24,14 +24,15 @@ class Total(NamedTuple):
         return f"at least {self.number:,}" if self.is_cut_short else f"{self.number:,}"
 
 
-def count(catalog: Catalog, filter: Filter, call: Call) -> Total:
-    """Count the entries that pass a filter, apart from the index."""
+def count(catalog: Catalog, filter: Filter, call: Call, omitted: set[Omission]) -> Total:
+    """Count the entries that pass a filter, and add the unlistable folders to `omitted`."""
     deadline, cpu_deadline = time.monotonic() + _SECONDS, time.thread_time() + _CPU_SECONDS
     total = seen = 0
     for source in catalog.served:
         lister = source.batches if isinstance(source, Batched) else source.entries
         for item in lister(filter, "", call):
-            if not isinstance(item, Batch | Entry):
+            if isinstance(item, Omission):
+                omitted.add(item)
                 continue
             if seen > _ENTRIES and (
                 time.monotonic() > deadline or time.thread_time() > cpu_deadline

@@ -35,6 +35,13 @@ class TargetCommand(click.Command):
         ctx.params["argv"] = tuple(args[at + 1 :])
         return rest
 
+    def invoke(self, ctx: click.Context) -> Any:
+        # Under an ASCII locale, Python hands over each byte of other text as a surrogate.
+        for name in {"query", "filter", "uri"} & ctx.params.keys():
+            with contextlib.suppress(UnicodeError):
+                ctx.params[name] = ctx.params[name].encode("utf-8", "surrogateescape").decode()
+        return super().invoke(ctx)
+
 
 def combine(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def decorate(command: Any) -> Any:

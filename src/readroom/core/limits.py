@@ -27,6 +27,7 @@ PATTERNS = 256
 QUERY_CHARACTERS = 1000
 SEARCH_SECONDS = 20
 SEARCH_CALLS = 50
+MIXED_WIDTH_BYTES = 16 * MIB  # A file with both UTF-16 and 8-bit lines is converted in memory.
 COUNT_SECONDS = 0.2  # After a page is full, across many resources.
 LONG_COUNT_SECONDS = 2  # In a few large ones.
 

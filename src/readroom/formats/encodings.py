@@ -2,6 +2,8 @@
 
 import codecs
 import functools
+import locale
+import os
 import re
 import unicodedata
 from typing import NamedTuple
@@ -85,8 +87,17 @@ def guess(data: bytes) -> Encoding:
     return UTF8 if is_utf8(data) and b"\x1b$" not in data else guess_legacy(data.splitlines())
 
 
-def guess_legacy(lines: list[bytes]) -> Encoding:
-    """Return the encoding of lines that are not UTF-8."""
+def suggests_japanese(path: str) -> bool:
+    """Return whether a file's path or the user's locale is Japanese."""
+    language = (
+        os.environ.get("LC_ALL") or os.environ.get("LANG") or locale.setlocale(locale.LC_CTYPE)
+    )
+    words = re.findall("[ぁ-ヿ一-鿿]+", path)
+    return language.lower().startswith("ja") or any(map(_is_everyday_japanese, words))
+
+
+def guess_legacy(lines: list[bytes], is_japanese: bool = False) -> Encoding:
+    """Return the encoding of lines that are not UTF-8. `is_japanese` settles only a doubt."""
     if (sample := b"\n".join(lines)).isascii():
         return named("iso-2022-jp")
     # One bad byte makes the detector rule an encoding out, so it is not shown the odd bad line.
@@ -96,6 +107,11 @@ def guess_legacy(lines: list[bytes]) -> Encoding:
     detector = EncodingDetector()
     detector.feed(b"\n".join(lines), last=False)  # A writer may be half-way through a character.
     found = named(detector.guess(tld=None, allow_utf8=False))
+    if is_japanese and is_doubtful(lines, found):
+        words = re.findall("[^\0-\x7f]+", text := sample.decode("euc_jp", REPLACE))
+        is_latin = re.search("[a-z][^\0-\x7f][a-z]", text)  # As Größe is.
+        if not is_latin and all(map(_is_everyday_japanese, words)):
+            return named("euc-jp")
     return named("shift_jis") if found.codec != "cp932" and _is_shift_jis(sample, found) else found
 
 

@@ -15,6 +15,7 @@ import stringzilla
 
 from readroom.core.call import Call
 from readroom.core.cursors import bad_cursor
+from readroom.core.files import FileBody
 from readroom.core.limits import KIB, MIB
 from readroom.core.lru import LruCache
 from readroom.core.source import Body
@@ -28,6 +29,9 @@ _END_BYTES = 8 * KIB
 _CONTEXT_BYTES = 8 * KIB  # How far each side of a piece is read to judge the lines that it cuts.
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _LONG_ASCII = re.compile(rb"(?<=[\0-\x7f]{32})[\0-\x7f]{32,}(?=[\0-\x7f]{2})")
+# For each size of code unit, a line end of the other size.
+_OTHER_LINE_END = {1: re.compile(rb"[^\0]\0\n\0|\0\r\0\n"), 2: re.compile(rb"\r\n")}
+_OTHER_WIDTH = "it mixes UTF-16 and 8-bit lines, and some are garbled. Save it as UTF-8"
 _SWAP_CR_LF = bytes.maketrans(b"\r\n", b"\n\r")
 _NONZERO = b"\0" + b"\xff" * 255
 
@@ -58,7 +62,7 @@ class Text:
         self.start = Position(len(mark) if head.startswith(mark) else 0, 1)
         # None until a legacy line has been met. One may be appended even after a UTF-8 mark.
         self.encoding = declared if body.info.is_utf8 or self.unit > 1 else None
-        self._has_read_start = self._is_mixed = False
+        self._has_read_start = self._is_mixed = self._has_other_width = False
 
     @property
     def foreign_encoding(self) -> str | None:
@@ -69,7 +73,8 @@ class Text:
     @property
     def notes(self) -> list[str]:
         """The remarks on the body and on its encoding that a reader should be shown."""
-        return [note for note in (self.body.info.note, self.note) if note]
+        notes = self.body.info.note, self.note, _OTHER_WIDTH * self._has_other_width
+        return [note for note in notes if note]
 
     def is_utf8(self, data: bytes, at: Position) -> bool:
         """Return whether these bytes of the body are already UTF-8 and need no transcoding."""
@@ -168,6 +173,8 @@ class Text:
 
     def _runs(self, data: bytes, at: Position) -> Iterator[tuple[str, bytes]]:
         """Split a piece of the body where its encoding changes, and name each part's codec."""
+        if (self.unit > 1 or 0 in data) and _OTHER_LINE_END[self.unit].search(data):
+            self._has_other_width = True
         if self.encoding and (self.encoding == UTF8 or self.unit > 1):
             yield self.encoding.codec, data
             return
@@ -201,14 +208,16 @@ class Text:
     def _find_encoding(self, reach: int) -> None:
         """Set `encoding` and `note`, if the body has a legacy line in its first `reach` bytes."""
         self._has_read_start, info = True, self.body.info
-        key = info.version and (info.version, info.encoding)
+        path = self.body.path if isinstance(self.body, FileBody) else ""
+        is_japanese = encodings.suggests_japanese(f"{path}/{info.name}")
+        key = info.version and (info.version, info.encoding, is_japanese)
         if not (found := _guesses.get(key)):
             if not (lines := self._sample(reach)):
                 return
             if info.encoding and (chosen := encodings.named(info.encoding)).unit == 1:
                 found = chosen, ""
             else:
-                guessed = encodings.guess_legacy(lines)
+                guessed = encodings.guess_legacy(lines, is_japanese)
                 note = f"{guessed.name} is a guess from little text. If garbled, set --encoding"
                 found = guessed, note if encodings.is_doubtful(lines, guessed) else ""
             _guesses.put(key, found)

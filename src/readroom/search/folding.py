@@ -26,7 +26,11 @@ _NON_ASCII = rb"u(?i:d[89ab]\h\h(?-i:\\u)d[c-f]\h\h|(?!00[0-7]|d[89a-f])\h{4})"
 _NON_ASCII = _NON_ASCII.replace(rb"\h", b"[0-9a-f]")
 # An escaped backslash is matched too, so that it does not start another escape.
 _NON_ASCII_ESCAPES = re.compile(rb"\\(?:\\|%b(?:\\%b){0,15})" % (_NON_ASCII, _NON_ASCII))
-_ASCII_ESCAPE = re.compile(rb'\\(?:u001[bB]\[[0-?]*[@-~]|u00[0-7][0-9a-fA-F]|["\\/|bfnrt])')
+# JSON inside a JSON string has its backslashes escaped again.
+_NESTED = rb'\\{1,7}%b|(?:\\\\){1,3}["/]' % _NON_ASCII.replace(rb"\\u", rb"\\{2,8}u")
+_ASCII_ESCAPE = re.compile(
+    rb'\\(?:%b|u001[bB]\[[0-?]*[@-~]|u00[0-7][0-9a-fA-F]|["\\/|bfnrt])' % _NESTED
+)
 _ESCAPE_OR_BYTE = re.compile(_ASCII_ESCAPE.pattern + b"|.", re.DOTALL)
 _JIS_VARIANTS = [(jis.encode(), other.encode()) for jis, other in uris.JIS_VARIANTS.items()]
 # The blocks that hold other forms of kanji. To look through all of Unicode would take too long.
@@ -43,7 +47,7 @@ def readable(data: bytes) -> bytes:
 
 
 def unescape(data: bytes) -> bytes:
-    """Resolve JSON's escapes of ASCII characters, and the escaped bar of a Markdown table."""
+    """Resolve JSON's other escapes, nested ones too, and the escaped bar of a Markdown table."""
     return _ASCII_ESCAPE.sub(lambda m: _resolve(m[0]), data) if 0x5C in data else data
 
 
@@ -72,6 +76,7 @@ def _resolve(escapes: bytes) -> bytes:
         return b"|"
     if b"[" in escapes:  # A colour code in a JSON string.
         return b""
+    escapes = re.sub(rb"\\+(?=[^\\])", rb"\\", escapes)
     text: str = json.loads(b'"%b"' % escapes)
     return text.replace("\n", "\r").encode()
 
@@ -91,7 +96,8 @@ def views(data: bytes, unescapes: bool, normalizes: bool) -> Iterator[View]:
     """
     shown = readable(data)
     plain = [View(shown, shown)]
-    if (unescapes or stringzilla.contains(shown, b"\\u00")) and (bare := unescape(shown)) != shown:
+    unescapes = unescapes or (0x5C in shown and stringzilla.contains(shown, b"\\u"))
+    if unescapes and (bare := unescape(shown)) != shown:
         plain.insert(0, View(bare, shown, (unescape,)))
     for view in plain if normalizes else ():
         if (normal := normalize(view.data)) != view.data:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
@@ -52,10 +53,6 @@ class _Line(NamedTuple):
     end: int
     skip: int
     is_cut: bool  # Whether it goes on after `data`.
-
-    @property
-    def is_short(self) -> bool:
-        return self.begin + self.skip <= 0 and len(self.data) <= min(self.end, _LONG_LINE_BYTES)
 
 
 class _Lookahead:
@@ -153,12 +150,9 @@ def matches(matcher: Matcher, block: Block, skip: int = 0) -> Iterator[Match]:
         yield from _matches_in(matcher, line)
 
 
-def count_matches(matcher: Matcher, block: Block, skip: int = 0) -> int:
-    """Return how many matches `matches` would yield. Only a long line needs its excerpts."""
-    return sum(
-        1 if line.is_short else sum(1 for _ in _matches_in(matcher, line))
-        for line in _matching_lines(matcher, block, skip)
-    )
+def count_lines(matcher: Matcher, block: Block) -> int:
+    """Return how many lines match in a block of whole lines."""
+    return sum(1 for _ in _matching_lines(matcher, block, 0))
 
 
 def _matching_lines(matcher: Matcher, block: Block, skip: int) -> Iterator[_Line]:
@@ -211,11 +205,16 @@ def _excerpt(line: bytes, start: int, end: int) -> tuple[str, tuple[int, int], i
     if len(line) > _LONG_LINE_BYTES:
         end = min(end, start + _CONTEXT_BYTES)
         left, right = max(0, start - _CONTEXT_BYTES), min(right, end + _CONTEXT_BYTES)
-    before = "…" * (left > 0) + line[left:start].decode("utf-8", "ignore")
+    before = _without_holes(line[left:start], "…" * (left > 0), "")
     match = line[start:end].decode("utf-8", "ignore")
-    text = before + line[start:right].decode("utf-8", "ignore").removesuffix("\r")
+    after = _without_holes(line[end:right].removesuffix(b"\r"), "", "…" * (right < len(line)))
     # In a long line, a match that the excerpt shows only in part must still be found.
     resume_at = right + 1 if right == len(line) else max(end, start + 1, right - (end - start))
     while resume_at < len(line) and line[resume_at] & 0xC0 == 0x80:
         resume_at += 1
-    return text + "…" * (right < len(line)), (len(before), len(before) + len(match)), resume_at
+    return before + match + after, (len(before), len(before) + len(match)), resume_at
+
+
+def _without_holes(context: bytes, opening: str, closing: str) -> str:
+    """Decode the context of a match, with an ellipsis for each run of NULs."""
+    return re.sub("…?\0{2,}…?", "…", opening + context.decode("utf-8", "ignore") + closing)

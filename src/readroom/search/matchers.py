@@ -102,6 +102,8 @@ class Literal(Matcher):
             return False
         if stringzilla.find_first_of(raw, _SPECIAL) < 0:
             return bool(stringzilla.utf8_uncased_search(raw, self._normal) < 0)
+        if 0 in raw:  # It may have UTF-16 lines, which the search must report.
+            return False
         raw = raw[: raw.rfind(b"\n") + 1 or None]  # The rest may end inside a character.
         if not (encoding or raw.isascii()) or self._may_match_utf8(raw):
             return False  # A short legacy line can be valid UTF-8 by accident.

@@ -4,7 +4,6 @@ import bisect
 import contextlib
 import functools
 import math
-import re
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -27,8 +26,6 @@ from readroom.search.matchers import Matcher
 from readroom.search.summary import Summary
 
 _FILES_A_TASK, _BATCHES_A_TASK = 100, 12
-_ONE_EXCERPT_BYTES = 400  # No line this short is shown in parts.
-_WIDE_LINE_END = re.compile(rb"[^\0]\0\n\0")  # As PowerShell's >> appends to any file.
 _CALLS_TO_COUNT = 5  # Generated resources that are read only to count their matches.
 _NAMES_TO_COUNT = 5000  # These are counted however long it takes.
 _TASKS_BEFORE_SHARING = 25  # These take a third as long as a second process needs to start.
@@ -208,7 +205,7 @@ class Search:
                 yield self._pause(_at_block(cursor, block)._replace(hit_line=last_line))
             has_whole_lines = not block.begin and block.data.find(b"\n", 0, block.end) >= 0
             if self._counting and has_whole_lines:
-                self._add_lines(resource, _count_lines(self._matcher, block))
+                self._add_lines(resource, lines.count_lines(self._matcher, block))
                 continue
             here = None
             for match in lines.matches(self._matcher, block, skip):
@@ -225,8 +222,6 @@ class Search:
                 yield Hit(uri, after, match.line, match.text, match.span, section)
             skip = 0
         self._add_notes(text, resource)
-        if text.unit == 1 and _WIDE_LINE_END.search(body.read(max(0, body.size - 512), 512)):
-            summary.notes.add("it ends in UTF-16 lines, which were not searched", resource)
         if self._counting:
             self._counting.bytes += body.size - offset
 
@@ -286,8 +281,10 @@ class Search:
             body = closing.enter_context(open_stored())
             if not any(map(detect.kind_of, [body, *body.parts])):
                 closing.pop_all()
-                return body
-            if not _is_converted(body):
+                return open_converted(lambda: body, call)
+            from readroom.formats.conversion import convert
+
+            if not convert.is_cached(body):
                 raise _NotConverted
         return open_converted(open_stored, call)
 
@@ -329,24 +326,6 @@ class Search:
                 f"{humanize.one_line(uris.readable(skipped.uri), 80)} and those after it"
             )
         return Pause(self._with_counts(cursor), reason)
-
-
-def _count_lines(matcher: Matcher, block: lines.Block) -> int:
-    """Return how many lines of a block match. A long line may hold several excerpts."""
-    count = lines.count_matches(matcher, block)
-    if count > 1 and max(map(len, block.data.split(b"\n"))) > _ONE_EXCERPT_BYTES:
-        return len({match.line for match in lines.matches(matcher, block)})
-    return count
-
-
-def _is_converted(body: Body) -> bool:
-    """Return whether a document's text is in the disk cache."""
-    from readroom.formats.conversion import cache
-
-    key = detect.kind_of(body), body.info.encoding, body.info.version
-    if stored := body.info.version and cache.load(key):
-        stored[0].close()
-    return bool(stored)
 
 
 def _prefiltered(

@@ -10,12 +10,13 @@ from readroom.core import cursors, humanize, profiles, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.filter import Filter
+from readroom.core.source import Omission
 from readroom.tools.definition import CURSOR, FILTER, Tool
 from readroom.tools.result import NextCall, Result, as_of, content_budget, warnings_padding
 
 # In a cursor: which kind of row comes next.
 _TEMPLATES, _ENTRIES = range(2)
-_TOTALS_PADDING = "x" * 120
+_TOTALS_PADDING = "x" * 260
 
 
 class _Progress(NamedTuple):
@@ -70,19 +71,26 @@ def _page(
         shown += stage == _ENTRIES and position.source > 0  # Source 0 is the index.
 
     has_folders = parsed.shallow and any(line.endswith("(folder)") for line in lines)
+    omitted: set[Omission] = set()
     if not has_more:
         total = Total(shown)
     elif not total.number and (parsed.pattern or parsed.shallow):  # Others are redone as folders.
-        total = count(catalog, parsed, call)
+        total = count(catalog, parsed, call, omitted)
     if has_more and shown and total.number <= shown:
         total = Total(shown + 1, is_cut_short=True)
     if parsed.shallow and (has_folders or has_more) and not nested.number:
-        nested = count(catalog, parsed._replace(shallow=False), call)
+        nested = count(catalog, parsed._replace(shallow=False), call, omitted)
+    elif not (has_more or start.shown or (parsed.pattern and shown)):
+        count(catalog, parsed, call, omitted)
 
     title = _extent(start.shown, shown, total) + about
     if templates:
         title += f", and {humanize.counted(templates, 'template')}"
     header = [title, as_of("listed"), *catalog.warnings()]
+    if omitted:
+        uri, kind = min(omitted)
+        rest = f" and {len(omitted) - 1:,} more" * (len(omitted) > 1)
+        header.append(f"not listed: {humanize.one_line(uris.readable(uri), 60)} ({kind}){rest}")
     if has_folders or (nested.number and nested != total):
         header.append(
             f"Shown as folders: {nested} resources in all. "

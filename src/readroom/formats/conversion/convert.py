@@ -44,7 +44,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
         closing.enter_context(body)
         if is_document:
             _check_size(body)
-        key = kind, info.encoding, info.version or _digest(body)
+        key = _key(body, kind)
         result = _cached(key, body)
         job = None if result else _jobs.setdefault(key, _Job(key, kind, body))
         if job and job.body is body:
@@ -74,6 +74,13 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
     )
 
 
+def is_cached(body: Body) -> bool:
+    """Return whether a body's text can be had without converting it."""
+    if result := _cached(_key(body, detect.kind_of(body)), body):
+        result[0].close()
+    return bool(result)
+
+
 def page_of(body: Body, number: int) -> Body:
     """Render one page of a PDF as a PNG body. Closes `body`."""
     from readroom.formats.conversion import pool
@@ -92,6 +99,10 @@ def _check_size(body: Body) -> None:
     if body.size > limits.DOCUMENT_BYTES:
         limit = humanize.size(limits.DOCUMENT_BYTES)
         raise Unreadable(f"the document is over the limit of {limit}. Save it in smaller parts.")
+
+
+def _key(body: Body, kind: str | None) -> Hashable:
+    return kind, body.info.encoding, body.info.version or _digest(body)
 
 
 def _digest(body: Body) -> Hashable:
