@@ -9,10 +9,13 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from readroom.client.address import Address, Command
+from readroom.core import secrets
+from readroom.core.secrets import names, shapes, values
 
+# Wider than what is masked in files, since hiding too much in a message costs little.
 _NAME = (
-    r"(?:(?<!sort.)key|token|secret|password|passwd|passphrase|(?<!by)(?<!com)pass|pwd"
-    r"|credentials?|auth|authorization|cookie|dsn|signature|(?<![a-z])(?:pat|pw|sig))"
+    rf"(?:(?<!sort.)(?:{names.WORDS})|{names.ENDINGS}|(?<!by)(?<!com)pass"
+    rf"|(?<![a-z])(?:{names.ABBREVIATIONS}))"
 )
 _FLAG = re.compile(rf"(?!--no-)--?[\w-]*{_NAME}", re.IGNORECASE)
 _VARIABLE = re.compile(
@@ -24,25 +27,7 @@ _HEADER = re.compile(
     rf"[\w-]*{_NAME}:(?!//|v?[\d.]+(?:/|$)|latest$) *(?:\w+ +)?(.+)", re.IGNORECASE
 )
 _SETTINGS = {"none", "true", "false", "basic", "bearer", "oauth"}
-# Each begins with a literal, which keeps a search of megabytes quick. The group is the secret.
-_SHAPES = {
-    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:\\n|[\sA-Za-z0-9+/=]){40,})",
-    "an AWS access key": r"(A[KS]IA[0-9A-Z]{16})\b",
-    "a GitHub token": r"(g(?:h[pousr]_[A-Za-z0-9]{30,}|ithub_pat_\w{30,}))",
-    "a GitLab token": r"(glpat-[\w-]{20,})",
-    "a Slack token": r"(xox[abprs]-[0-9]{6}[\w-]{10,})",
-    "an API key": r"(sk(?<![\w-]sk)(?:-|_live_)(?=[\w-]{0,60}[0-9])[\w-]{24,})",
-    "a Google API key": r"(AIza[\w-]{35})",
-    "a signed token": r"(eyJ(?<![\w-]eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,})",
-    "a password in a URL": r"://[^\s/:@]{0,64}:([^\s/@]{1,200})@",
-}
-_KINDS = {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
-_ASSIGNED = re.compile(
-    r"(?:password|passwd|secret|api[_-]?key|access[_-]?key|token)[\"']?[ \t]{0,4}[:=][ \t]{0,4}"
-    r"[\"']?([\w+/=!@#%^&*~-]{12,200})(?![\w.(\[])"
-)
-_PLACEHOLDER = re.compile(r"example|xxx|\*\*\*|your|change|dummy|^pass|^secret$|^[$<{%\[]", re.I)
-# Wider than the shapes above: hiding too much in output costs less than a false finding.
+_SAMPLE = re.compile(r"example|xxx|\*\*\*|your|change|dummy|^pass|^secret$|^[$<{%\[]", re.I)
 _SUSPECT = re.compile(
     rf"(?:{_NAME}[\"']?(?:=|[\"']: ?|: (?=\S*\d|bearer|basic))"
     r"[\"']?(?:bearer |basic )?+|bearer )([^\s\"'&]{4,})",
@@ -55,20 +40,20 @@ _HIDDEN = "[hidden]"
 
 def kind_in(text: str) -> tuple[str, int] | None:
     """Return the kind and the line number of a secret that the text seems to hold, or None."""
-    for kind, shape in _KINDS.items():
-        for found in shape.finditer(text):
-            if not _PLACEHOLDER.search(found[1]):
-                return kind, text.count("\n", 0, found.start()) + 1
-    lower = text.lower()
-    for found in _ASSIGNED.finditer(lower):
-        looks_random = len(re.findall(r"\d+", found[1])) > 1
-        if looks_random and not _PLACEHOLDER.search(found[1]):
-            return "a password or key", lower.count("\n", 0, found.start()) + 1
+    data = text.encode("utf-8", "replace")
+    for kind, start, end in secrets.scan(data):
+        value = data[start:end].decode("latin-1")
+        if not _SAMPLE.search(value) and (kind != secrets.NAMED or values.is_random(value, 12)):
+            return kind, data.count(b"\n", 0, start) + 1
     return None
 
 
 def _suspects(text: str) -> list[str]:
-    return [found[1] for shape in (*_KINDS.values(), _SUSPECT) for found in shape.finditer(text)]
+    data = text.encode("utf-8", "replace")
+    found = [data[start:end].decode("utf-8", "replace") for _, start, end in secrets.scan(data)]
+    # A URL's password is hidden even if it looks like a placeholder.
+    in_urls = re.finditer(shapes.URL_PASSWORD, text)
+    return [*found, *(one[1] for one in (*in_urls, *_SUSPECT.finditer(text)))]
 
 
 def _is_private(name: str, value: str) -> bool:
@@ -110,15 +95,15 @@ class Secrets:
 
     def hide(self, text: str) -> str:
         text = _CUT_WORD.sub("…", text)
-        known = (value for value in self._known if len(value) >= 4)
-        for secret in sorted({*known, *_suspects(text)}, key=len, reverse=True):
+        known = {value for value in (*self._known, *_suspects(text)) if len(value) >= 4}
+        for secret in sorted(known, key=len, reverse=True):
             text = text.replace(secret, _HIDDEN)
-        return text
+        return secrets.redact(text)
 
     def command_line(self, words: Sequence[str]) -> str:
         """Return a command quoted for this system's shell, with $SECRET_1 and so on for secrets."""
-        secrets = sorted(self._known, key=len, reverse=True)
-        splitter = re.compile(f"({'|'.join(map(re.escape, secrets)) or '(?!)'})")
+        known = sorted(self._known, key=len, reverse=True)
+        splitter = re.compile(f"({'|'.join(map(re.escape, known)) or '(?!)'})")
         numbers: dict[str, int] = {}
         is_windows = sys.platform == "win32"
 
