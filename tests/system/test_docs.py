@@ -273,6 +273,7 @@ Dropped after {STALL_SECONDS} to
 session | {SESSION_IDLE_SECONDS:minutes}
 Folder depth | {FOLDER_DEPTH}.
 An ignore file | {IGNORE_FILE_BYTES:MiB}
+{ARCHIVE_BYTES:MiB} unpacked, and {ARCHIVE_FILES} files
 {DOCUMENT_BYTES:MiB}, and {CONVERSION_SECONDS} s to convert. On Linux, {CONVERTER_MEMORY_BYTES:GiB}
 {UNPACKED_BYTES:MiB} of XML, {PAGES} pages or slides, {CELLS:million} cells
 {OUTPUT_CHARACTERS:million} characters of text
@@ -312,15 +313,17 @@ The first {ui.preview._TABLE_ROWS} rows and {ui.preview._TABLE_COLUMNS} columns
 are cut at {ui.line_windows._WIDEST} characters. The browser
 {ui.api._HITS} matches or {ui.api._SEARCH_SECONDS} seconds
 """
-UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "minutes": 60, "million": 10**6, "": 1}
+UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "minutes": 60, "million": 10**6}
 
 
 def spelled(field):
     path, _, unit = field[1].partition(":")
     module, _, name = path.rpartition(".")
     value = getattr(importlib.import_module(f"readroom.{module or 'core.limits'}"), name)
+    if not unit:
+        return f"{value:,}"
     assert value % UNITS[unit] == 0
-    return f"{value // UNITS[unit]:,} {unit}".strip()
+    return f"{value // UNITS[unit]:,} {unit}"
 
 
 def test_the_limits_page_gives_the_numbers_in_the_code():

@@ -50,6 +50,14 @@ def settled_stamp(status: os.stat_result) -> Hashable | None:
     return stamp(status) if time.time() - newest / 1e9 > clock_tick else None
 
 
+def path_stamp(path: str) -> Hashable:
+    """Return a token that changes with the path, or None if it changed too recently to trust."""
+    try:
+        return settled_stamp(os.stat(path))
+    except OSError:
+        return "absent"
+
+
 def unreadable(error: OSError) -> Unreadable:
     """Convert an `OSError` to an error for clients, leaving out the absolute path in its text."""
     return TransientError(f"{error.strerror or 'I/O error'}. Check the file, then read it again.")

@@ -11,6 +11,7 @@ from readroom.core.source import Body
 from readroom.formats import mime
 
 MARKDOWN = "text/markdown"
+VERY_HIDDEN = "workbooks with very hidden sheets"  # For `BodyInfo.omitted`.
 _ARCHIVES = (".tar", ".tgz", ".tbz2", ".txz")
 _OOXML = "application/vnd.openxmlformats-officedocument."
 _ODF = "application/vnd.oasis.opendocument."

@@ -1,6 +1,7 @@
 """The disk cache of converted text: private, bounded, shared by servers, and safe to delete.
 
-An entry appears by an atomic rename, and ends with a trailer that proves it whole.
+An entry appears by an atomic rename, and ends with a trailer that proves it whole and names
+the file that it was made from.
 """
 
 import contextlib
@@ -27,6 +28,7 @@ _BLOCK = 4096
 _LIBRARIES = ("chardetng-py", "filetype", "lxml", "pypdfium2", "webencodings", "xlrd")
 
 _written = _PRUNE_AFTER_BYTES
+_used: set[str] = set()  # The entries that this process has read.
 
 
 def folder() -> str:
@@ -42,6 +44,7 @@ def load(version: Hashable) -> Stored | None:
     path = _path(version)
     try:
         found = open_entry(os.open(path, READ_FLAGS))
+        _used.add(path)
         if found and time.time() - (found[0].info.modified or 0) > _TOUCH_SECONDS:
             with contextlib.suppress(OSError):
                 os.utime(path)
@@ -50,13 +53,16 @@ def load(version: Hashable) -> Stored | None:
     return found
 
 
-def store(version: Hashable, write: Writer) -> bool:
+def store(version: Hashable, write: Writer, source: FileBody | None = None) -> bool:
     """Write a cache entry. Returns False if the folder is full or cannot be written."""
     global _written
+    if _written >= _PRUNE_AFTER_BYTES:  # Also for a command that ends before a later sweep.
+        sweep(lambda _: False)
+    origin = source and [source.path, repr(source.info.version)]
     try:
         os.makedirs(folder(), mode=0o700, exist_ok=True)
         with atomic.atomic_write(_path(version), 0o600) as file:
-            _written += write_entry(file, write) + _BLOCK
+            _written += write_entry(file, lambda out: {**write(out), "source": origin}) + _BLOCK
     except OSError as error:
         log.warn(
             f"the cache in {folder()} cannot be written ({error.strerror}), so reads are slower"
@@ -67,6 +73,33 @@ def store(version: Hashable, write: Writer) -> bool:
         with contextlib.suppress(OSError):
             _prune()
     return True
+
+
+def sweep(is_hidden: Callable[[str], bool], *, only_used: bool = True) -> None:
+    """Delete the entries whose file is gone, has changed or is hidden.
+
+    With `only_used`, an entry that this process never read is not deleted for being hidden.
+    """
+    with contextlib.suppress(OSError), os.scandir(folder()) as entries:
+        for path in (entry.path for entry in entries if not entry.name.startswith(".")):
+            with contextlib.suppress(OSError):
+                source = _current_source(path)
+                is_judged = path in _used or not only_used
+                if source is None or (source and is_judged and is_hidden(source)):
+                    os.unlink(path)
+
+
+def _current_source(entry: str) -> str | None:
+    """Return the path of an entry's file, "" if it is not from a file, or None if it is stale."""
+    if found := open_entry(os.open(entry, READ_FLAGS)):
+        found[0].close()
+        with contextlib.suppress(OSError, KeyError):
+            if not found[1]["source"]:
+                return ""
+            path, version = found[1]["source"]
+            with FileBody(os.open(path, READ_FLAGS), "") as body:
+                return str(path) if repr(body.info.version) == version else None
+    return None
 
 
 def write_entry(file: IO[bytes], write: Writer) -> int:

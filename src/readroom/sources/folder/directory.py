@@ -10,6 +10,7 @@ import itertools
 import os
 import stat
 import sys
+from collections.abc import Callable
 
 from readroom.core import uris
 from readroom.core.files import FILE_FLAGS, FOLDER_FLAGS, NO_LINKS, OPENS_BY_DESCRIPTOR, identity
@@ -17,6 +18,7 @@ from readroom.core.source import LocalFiles
 
 _NAMES_ARE_UTF8 = sys.getfilesystemencoding() == "utf-8"
 _REPARSE_IS_LINK = 0x20000000  # Set for links and junctions, and not for cloud placeholders.
+_CAN_MARK_HIDDEN = sys.platform in ("win32", "darwin")
 
 
 class Kind(enum.Enum):
@@ -87,16 +89,24 @@ class Directory:
     def kind(self, name: str) -> Kind:
         return _kind(os.lstat(self._system_path(name), dir_fd=self.descriptor))
 
+    def is_marked_hidden(self, name: str) -> bool:
+        return _CAN_MARK_HIDDEN and _is_marked_hidden(lambda **_: self.status(name))
+
     def has_more_than(self, count: int) -> bool:
         with self._entries() as entries:
             return next(itertools.islice(entries, count, None), None) is not None
 
     def scan(self) -> tuple[list[str], list[str]]:
-        """Return the names of files and folders (with a final slash), and those of the rest."""
+        """Return the names of files and folders (with a final slash), and those of the rest.
+
+        What the system marks hidden is among the rest.
+        """
         regular, irregular = [], []
         with self._entries() as entries:
             for entry in entries:
-                if entry.is_file(follow_symlinks=False):
+                if _CAN_MARK_HIDDEN and _is_marked_hidden(entry.stat):
+                    irregular.append(entry.name)
+                elif entry.is_file(follow_symlinks=False):
                     regular.append(entry.name)
                 elif entry.is_dir(follow_symlinks=False) and not _is_junction(entry):
                     regular.append(entry.name + "/")
@@ -135,6 +145,17 @@ def _kind(status: os.stat_result) -> Kind:
     if sys.platform == "win32" and status.st_reparse_tag & _REPARSE_IS_LINK:
         return Kind.LINK
     return _KINDS.get(stat.S_IFMT(status.st_mode), Kind.SPECIAL)
+
+
+def _is_marked_hidden(get_status: Callable[..., os.stat_result]) -> bool:
+    try:
+        status = get_status(follow_symlinks=False)
+    except OSError:
+        return False
+    if sys.platform == "win32":
+        marks = stat.FILE_ATTRIBUTE_HIDDEN | stat.FILE_ATTRIBUTE_SYSTEM
+        return bool(status.st_file_attributes & marks)
+    return bool(getattr(status, "st_flags", 0) & stat.UF_HIDDEN)
 
 
 def _is_junction(entry: "os.DirEntry[str]") -> bool:

@@ -1,6 +1,6 @@
-"""Read `.gitignore` and `.ignore` files.
+"""Read `.gitignore` and `.ignore` files, and the other files that git takes ignore rules from.
 
-They are read on every request, so an edit holds at once. Only their compiled form is cached.
+They are checked on every request, so an edit holds at once. Only their compiled form is cached.
 """
 
 import codecs
@@ -8,13 +8,15 @@ import functools
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from readroom.core import limits, uris
 from readroom.core.errors import Unreadable
-from readroom.core.files import READ_FLAGS, FileBody
+from readroom.core.files import READ_FLAGS, FileBody, path_stamp
 from readroom.core.globs import Globs
+from readroom.core.lru import LruCache
 from readroom.formats import encodings
+from readroom.sources.folder import git_excludes
 from readroom.sources.folder.directory import Directory, from_system
 
 NAMES = (".gitignore", ".ignore")  # The later one wins.
@@ -23,6 +25,10 @@ _SHORT_PATH = 250
 
 # Each folder's patterns, innermost first, with the path from that folder to the one being judged.
 type IgnoreRules = tuple[tuple[Globs, str], ...]
+# The stamp of each file that was consulted, by path, and the contents of the ignore files.
+type Excludes = tuple[dict[str, Hashable], tuple[bytes, ...]]
+
+_excludes: LruCache[Excludes] = LruCache(256)
 
 
 def in_folder(directory: Directory) -> IgnoreRules:
@@ -53,8 +59,28 @@ def repository_parents(mount: str) -> list[tuple[str, str]]:
     return parents
 
 
+def excludes(folder: str, descriptor: int | None = None) -> Excludes:
+    """Return git's rules from outside the working tree, if a folder is a repository's root."""
+    git = folder + os.sep + ".git" if descriptor is None else ".git"
+    if not os.access(git, os.F_OK, dir_fd=descriptor):
+        return {}, ()
+    known = _excludes.get(folder)
+    if known and all(stamp and stamp == path_stamp(path) for path, stamp in known[0].items()):
+        return known
+    stamps: dict[str, Hashable] = {}
+
+    def read(path: str) -> bytes:
+        is_new = path not in stamps  # Config files may include each other.
+        stamps.setdefault(path, path_stamp(path))
+        return _read(path, None) if is_new and os.path.isfile(path) else b""
+
+    known = stamps, tuple(filter(None, map(read, git_excludes.paths(folder, read))))
+    _excludes.put(folder, known)
+    return known
+
+
 def _read_ignore_files(folder: str, descriptor: int | None = None) -> tuple[bytes, ...]:
-    found: tuple[bytes, ...] = ()
+    found = excludes(folder, descriptor)[1]
     for name in NAMES:
         path = folder + os.sep + name if descriptor is None else name
         # access() is quicker than a failed open, but it also says no to an overlong path.

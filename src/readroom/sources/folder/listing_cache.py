@@ -36,6 +36,10 @@ class Listing:
         return [name for name in self.names if name[-1] == "/" or not mime.by_name(name)]
 
     @functools.cached_property
+    def of_unknown_type(self) -> frozenset[str]:
+        return frozenset(self.may_hold_entries)
+
+    @functools.cached_property
     def _folded(self) -> str | None:
         """All names joined and case-folded, or None if some name is not valid UTF-8."""
         joined = "/".join(self.names)

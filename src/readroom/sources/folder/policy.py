@@ -10,32 +10,11 @@ from typing import NamedTuple
 from readroom.core import uris
 from readroom.core.errors import SetupError
 from readroom.core.globs import Globs, expand_braces
-from readroom.sources.folder import gitignore
+from readroom.sources.folder import credentials, gitignore
 from readroom.sources.folder.directory import Directory
 from readroom.sources.folder.gitignore import IgnoreRules
 
 IGNORED = "ignore rule "
-
-_CREDENTIAL_ENDINGS = (
-    *(".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".kdbx", ".env"),
-    *(".tfvars", ".tfvars.json"),
-)
-_CREDENTIAL_NAMES = re.compile(
-    r"credentials(\.json)?"
-    r"|id_(rsa|dsa|ecdsa|ed25519|xmss)(?!.*\.pub$)([^a-z0-9].*)?"
-    r"|ssh_host_\w+_key"
-    r"|service[-_]?account.*\.json"
-    r"|secrets\.(.*\.)?(jsonc?|json5|ya?ml|toml|ini|cfg|conf|config|properties|xml|plist)",
-    re.DOTALL,
-)
-# What editors, compressors, Explorer, Finder and browsers add to a name.
-_COPY_MARKS = re.compile(
-    r"^copy of |(~|\.(bak|old|orig|gz|bz2|xz|zst)"
-    r"|( - | の?|の)(copy|コピー)| \d+| ?\(\d+\))+(?=\.|$)"
-)
-# Every credential's name contains one of the hints, which are quick to test a whole batch for.
-_CREDENTIAL_WORDS = (".tfstate", "credentials", "id_", "ssh_", "account", "secrets")
-_CREDENTIAL_HINTS = _CREDENTIAL_ENDINGS + _CREDENTIAL_WORDS
 
 
 class Include:
@@ -80,11 +59,12 @@ class Rules(NamedTuple):
     # Set in a hidden folder that includes reach into: why it is hidden, and which includes.
     reason: str | None = None
     includes: tuple[Include, ...] = ()
+    in_secrets: bool = False  # It is, or is below, a folder with a name such as `secrets`.
 
-    def reason_hidden(self, name: str, is_folder: bool) -> str | None:
+    def reason_hidden(self, name: str, is_folder: bool, found: str = "") -> str | None:
         """Return why a name in this folder is hidden, or None if it is served."""
         name = uris.nfc(name)
-        reason, includes = self.apply(name, is_folder)
+        reason, includes = self.apply(name, is_folder, found)
         path = self.prefix + name
         for include in includes:
             if include.reaches_into(path) if is_folder else include.globs.covers(path):
@@ -94,31 +74,42 @@ class Rules(NamedTuple):
     def maybe_hidden(self, names: list[str]) -> Container[str]:
         """Return the files among these names that may be hidden. The other files are served."""
         files = [name for name in names if name[-1] != "/"]
-        if self.reason or not files:
+        if self.reason or self.in_secrets or not files:
             return set(files)
         found: set[str] = set()
         joined = uris.fold("/".join(["", *files]))
-        if "/." in joined or any(hint in joined for hint in _CREDENTIAL_HINTS):
-            found.update(n for n in files if n[0] == "." or _is_credential(uris.fold(n)))
+        if "/." in joined or credentials.may_name_any(joined):
+            is_credential = credentials.has_credential_name
+            found.update(n for n in files if n[0] == "." or is_credential(uris.fold(n)))
         for globs, relative in self.ignores:
             found.update(globs.matched_names(relative, files))
         if self.policy.exclude:
             found.update(self.policy.exclude.matched_names(self.prefix, files))
         return found
 
-    def enter(self, name: str, directory: Directory) -> "Rules":
-        return _rules_of_subfolder(self, uris.nfc(name), gitignore.in_folder(directory))
+    def enter(self, name: str, directory: Directory | None, found: str = "") -> "Rules":
+        own = gitignore.in_folder(directory) if directory else ()
+        return _rules_of_subfolder(self, uris.nfc(name), own, found)
 
-    def apply(self, name: str, is_folder: bool) -> tuple[str | None, tuple[Include, ...]]:
-        """Return the reason to hide a name, if any, and the includes that may override it."""
+    def apply(
+        self, name: str, is_folder: bool, found: str = ""
+    ) -> tuple[str | None, tuple[Include, ...]]:
+        """Return the reason to hide a name, if any, and the includes that may override it.
+
+        `found` is a reason that was found on the disk, which counts as a leading dot does.
+        """
         policy = self.policy
         if policy.exclude and (glob := policy.exclude.last_match(self.prefix + name, is_folder)):
             return f"--exclude {glob}", ()
         includes = self.includes if self.reason else policy.includes
         folded = uris.fold(name)  # Not for the dot test: folding turns "…" into dots.
-        if name[0] == "." or _is_credential(folded):
-            reason = "starts with a dot" if name[0] == "." else "looks like a credential"
-            return reason, tuple(include for include in includes if folded in include.segments)
+        if name[0] == "." or credentials.has_credential_name(folded, is_folder):
+            found = "starts with a dot" if name[0] == "." else "looks like a credential"
+        if found:
+            return found, tuple(include for include in includes if folded in include.segments)
+        if self.in_secrets and not is_folder and credentials.is_data(folded):
+            names = {folded, *credentials.FOLDERS}
+            return "in a folder of secrets", tuple(i for i in includes if names & {*i.segments})
         if self.reason:
             return self.reason, includes
         for globs, relative in self.ignores:
@@ -128,15 +119,11 @@ class Rules(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)
-def _rules_of_subfolder(outer: Rules, name: str, own: IgnoreRules) -> Rules:
+def _rules_of_subfolder(outer: Rules, name: str, own: IgnoreRules, found: str) -> Rules:
     inherited = tuple((globs, f"{relative}{name}/") for globs, relative in outer.ignores)
-    return Rules(outer.policy, f"{outer.prefix}{name}/", own + inherited, *outer.apply(name, True))
-
-
-def _is_credential(name: str) -> bool:
-    name = _COPY_MARKS.sub("", name)
-    has_ending = name.endswith(_CREDENTIAL_ENDINGS) or ".tfstate" in name
-    return has_ending or bool(_CREDENTIAL_NAMES.fullmatch(name))
+    prefix, hiding = f"{outer.prefix}{name}/", outer.apply(name, True, found)
+    in_secrets = outer.in_secrets or uris.fold(name) in credentials.FOLDERS
+    return Rules(outer.policy, prefix, own + inherited, *hiding, in_secrets)
 
 
 def _user_globs(patterns: Sequence[str]) -> list[str]:

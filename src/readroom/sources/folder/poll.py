@@ -9,8 +9,8 @@ import time
 from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
-from readroom.core.files import settled_stamp
-from readroom.sources.folder import gitignore
+from readroom.core.files import path_stamp
+from readroom.sources.folder import gitignore, own_folders
 from readroom.sources.folder.walk import FolderNode, Hidden, Tree, WalkOptions
 
 _STEP_SECONDS = 0.003
@@ -47,6 +47,7 @@ class _FolderState(NamedTuple):
 def list_changes(tree: Tree) -> Iterator[bool]:
     """Poll forever in short steps, and yield after each whether the served files changed."""
     states: dict[str, _FolderState] = {}
+    own_folders.locate()  # Its import would use up the first step.
     began, first_sweep, time_slice = time.time(), True, _TimeSlice()
     while True:
         changed = False
@@ -55,7 +56,7 @@ def list_changes(tree: Tree) -> Iterator[bool]:
         while pending:
             path, rules_changed = pending.pop()
             before = now = previous.get(path)
-            stamps = tuple(map(_stamp, before.paths)) if before else ()
+            stamps = tuple(map(path_stamp, before.paths)) if before else ()
             if not before or rules_changed or None in stamps or stamps != before.stamps:
                 now = yield from _read_folder(tree, path, time_slice)
                 rules_changed |= bool(before and now and before.rules != now.rules)
@@ -82,15 +83,17 @@ def _read_folder(
     if not isinstance(folder, FolderNode):
         return None
     directory = folder.directory
+    ancestors = [directory.path]
     if path:
         paths = (directory.path, *map(directory.path_of, filter(directory.has, gitignore.NAMES)))
     else:  # The mount may be a link that moves, and rules may appear above it.
-        ancestors = [directory.path, *dict(gitignore.repository_parents(directory.path))]
+        ancestors += dict(gitignore.repository_parents(directory.path))
         paths = (tree.path, *(os.path.join(a, n) for a in ancestors for n in gitignore.NAMES))
+    paths += tuple(gitignore.excludes(ancestors[-1])[0])
     # The first step delays a client's first answer, so it leaves a large folder for later.
     if not time_slice.pauses and directory.has_more_than(_LARGE_FOLDER):
         yield from time_slice.pause(False)
-    stamps = tuple(map(_stamp, paths))
+    stamps = tuple(map(path_stamp, paths))
     names, folders = 0, []
     for node in tree.children(folder, "", WalkOptions(store_listings=False)):
         if time_slice.is_used_up():
@@ -100,14 +103,6 @@ def _read_folder(
         elif not isinstance(node, Hidden):
             names ^= hash(node.path)
     return _FolderState(paths, stamps, names, tuple(folders))
-
-
-def _stamp(path: str) -> Hashable:
-    """Return a token that changes with the path, or None if it changed too recently to trust."""
-    try:
-        return settled_stamp(os.stat(path))
-    except OSError:
-        return "absent"
 
 
 def _modified(path: str) -> float:

@@ -18,12 +18,12 @@ HEAD_BYTES = 100
 _inner_heads: LruCache[bytes] = LruCache(4096)
 
 
-def head(directory: Directory, name: str) -> bytes:
+def head(directory: Directory, name: str, length: int = HEAD_BYTES) -> bytes:
     """Return a file's first bytes, or b"" if it cannot be read."""
     try:
         descriptor = directory.open(name)
         try:
-            return read_at(descriptor, HEAD_BYTES, 0)
+            return read_at(descriptor, length, 0)
         finally:
             os.close(descriptor)
     except OSError:

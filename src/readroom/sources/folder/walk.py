@@ -14,11 +14,12 @@ from typing import NamedTuple
 
 from readroom.core import limits, uris
 from readroom.core.call import Call
-from readroom.sources.folder import listing_cache
+from readroom.formats import mime
+from readroom.sources.folder import credentials, listing_cache, own_folders
 from readroom.sources.folder.directory import Directory, Kind, from_system
 from readroom.sources.folder.listing_cache import Listing
 from readroom.sources.folder.policy import Policy, Rules
-from readroom.sources.folder.sqlite_magic import COMPANION_ENDINGS, is_companion
+from readroom.sources.folder.sqlite_magic import COMPANION_ENDINGS, head, is_companion
 
 _BATCH_NAMES = 128
 _TOO_DEEP = f"folders over {limits.FOLDER_DEPTH} deep"
@@ -120,16 +121,22 @@ class Tree:
         """Apply the policy to one name in a folder, and return the node that it leads to."""
         path = folder.path + name
         is_folder = kind is Kind.FOLDER
+        marked = "marked hidden by the system" if folder.directory.is_marked_hidden(name) else ""
         if kind is Kind.LINK:
-            return self._follow_link(folder, name)
-        if reason := self._reason_hidden(folder, name, is_folder):
+            return self._follow_link(folder, name, marked)
+        if reason := self._reason_hidden(folder, name, is_folder, marked):
             return Hidden(path + "/" * is_folder, reason, folder.hidden_ancestor)
         if kind is Kind.FILE:
+            is_key = not mime.by_name(name) and _is_key(folder.directory, name)
+            if is_key and (reason := self._reason_hidden(folder, name, False, "a private key")):
+                return Hidden(path, reason)
             if is_companion(folder.directory, name):
                 return Hidden(path, "part of a SQLite database")
             return File(folder.directory, name, path)
         if kind is Kind.SPECIAL:
             return Hidden(path, "not a regular file")
+        if own_folders.includes(folder.directory, name):
+            return Hidden(path + "/", "readroom's own files")
         if path.count("/") >= limits.FOLDER_DEPTH:
             omitted = "" if _only_included(folder, name) else _TOO_DEEP
             return Hidden(path + "/", f"over {limits.FOLDER_DEPTH} folders deep", omitted=omitted)
@@ -137,7 +144,7 @@ class Tree:
             directory = folder.directory.enter(name)
         except ABSENT as error:
             return _unreadable(path + "/", error, _only_included(folder, name))
-        rules = folder.rules.enter(name, directory)
+        rules = folder.rules.enter(name, directory, marked)
         hidden_ancestor = folder.hidden_ancestor or (path if rules.reason else "")
         return FolderNode(directory, rules, path + "/", folder.via_link, hidden_ancestor)
 
@@ -155,7 +162,7 @@ class Tree:
         except ABSENT as error:
             yield _unreadable(folder.path, error, bool(folder.rules.reason))
             return
-        kinds = _irregular_kinds(directory, listing)
+        kinds, unknown = _irregular_kinds(directory, listing), listing.of_unknown_type
         names = _candidate_names(listing, folder.path, options)
         if kinds:
             names = sorted([*names, *(n for n in kinds if uris.nfc(n).startswith(options.start))])
@@ -168,7 +175,10 @@ class Tree:
                     if options.word and _can_skip_folder(folder, name, options.word):
                         continue
                     kind = Kind.FOLDER
-                elif name in suspects or name.endswith(COMPANION_ENDINGS):
+                elif name in suspects or (
+                    name in unknown
+                    and (name.endswith(COMPANION_ENDINGS) or _is_key(directory, name))
+                ):
                     kind = Kind.FILE
                 else:
                     run.append(name)
@@ -205,17 +215,19 @@ class Tree:
         """Return False for a hidden folder in which no `--include` matches a file."""
         return not folder.rules.reason or any(isinstance(n, File) for n in self.walk(folder, call))
 
-    def _reason_hidden(self, folder: FolderNode, name: str, is_folder: bool) -> str | None:
+    def _reason_hidden(
+        self, folder: FolderNode, name: str, is_folder: bool, found: str
+    ) -> str | None:
         if folder.via_link and self._policy.excludes(folder.path + name, is_folder):
             return "--exclude"
         reason_hidden = _cached_reason_hidden if is_folder else Rules.reason_hidden
-        return reason_hidden(folder.rules, name, is_folder)
+        return reason_hidden(folder.rules, name, is_folder, found)
 
-    def _follow_link(self, folder: FolderNode, name: str) -> Node:
+    def _follow_link(self, folder: FolderNode, name: str, marked: str) -> Node:
         """Return a link's target if it is served and inside the mount, and otherwise `Hidden`."""
         path = folder.path + name
         real = os.path.realpath(folder.directory.path_of(name))
-        if reason := self._reason_hidden(folder, name, os.path.isdir(real)):
+        if reason := self._reason_hidden(folder, name, os.path.isdir(real), marked):
             return Hidden(path, reason)
         inside = os.path.join(os.path.realpath(self.path), "")
         if not (real + os.sep).startswith(inside):
@@ -229,9 +241,13 @@ class Tree:
         # Walks stay finite because a path may hold one folder link, and none to an ancestor.
         if folder.via_link or folder.rules.prefix.startswith(target.rules.prefix):
             return Hidden(path, "a link that loops, or lies behind another link")
-        if folder.rules.enter(name, target.directory).reason:
+        if folder.rules.enter(name, target.directory, marked).reason:
             return Hidden(path, "a folder link that only an --include would open")
         return target._replace(path=path + "/", via_link=True)
+
+
+def _is_key(directory: Directory, name: str) -> bool:
+    return credentials.is_private_key(head(directory, name, credentials.HEAD_BYTES))
 
 
 def _only_included(parent: FolderNode, name: str) -> bool:

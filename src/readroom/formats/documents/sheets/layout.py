@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from readroom.core import limits
+from readroom.formats import detect
 from readroom.formats.documents import errors, markdown
 
 type Row = dict[int, str]
@@ -33,6 +34,12 @@ class Sheet:
 def check_cells(count: int) -> None:
     if count > limits.CELLS:
         raise errors.over(f"{limits.CELLS:,} cells in a sheet")
+
+
+def write_very_hidden(out: markdown.Writer) -> None:
+    """Note a sheet that Excel's own menus do not show, without its name or content."""
+    out.add("<!-- a very hidden sheet is left out -->")
+    out.omitted = detect.VERY_HIDDEN
 
 
 def write(sheet: Sheet, out: markdown.Writer) -> None:

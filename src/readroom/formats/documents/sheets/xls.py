@@ -11,6 +11,8 @@ from readroom.formats.documents.ooxml import refuse_encrypted
 from readroom.formats.documents.sheets import layout, number_formats, xlsx
 from readroom.formats.documents.text_style import PLAIN, TextStyle
 
+_VERY_HIDDEN = 2
+
 
 def write(data: bytes, out: Writer) -> None:
     if data.startswith(b"PK"):  # Exports often give a new workbook the old extension.
@@ -38,7 +40,10 @@ def write(data: bytes, out: Writer) -> None:
     aligns = {1: "^", 2: "_"}
     fonts = [TextStyle(bool(f.struck_out), aligns.get(f.escapement, "")) for f in book.font_list]
     for index in range(book.nsheets):
-        layout.write(_sheet(book.sheet_by_index(index), formats, dict(enumerate(fonts))), out)
+        if (source := book.sheet_by_index(index)).visibility == _VERY_HIDDEN:
+            layout.write_very_hidden(out)
+        else:
+            layout.write(_sheet(source, formats, dict(enumerate(fonts))), out)
         book.unload_sheet(index)
 
 

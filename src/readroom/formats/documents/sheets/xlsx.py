@@ -39,6 +39,9 @@ def write(data: bytes, out: Writer) -> None:
     if not entries:
         raise ValueError("no sheets")
     for entry in entries:
+        if entry.get("state") == "veryHidden":
+            layout.write_very_hidden(out)
+            continue
         part = links.get(attribute(entry, "id"), ("", ""))[1]
         sheet = layout.Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
         if part:
