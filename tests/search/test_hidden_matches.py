@@ -37,7 +37,7 @@ def test_plain_utf16_is_left_as_it_is(text, codec):
     [
         (b"start\r\n" + wide("needle\r\n"), "needle", "2: needle"),
         (wide("\ufeffstart\r\n") + b"needle\r\n", "needle", "2: needle"),
-        ("開始します\r\n".encode("cp932") + wide("品質向上\r\n"), "向上", "2: 品質向上"),
+        ("開始します\r\n".encode("cp932") + wide("最大向上\r\n"), "向上", "2: 最大向上"),
         (b"a\n" + b"\0" * 9000 + b"needle\n", "needle", "2: …needle"),
         (json.dumps(json.dumps("古城😀")), "古城😀", "1: " + json.dumps(json.dumps("古城😀"))),
     ],
