@@ -1,21 +1,41 @@
 """The command line. The table goes to stdout, and progress to stderr."""
 
 import argparse
+import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from devtools.bench.ports import free_port, listening
 from devtools.bench.rows import Failed
 from devtools.bench.work import ROOT, Work, progress
+from devtools.conformance.sign_in import adding_token, issuer
 from devtools.conformance.suite import Result, Suite
 from devtools.toolchain import Unavailable
 
 _FIXTURE = [sys.executable, Path(__file__).with_name("fixture.py")]
-_BRIDGE = [sys.executable, "-m", "readroom", "bridge", "--no-auth", "--http"]
-_TARGETS = {
-    "Room": lambda port: [*_FIXTURE, port],
-    "bridge": lambda port: [*_BRIDGE, port, "--", *_FIXTURE],
-}
+_BRIDGE = [sys.executable, "-m", "readroom", "bridge", "--http"]
+
+
+@contextlib.contextmanager
+def _room() -> Iterator[int]:
+    port = free_port()
+    with listening([*_FIXTURE, port], port):
+        yield port
+
+
+@contextlib.contextmanager
+def _bridge() -> Iterator[int]:
+    port = free_port()
+    with (
+        issuer() as (options, token),
+        listening([*_BRIDGE, port, *options, "--", *_FIXTURE], port),
+        adding_token(token, port) as proxy_port,
+    ):
+        yield proxy_port
+
+
+_TARGETS = {"Room": _room, "bridge": _bridge}
 
 
 def main() -> int:
@@ -37,9 +57,8 @@ def main() -> int:
     table: dict[tuple[str, str], list[Result]] = {
         (name, era): [] for name, era in scenarios if name in (options.names or known)
     }
-    for target, command in _TARGETS.items():
-        port = free_port()
-        with listening(command(port), port):
+    for target, start in _TARGETS.items():
+        with start() as port:
             for (name, era), results in table.items():
                 results.append(suite.run(port, name, era))
                 progress(f"{target} {era} {name}: {_cell(results[-1])}")

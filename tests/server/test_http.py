@@ -269,8 +269,9 @@ def test_a_servers_request_reaches_only_its_own_session(web, join, scripted):
     assert (pid_of(second), second.unread) == (second_pid, [])
 
 
-def test_an_idle_server_is_ended_and_started_again(web, join, scripted):
-    client = join(web("bridge", "--idle", "1", "--", *scripted()), NEW)
+def test_an_idle_server_is_ended_and_started_again(web, join, scripted, issuer):
+    server = web("bridge", *issuer.options, "--idle", "1", "--", *scripted())
+    client = join(server, NEW, token=issuer())
     pid = pid_of(client)
     psutil.Process(pid).wait(PATIENCE)
     assert pid_of(client) != pid
@@ -288,8 +289,9 @@ def test_a_client_that_stalls_is_dropped(web, docs):
             assert stalled.recv(99) == b""
 
 
-def test_requests_that_are_never_answered_hold_up_no_other(web, join, scripted):
-    client = join(web("bridge", "--", *scripted(era="both", ignores=["x/never"])), NEW)
+def test_requests_that_are_never_answered_hold_up_no_other(web, join, scripted, issuer):
+    server = web("bridge", *issuer.options, "--", *scripted(era="both", ignores=["x/never"]))
+    client = join(server, NEW, token=issuer())
     for _ in range(40):
         client.send("x/never")
     assert pid_of(client)

@@ -34,11 +34,14 @@ class Dispatcher:
             return None
         call = requests.build_call(ctx)
         user = getattr(ctx.request, "scope", {}).get("user")
+        is_identified = isinstance(user, AuthenticatedUser) and user.access_token.subject
         if isinstance(user, AuthenticatedUser):
             call.principal = repr(authorization_context(user))
         try:
             if connection_of(ctx).session_id:
                 return await self._in_session(ctx, call)
+            if not (self._tenancy.is_stateless or is_identified):
+                raise _needs_session()
             handlers = self._tenancy.acquire(call.principal, is_session=False)
         except RpcError as error:
             raise requests.to_sdk_error(error) from None
@@ -93,3 +96,14 @@ class Dispatcher:
             return await outbox.stream(request)
         finally:
             self._listening.discard(outbox)
+
+
+def _needs_session() -> RpcError:
+    """Return the error that makes a client fall back to a revision that has sessions."""
+    supported = [name for name, one in revisions.REVISIONS.items() if not one.stateless]
+    return RpcError(
+        revisions.UNSUPPORTED_VERSION,
+        "This bridge keeps each client's state apart, which takes a session or a user's own token. "
+        f"Connect with revision {revisions.NEWEST_HANDSHAKE.name}, or run it with --issuer.",
+        {"supported": supported, "requested": revisions.STATELESS.name},
+    )
