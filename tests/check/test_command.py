@@ -10,8 +10,8 @@ from harness import READROOM, ROOT, make, run
 from server_scripts import PNG, REFUSAL, TEMPLATE, TOKEN, URI, blob, server, text, two
 
 from readroom.check.prediction import predict_read
-from readroom.check.secrets import Secrets
 from readroom.client.addresses import of_url
+from readroom.client.secrets import Secrets
 from readroom.core import profiles
 
 CLIENTS = {client.id: client for client in profiles.known()}

@@ -7,6 +7,7 @@ import pytest
 from harness import make, run
 
 from readroom.client.windows import batch_line
+from readroom.core.errors import SetupError
 
 BY_PATH = """from readroom.sources.folder import directory
 directory.OPENS_BY_DESCRIPTOR = False
@@ -81,5 +82,5 @@ def test_a_batch_files_arguments_are_quoted_against_cmd():
     assert batch_line(argv) == (
         r'"C:\Program Files\npx.cmd" -y "http://h/?a=1&b=2" "{""a"":""|""}" "C:\a b\\" ""'
     )
-    with pytest.raises(ValueError, match="line break"):
+    with pytest.raises(SetupError, match="line break"):
         batch_line(["npx.cmd", "a\nb"])

@@ -3,8 +3,8 @@
 from readroom.check.collect import collect
 from readroom.check.prediction import Prediction
 from readroom.check.report import Finding, Report, build_report
-from readroom.check.secrets import Secrets
 from readroom.client.address import Address
+from readroom.client.secrets import Secrets
 from readroom.client.transport import Unreachable
 
 __all__ = ["Finding", "Prediction", "Report", "check"]

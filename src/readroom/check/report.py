@@ -6,9 +6,9 @@ from typing import NamedTuple
 from readroom.check.prediction import Prediction, predict
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import BRIDGE, SEVERITIES, Hit, Rule, Severity
-from readroom.check.secrets import Secrets
 from readroom.check.tool_routes import tool_routes
 from readroom.check.transcript import MOST_READS, Transcript
+from readroom.client.secrets import Secrets
 from readroom.core import humanize, limits, profiles
 from readroom.core.json import Json
 

@@ -13,7 +13,7 @@ from readroom.core.log import warn
 
 # A launcher's first plain argument is a package or a script, and no other can be trusted to be.
 _LAUNCHER = re.compile(r"npx|bunx|pnpx|uvx|pipx|uv|npm|pnpm|yarn|node|bun|deno|tsx|py(thon[\d.]*)?")
-_BEFORE_PACKAGE = {"-y", "--yes", "-q", "--quiet", "-u", "-P", "-I", "-m", "run", "exec", "dlx"}
+BEFORE_PACKAGE = {"-y", "--yes", "-q", "--quiet", "-u", "-P", "-I", "-m", "run", "exec", "dlx"}
 _PACKAGE = re.compile(r"(\w[\w.-]*?)(?:\.(?:exe|cmd|bat|py|[cm]?[jt]s))?(?:[@=\[].*)?", re.I)
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
@@ -24,7 +24,7 @@ def of_command(argv: Sequence[str]) -> Command:
         raise SetupError("The server's command is empty. Give it after --.")
     name = _package_name(argv[0]) or "server"
     if _LAUNCHER.fullmatch(name.lower()):
-        package = next((word for word in argv[1:] if word not in _BEFORE_PACKAGE), "-")
+        package = next((word for word in argv[1:] if word not in BEFORE_PACKAGE), "-")
         if not package.startswith("-") and "://" not in package:
             name = _package_name(package) or name
     return Command(name, tuple(argv))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import readroom
 from readroom.client.address import Address, Command
+from readroom.client.secrets import Secrets
 from readroom.client.stdio import StdioTransport
 from readroom.client.transport import TimedOut, Transport, Unreachable
 from readroom.core import humanize, log
@@ -94,6 +95,7 @@ class ClientSession:
         self.handshake = Handshake(revisions.NEWEST_HANDSHAKE, {}, 0)
         self._peer = Peer(lambda message: self._transport.send(message), self)
         self.requests = self._peer.pending
+        self._address = address
         self._transport: Transport
         self._has_transport = threading.Event()
         if isinstance(address, Command):
@@ -127,7 +129,8 @@ class ClientSession:
                     try:
                         return self._accept(method, pending.result())
                     except RpcError as error:
-                        refusals.append(f"{method}: {humanize.one_line(str(error))}")
+                        why = Secrets.given_to(self._address).hide(str(error))
+                        refusals.append(f"{method}: {humanize.one_line(why)}")
             if self._transport.waits_for_user:
                 deadline, probe_until = (time.monotonic() + s for s in (seconds, _PROBE_SECONDS))
             if time.monotonic() > deadline:

@@ -6,29 +6,40 @@ watchdog ends it even if this process is killed. On Windows a job object does bo
 
 import contextlib
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from typing import IO
 
 from readroom.client import windows
 from readroom.client.address import Command
+from readroom.client.secrets import Secrets, in_words
 from readroom.client.transport import Events, Unreachable
 from readroom.core import humanize, limits
+from readroom.core.errors import SetupError
 from readroom.core.json import Json
+from readroom.core.secrets import REACH
 from readroom.formats import encodings
 from readroom.wire import messages
 
 _STDERR_TAIL = 1500
+_STDERR_LINE = 64 * limits.KIB
 _GRACE_SECONDS = 1
-SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|DSN|_URL|COOKIE", re.IGNORECASE)
 # Waits for its stdin, which only we hold, to close.
 _WATCHDOG = 'read _; kill -TERM -"$0" && sleep 1 && kill -KILL -"$0"'
+
+
+def which(program: str, path: str | None = None) -> str | None:
+    """Return a program's path. Unlike `shutil.which` on Windows, it tries only PATH's folders."""
+    if sys.platform != "win32" or os.path.dirname(program):
+        return shutil.which(program, path=path)
+    folders = (os.environ.get("PATH", "") if path is None else path).replace('"', "").split(";")
+    found = (shutil.which(os.path.join(folder, program)) for folder in folders if folder)
+    return next(filter(None, found), None)
 
 
 def locate(command: Command) -> str:
@@ -38,10 +49,11 @@ def locate(command: Command) -> str:
         raise Unreachable(f"The working folder of {command.name} does not exist. Check its `cwd`.")
     if command.cwd and os.path.dirname(program):
         program = os.path.join(command.cwd, program)
-    found = shutil.which(program, path=command.env.get("PATH"))
+    found = which(program, command.env.get("PATH"))
     if found is None:
+        shown = Secrets(in_words(command.argv[0].split())).hide(command.argv[0])
         raise Unreachable(
-            f"The command {humanize.one_line(command.argv[0])} was not found, or cannot be run. "
+            f"The command {humanize.one_line(shown)} was not found, or cannot be run. "
             "Install it, or give its full path."
         )
     return os.path.abspath(found)
@@ -54,23 +66,22 @@ class StdioTransport:
         self._name, self._events, self._echo = command.name, events, echo
         withheld = {"READROOM_TOKEN", *command.withheld}
         inherited = {k: v for k, v in os.environ.items() if k not in withheld}
-        given = [*command.env.values(), *(v for k, v in inherited.items() if SECRET_NAME.search(k))]
-        lines = {line for value in given for line in value.splitlines() if len(line) >= 6}
-        self._secrets = sorted(lines, key=len, reverse=True)
+        self._secrets = Secrets.given_to(command)
         self._stderr = ""
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         argv = [locate(command), *command.argv[1:]]
-        is_batch = sys.platform == "win32" and argv[0].lower().endswith((".cmd", ".bat"))
         try:
             self._process = subprocess.Popen(
-                windows.batch_line(argv) if is_batch else argv,
+                windows.popen_arguments(argv),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={**inherited, **command.env},
+                env={**inherited, **windows.CHILD_ENVIRONMENT, **command.env},
                 cwd=command.cwd,
                 start_new_session=True,
             )
+        except SetupError as error:
+            raise Unreachable(f"Cannot start {self._name}. {error}") from None
         except (OSError, ValueError) as error:
             why = getattr(error, "strerror", None) or "its command or environment is not valid"
             raise Unreachable(f"Cannot start {self._name}: {why}. Check the command.") from None
@@ -125,11 +136,6 @@ class StdioTransport:
         detail = f"The end of its stderr:\n{tail}" if tail else "It wrote nothing on stderr."
         self._events.closed(f"{self._name} {how}. {detail}")
 
-    def _redact(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[hidden]")
-        return text
-
     def _write(self) -> None:
         with contextlib.suppress(OSError):
             while line := self._outbox.get():
@@ -148,19 +154,33 @@ class StdioTransport:
                     continue
                 message, noise = messages.salvage(line)
                 if noise:
-                    self._events.noise(self._redact(noise))
+                    self._events.noise(self._secrets.hide(noise))
                 if message is not None:
                     self._events.received(message)
         _start_thread(self._stop)  # Without its output it is of no use.
 
     def _read_stderr(self, stream: IO[bytes]) -> None:
         with stream:
-            while line := stream.readline(64 * limits.KIB):
+            for line in _whole_blocks(stream):
                 # Also redact before decoding, since a wrongly guessed encoding alters a secret.
-                hidden = self._redact(line.decode("utf-8", "surrogateescape"))
-                text = self._redact(encodings.decode(hidden.encode("utf-8", "surrogateescape")))
+                hidden = self._secrets.hide_known(line.decode("utf-8", "surrogateescape"))
+                text = self._secrets.hide(
+                    encodings.decode(hidden.encode("utf-8", "surrogateescape"))
+                )
                 self._stderr = (self._stderr + text)[-_STDERR_TAIL:]
                 self._echo(text)
+
+
+def _whole_blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    """Yield whole lines, and a key block's lines together, so that no secret is cut in two."""
+    block = b""
+    for line in messages.lines(stream, _STDERR_LINE):
+        block += b"[a very long line]\n" if isinstance(line, messages.Oversized) else line
+        if block.rfind(b"-----BEGIN") <= block.rfind(b"-----END") or len(block) > REACH:
+            yield block
+            block = b""
+    if block:
+        yield block
 
 
 def _start_watchdog(group: int) -> "subprocess.Popen[bytes] | None":
@@ -177,7 +197,8 @@ def _start_watchdog(group: int) -> "subprocess.Popen[bytes] | None":
 
 def _end_group(pid: int, force: bool) -> None:
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True, check=False)
+        taskkill = windows.system_program("taskkill.exe")
+        subprocess.run([taskkill, "/T", "/F", "/PID", str(pid)], capture_output=True, check=False)
     else:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)

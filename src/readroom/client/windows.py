@@ -1,17 +1,39 @@
 """What Windows needs, to start a server with its arguments whole and to end all that it started."""
 
 import contextlib
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
 
+from readroom.core.errors import SetupError
+
 _PLAIN = re.compile(r"[\w@+./:\\-]+")
+# Without this, cmd.exe looks for a program in the working folder before PATH.
+CHILD_ENVIRONMENT = {"NoDefaultCurrentDirectoryInExePath": "1"} if sys.platform == "win32" else {}
+
+
+def system_program(name: str) -> str:
+    return os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", name)
+
+
+def popen_arguments(argv: Sequence[str]) -> Sequence[str] | str:
+    """Return what to give `Popen`. Raises `SetupError` if cmd.exe would change an argument."""
+    if sys.platform != "win32" or not argv[0].lower().endswith((".cmd", ".bat")):
+        return argv
+    # /v:off leaves ! as it is, and /d skips the registry's AutoRun commands.
+    return f'"{system_program("cmd.exe")}" /d /v:off /s /c "{batch_line(argv)}"'
 
 
 def batch_line(argv: Sequence[str]) -> str:
     """Return a command line for a script such as npx.cmd, quoted so cmd.exe ignores & and |."""
-    if any("\n" in word or "\r" in word for word in argv):
-        raise ValueError("cmd.exe drops what follows a line break")
+    # No escape for % survives a script that expands its arguments again, as `call` does.
+    if found := re.search(r"[%\r\n]", "".join(argv)):
+        raise SetupError(
+            f"An argument holds {'a % sign' if found[0] == '%' else 'a line break'}, which cmd.exe "
+            f"may change on its way to {os.path.basename(argv[0])}. Give the value in the "
+            "environment, or run the program that this script starts, such as node."
+        )
     return " ".join(word if _PLAIN.fullmatch(word) else _quoted(word) for word in argv)
 
 

@@ -5,13 +5,12 @@ is refused unless the two agree.
 """
 
 import difflib
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from readroom.check.secrets import Secrets
 from readroom.client.config import files
+from readroom.client.secrets import Secrets
 from readroom.core.errors import SetupError
 from readroom.formats import encodings
 from readroom.install import backup
@@ -76,7 +75,7 @@ class ConfigFile:
     def diff(self) -> str:
         """Return the unsaved changes as a unified diff, with no context and secrets hidden."""
         known = _secrets_in(self._parse(self._before)) | _secrets_in(self._data)
-        secrets = Secrets({form for one in known for form in (one, json.dumps(one)[1:-1])})
+        secrets = Secrets(known)
         old, new = self._before.splitlines(), self._editor.text.splitlines()
         lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
         return f"--- {self.path}\n+++ {self.path}\n" + secrets.hide("\n".join(lines)) + "\n"

@@ -8,6 +8,9 @@ import os
 import subprocess
 import sys
 
+from readroom.client import windows
+from readroom.core.errors import SetupError
+
 
 def main(folder: str, paths: str, *command: str) -> None:
     if paths != "-":
@@ -16,8 +19,11 @@ def main(folder: str, paths: str, *command: str) -> None:
         if folder != "-":
             os.chdir(folder)
         if sys.platform == "win32":  # There exec would end this process, which the client watches.
-            sys.exit(subprocess.call(command))
+            os.environ.update(windows.CHILD_ENVIRONMENT)
+            sys.exit(subprocess.call(windows.popen_arguments(command)))
         os.execv(command[0], command)
+    except SetupError as error:
+        sys.exit(f"readroom: {error}")
     except OSError as error:
         what = error.filename or command[0]
         sys.exit(f"readroom: {what}: {error.strerror}. Run `readroom install --force` again.")

@@ -3,16 +3,14 @@
 import ast
 import os
 import re
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from readroom.check import secrets
-from readroom.check.secrets import Secrets
 from readroom.client import stdio
 from readroom.client.address import Command
+from readroom.client.secrets import Secrets, in_words
 from readroom.core.errors import SetupError
 
 ENTER = "readroom.install.enter"
@@ -111,7 +109,7 @@ def _search_path(program: str) -> list[str]:
         first = ""
     shebang = re.match(r"#! ?\S*/env +(?:-\S+ +)*(\S+)", first)
     interpreter = shebang[1] if shebang else "node" if program.lower().endswith(".cmd") else None
-    found = (shutil.which(interpreter) if interpreter else None, program)
+    found = (stdio.which(interpreter) if interpreter else None, program)
     folders = dict.fromkeys(os.path.dirname(os.path.abspath(one)) for one in found if one)
     usual = os.defpath.split(os.pathsep)
     return [one for one in folders if one not in usual and not _is_temporary(Path(one))]
@@ -131,7 +129,7 @@ def secrets_among(words: Sequence[str]) -> set[str]:
     if not words:
         return set()
     literals = list(map(without_references, words))
-    named, shell = Secrets(secrets.in_words(literals)), Secrets.of(Command("", ()))
+    named, shell = Secrets(in_words(literals)), Secrets.of(Command("", ()))
     return {
         word
         for word, plain in zip(words, literals, strict=True)

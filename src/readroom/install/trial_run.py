@@ -8,11 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from readroom.check.secrets import Secrets
-from readroom.client import stdio
 from readroom.client.address import Address, Command
 from readroom.client.client import Client
 from readroom.client.config import files, variables
+from readroom.client.secrets import SECRET_NAME, Secrets
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, SetupError
 from readroom.sources.upstream.source import Upstream
@@ -40,7 +39,7 @@ def withhold_secrets(keys: Sequence[str], address: Address, values: Mapping[str,
     if not isinstance(address, Command):
         return address
     env = {name: variables.from_environment(name) for name in keys} | {**address.env, **values}
-    withheld = frozenset(filter(stdio.SECRET_NAME.search, os.environ))
+    withheld = frozenset(filter(SECRET_NAME.search, os.environ))
     return dataclasses.replace(address, env=env, withheld=withheld)
 
 

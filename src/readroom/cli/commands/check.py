@@ -11,12 +11,12 @@ from readroom.check import Finding, Prediction, Report, check
 from readroom.check.prediction import NOT_OFFERED
 from readroom.check.rules import RULES
 from readroom.check.rules.rule import SEVERITIES
-from readroom.check.secrets import Secrets
 from readroom.cli.session import unwind_on_sigterm
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
 from readroom.client.address import Address
+from readroom.client.secrets import Secrets
 from readroom.core import humanize, profiles
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}

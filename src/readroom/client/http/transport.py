@@ -19,6 +19,7 @@ from readroom.client.address import Remote
 from readroom.client.http import httpx_client
 from readroom.client.http.headers import RoutingHeaders
 from readroom.client.http.oauth import SignIn
+from readroom.client.secrets import Secrets
 from readroom.client.transport import Events
 from readroom.core import limits
 from readroom.core.json import Json
@@ -37,7 +38,7 @@ for _name in ("mcp.client", "httpx2", "httpcore2"):
 
 class HttpTransport:
     def __init__(self, address: Remote, events: Events) -> None:
-        self._address, self._events = address, events
+        self._address, self._events, self._secrets = address, events, Secrets.given_to(address)
         self._routing = RoutingHeaders()
         self._sign_in: SignIn | None = None
         self._in_flight: dict[Any, Json] = {}  # Requests in flight, by id.
@@ -185,13 +186,21 @@ class HttpTransport:
             # After the cancellation has been delivered, or the old writer would take it.
             self._loop.call_soon(self._outbox.put_nowait, request)
         elif cause.error:
-            self._events.received({**reply, "error": cause.error})
+            self._events.received({**reply, "error": self._redacted(cause.error)})
         elif method == "server/discover":
             self._events.received(failure(request["id"], RpcError(METHOD_NOT_FOUND, str(cause))))
         elif is_rejected:
             self._end(httpx_client.not_mcp(name, cause.status))
         else:
             self._events.failed(request["id"], str(cause))
+
+    def _redacted(self, value: Any) -> Any:
+        """Return a JSON value with secrets hidden in its strings."""
+        if isinstance(value, dict):
+            return {key: self._redacted(one) for key, one in value.items()}
+        if isinstance(value, list):
+            return list(map(self._redacted, value))
+        return self._secrets.hide(value) if isinstance(value, str) else value
 
     def _explain(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
