@@ -54,6 +54,10 @@ class Commands(click.Group):
             finally:
                 if sys.stdout and not sys.stdout.closed:
                     sys.stdout.flush()  # Here a failure can still be explained.
+        except click.UsageError as error:
+            if (shown := _without_credentials(error.format_message())) != error.format_message():
+                raise click.UsageError(shown, error.ctx) from None
+            raise
         except ReadroomError as error:
             output.inform(str(error))
             ctx.exit(1 if isinstance(error, NotFound) else 2)
@@ -67,6 +71,15 @@ class Commands(click.Group):
                 ctx.exit(141)
             output.inform(f"Could not go on: {error}")
             ctx.exit(2)
+
+
+def _without_credentials(message: str) -> str:
+    """Return one of click's messages, which quote arguments, with connection strings hidden."""
+    from readroom.client.secrets import Secrets
+    from readroom.sources.database.urls import is_connection_string
+
+    words = (word.partition("=")[2] if word.startswith("-") else word for word in sys.argv[1:])
+    return Secrets(filter(is_connection_string, words)).hide(message)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

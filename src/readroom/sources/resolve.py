@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from readroom.core.errors import SetupError
 from readroom.sources.database import urls
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.source import mount
@@ -15,7 +16,12 @@ def is_database_url(location: str) -> bool:
 
 
 def source_for(
-    location: str, name: str | None, policy: Policy, encoding: str | None, rows: Sequence[str]
+    location: str,
+    name: str | None,
+    policy: Policy,
+    encoding: str | None,
+    rows: Sequence[str],
+    show_secrets: bool = False,
 ) -> Mount:
     if is_database_url(location):
         url = urls.parse(location)
@@ -24,4 +30,13 @@ def source_for(
 
             return DatabaseServer(url, name, rows)
         location = url.database
-    return mount(location, name, policy, encoding, rows)
+    is_missing = not os.path.exists(os.path.expanduser(location))
+    if is_missing and urls.is_connection_string(location, (name or "").strip()):
+        raise SetupError(
+            "A source is not a path that exists, and looks like a connection string, so it is not "
+            "shown. Give a database as postgresql://USER:PASSWORD@HOST/DATABASE, mysql://..., "
+            "mariadb://... or sqlite:///PATH, or as env:VAR with such a URL in the variable."
+        )
+    source = mount(location, name, policy, encoding, rows)
+    source.show_secrets = show_secrets
+    return source

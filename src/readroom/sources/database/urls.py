@@ -15,6 +15,10 @@ _DRIVERS = {
 }
 _SCHEME = re.compile(r"([a-z][a-z0-9]+)(?:[+:][\w+]+)?://", re.IGNORECASE)
 _KINDS = "Use postgresql://, mysql://, mariadb:// or sqlite:///PATH."
+# KEY=VALUE pairs, USER:PASSWORD@HOST, USER/PASSWORD@HOST, jdbc:KIND:..., or JSON. A path's own
+# `year=2024` and `@scope` follow a slash.
+_CONNECTION = re.compile(r"""(?:^|[^\w./\\-])[\w.-]+\s*=|(?<![/\\])@|:.*[:@]|["']\s*:""", re.DOTALL)
+_KEYWORD = re.compile(r"host|server|port|user(name| id)?|uid|pwd|dbname|data source", re.IGNORECASE)
 
 
 class Url(NamedTuple):
@@ -43,6 +47,14 @@ def is_url(location: str) -> bool:
     return location.startswith("env:") or bool(_SCHEME.match(location))
 
 
+def is_connection_string(text: str, name: str = "") -> bool:
+    """Return whether text, given as `name=text` if it has a name, may hold a credential."""
+    from readroom.core import secrets  # Only a failure needs its rules.
+
+    is_setting = secrets.is_secret_name(name) or (_KEYWORD.fullmatch(name) and text[:1] not in "./")
+    return bool(is_setting or _CONNECTION.search(text)) or secrets.redact(text) != text
+
+
 def parse(location: str) -> Url:
     """Parse a database URL, or the one in the variable named by `env:VAR`."""
     text, what = location, "A URL among the sources"
@@ -62,7 +74,12 @@ def parse(location: str) -> Url:
     # Read wrongly, part of a password would be taken for a host, and be sent out and shown.
     user, _, address = rest.rpartition("@")
     host = address.partition("?")[0].partition("/")[0]
-    if set(user) & set("@?") or not re.fullmatch(r"(\[[^\]]+\]|[^:]*)(:[0-9]{1,5})?", host):
+    has_pairs = "=" in address.partition("?")[0]
+    if (
+        has_pairs
+        or set(user) & set("@?")
+        or not re.fullmatch(r"(\[[^\]]+\]|[^:]*)(:[0-9]{1,5})?", host)
+    ):
         raise SetupError(
             f"{what} is not of the form {scheme}://USER:PASSWORD@HOST:PORT/DATABASE. "
             "Inside a part, write @ as %40 and ? as %3F."
