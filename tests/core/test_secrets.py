@@ -111,6 +111,9 @@ CASES = {
         'msg="retry" password="«cut off\u3042»\nnext',
     ],
     "a.md": [
+        "password: «mysecretpassword»\nPASSWORD=«a.b»\nServer=a;Password=«password»;",
+        "apiKey: process.env.KEY as string,\npassword = db_password\nAPI_KEY=sk-...",
+        "build --secret id=a,src=b \\\n  --password «swordfish» \\\n`Authorization: Bearer <a>`.",
         "- **Password**: `«hunter2»`\n- **API key:** «abc123def»\n- DB password: «swordfish»",
         "```\nexport API_KEY=your-api-key\nexport DB_PASSWORD=«Tr0ub4dor&3»\n```",
         "| db | `password=«swordfish»` | a |\n| API key | `«abc123»` |",

@@ -11,10 +11,10 @@ from readroom.core.secrets.patterns import japanese, regex
 from readroom.core.secrets.values import Span
 
 _SYNTAXES = {
-    "labels": r"(?:^|/)(?:locales?|i18n|lang|translations)/|\.pot?$"
-    r"|(?:^|/|messages[_.])(?:en|ja|de|fr|es|zh|ko|pt|ru|it)(?:[-_]\w\w)?\.(?:json|ya?ml|properties)$",
-    "code": r"\.(?:pyi?|[cm]?[jt]sx?|java|kts?|scala|go|rs|rb|php|cs|vb|swift|dart|[ch](?:pp)?|cc|lua"
-    r"|pl|exs?|vue|svelte|tf|hcl|groovy|gradle)$",
+    "labels": r"(?:^|/)(?:locales?|i18n|lang|translations)/|\.pot?$|(?:^|/|messages[_.])"
+    r"(?:en|ja|de|fr|es|zh|ko|pt|ru|it)(?:[-_]\w\w)?\.(?:json|ya?ml|properties)$",
+    "code": r"\.(?:pyi?|[cm]?[jt]sx?|java|kts?|scala|go|rs|rb|php|cs|vb|swift|dart|[ch](?:pp)?"
+    r"|cc|lua|pl|exs?|vue|svelte|s?css|tf|hcl|groovy|gradle)$",
     "config": r"\.(?:ya?ml|ini|cfg|cnf|conf|properties|env|toml)\b|rc$",
 }
 COMMANDS = r"curl |mysql|mariadb|sshpass|redis-cli|sqlcmd|docker login|mongo|(?i:identified )"
@@ -40,7 +40,7 @@ _SEPARATORS = {
         r"(?=[^<]*</|<!\[)(?:<!\[CDATA\[)?",
         r"<(?:[\w:]*|(?:name|key)>|[^<>]*(?:name|key)=\")$",
     ),
-    "default": (rf"{_QUOTE}?[\])]? *(?:\|\||\?\?|\?:|or) *{_STRING}", ""),
+    "default": (rf"[\"']?[\])]? *(?:\|\||\?\?|\?:|or) *{_STRING}", ""),
     "argument": (
         rf"{_QUOTE}, *(?:default\w* ?[=:] ?)?{_STRING}",
         r"(?i:(?:env|get|set|put|add|define|fetch|config)\w*\(\s*[\"']$)",
@@ -66,25 +66,27 @@ _SEPARATORS = {
     ),
     "statement": (
         rf"[ \t]+(?:{_STRING}|(?=\S+\r?(?:\n|\Z)))",
-        r"^\s*(?:ENV |#define |setx? |(?:machine \S+ )?login \S+ )?$|(?i:(?:user|role) \S+ .*)$| set $",
+        r"^\s*(?:ENV |#define |setx? |(?:machine \S+ )?login \S+ )?$| set $"
+        r"|(?i:(?:create|alter) (?:user|role) |^\s*(?:with|login|encrypted) (?:\w+ )*$)",
     ),
     "sentence": (rf" is:? |{japanese('は')}{_SPACE}", ""),
 }
 _SCHEME = r"(?i:bearer|basic|token|digest|apikey|ntlm|negotiate|aws4-hmac-sha256) +"
-_HEADER_VALUE = rf"(?:{_SCHEME})?(?:[^\s\"'\\]++|(?<==)\"[^\"\n]*\"|(?<=[;,]) (?=[\w.-]+=))*+"
+_HEADER_VALUE = rf"(?:{_SCHEME})?(?:[^\s\"'`\\]++|(?<==)\"[^\"\n]*\"|(?<=[;,]) (?=[\w.-]+=))*+"
 _CONNECTION_VALUE = (
     r"\{(?:\}\}|[^}\n])*\}|(?:[^;\s\"\\]++|\\(?![\"n])|(?<!') (?=[^;\"\n=]{0,99}[;\"]))*(?<!')"
 )
-_WORD_END = r"[;&,][\w ]{1,40}=|</|<br|\x1b|[,;.:)\]}]{1,4}$"
-_PHRASE = r"[A-Za-z]+,? [a-z]+\b(?![=:])"
+_WORD_END = r"[;&,][\w ]{1,40}=|</|<br|\x1b|(?<!\.)(?!\.\.)[,;.:)\]}]{1,4}$"
+_PHRASE = r"[A-Za-z]+,? [`A-Za-z]+\b(?![\w-]*[=:])"
 _EXPRESSION = (
-    r"[A-Za-z_$]+\d*(?:(?:(?:\??\.|->|::)[A-Za-z_]+)+|[\w.]*[(\[<](?:[\"']?$|.*[)\]>,]))[,;)]*$"
-    r"|(?i:[a-z_]*(?:password|passwd|token|secret|key|pwd)[,;)]*$)|[A-Za-z_]+[,)]$|[\[(<]|\{(?!.*;)"
+    r"[A-Za-z_$]+\d*(?:(?:(?:\??\.|->|::)[A-Za-z_]+)+|[\w.]*[(\[<](?:[\"'].*|$|.*[)\]>,]))"
+    r"[,;)!]*(?: |$)|(?:[a-z_]*_|[a-z]+(?=[A-Z]))(?i:password|token|secret|key)$"
+    r"|[A-Za-z_]+[,)]$|[\[(<]|\{(?!.*;)"
     r"|(?:await|new|lambda|function|async) |\S+ [=|+] "
 )
 _ORDINARY = (
     r"(?i:user(?:name)?|e?mail|name|description|value|type|notes?|role|url|id|expires\w*"
-    r"|option|flag|argument|parameter|is|to|and|or|with)"
+    r"|option|flag|argument|parameter|is|to|and|or|with|(?:id|source|src|type)=.*)"
 )
 _VALUE_FIRST = (
     r"(?:[<{,-] *|<\w+ )\"?value\"? ?[:=] *(?=[^\n{}<>]*\n? *\"?(?:name|key)\"? ?[:=] ?\"?$)"
@@ -148,18 +150,30 @@ class _Assignment(NamedTuple):
         if (
             syntax == "labels"
             or form == "sentence"
-            or (form == "statement" and not is_delimited and not before.strip())
+            or (
+                form == "statement"
+                and syntax != "config"
+                and not (before.strip() or name.isupper())
+            )
             or (
                 form == "setter" and not regex(r"(?:^|\.)(?:[sS]et|[wW]ith)|\.[a-z]+$").search(name)
             )
-            # These are also the words of parsers and test runners.
-            or (name in ("token", "PASS") and syntax != "config" and text[at - 1] in " \t")
+            # This is also a word of parsers.
+            or (name == "token" and syntax != "config" and text[at - 1] in " \t")
             or regex(r"\? *[\"']$").search(before[-4:])  # a ? "password" : "text"
         ):
             return values.is_random(value, 6)
         is_echo = regex(r"[\W_]").sub("", value).lower() == regex(r"[\W_]").sub("", name).lower()
+        is_variable = not is_delimited and (
+            text[at - 1] != "=" or text.startswith((",", ")"), span[1])
+        )
         return not (
-            (is_echo and syntax != "config" and value.lower() not in ("password", "secret"))
+            (
+                is_echo
+                and syntax != "config"
+                and (is_variable or value not in ("password", "secret"))
+            )
+            or (name == "PASS" and before.endswith("--- "))  # Go's test runner.
             or (form in ("row", "option") and regex(_ORDINARY).fullmatch(value))
             or values.is_label(value, name)
             or values.is_prose(value, is_delimited)
@@ -176,7 +190,7 @@ class _Assignment(NamedTuple):
             return None
         is_tight = text[at - 1] == "="
         is_line = form == "pair" or (
-            form != "sentence"
+            form not in ("sentence", "option")
             and (syntax == "config" or not is_tight)
             and regex(r"[\s#>*-]*(?:[\x80-\xff]+|\w+ )?").fullmatch(before)
         )
@@ -209,14 +223,16 @@ class _Assignment(NamedTuple):
             start, end = (
                 m.span(1) if (m := regex("(?s)" + inside).match(text, start, end)) else (0, 0)
             )
-        is_code = regex(_EXPRESSION).match(text[start:end][: values.JUDGED])
-        return None if is_code else (start, end)
+        value = text[start:end][: values.JUDGED]
+        # Code has `a=b` only among arguments. Elsewhere that is a shell's or a log's literal.
+        may_be_code = not is_tight or regex(r"[,)(\[<]").search(value + text[end : end + 1])
+        return None if may_be_code and regex(_EXPRESSION).match(value) else (start, end)
 
 
 def _secret_parts(text: str, span: Span, name: str) -> list[Span]:
     """Return the value without a header's scheme, or its cookies' names and attributes."""
     if name.lower().endswith("cookie"):
-        cookies = regex(r"(?:^|; *)[\w.-]+=([^;]+)").finditer(text[slice(*span)])
+        cookies = regex(r"(?:^|; *)[\w.-]+=([^;]*)").finditer(text[slice(*span)])
         parts = [(span[0] + one.start(1), span[0] + one.end(1)) for one in cookies]
         parts = parts[: 1 if "set" in name.lower() else None]
     else:
@@ -240,7 +256,8 @@ def in_kubernetes_secret(text: str, at: int, _syntax: str) -> list[Span]:
     breaks = [found.start() for found in regex(rf"\n(?:---|- |```)|{KUBERNETES}").finditer(text)]
     start = max((one for one in breaks if one < at), default=0)
     text = text[: min((one for one in breaks if one > at), default=None)]
-    blocks = r"(?m)^( *)(?:stringD|d)ata: *\r?((?:\n\1 .*|\n\r?(?=\n))+)|\b(?:stringD|d)ata\\?\"?: *\{([^}]*)"
+    blocks = r"(?m)^( *)(?:stringD|d)ata: *\r?((?:\n\1 .*|\n\r?(?=\n))+)"
+    blocks += r"|\b(?:stringD|d)ata\\?\"?: *\{([^}]*)"
     spans: list[Span] = []
     for block in regex(blocks).finditer(text, start):
         at, end = block.span(block.lastindex or 0)

@@ -77,7 +77,8 @@ def key_body(text: str, at: int, _syntax: str) -> list[Span]:
 
 def key_tail(text: str, at: int, _syntax: str) -> list[Span]:
     """Return the lines before a key's END line, if the block's beginning is out of reach."""
-    lines = rf"\W{{0,80}}+((?s:.){{0,120}}?(?:{_BASE64}{{40,}}+[^A-Za-z\d+/=]{{0,80}}+)*{_BASE64}{{40,}})"
+    line = rf"{_BASE64}{{40,}}+"
+    lines = rf"[^\w+/=]{{0,80}}+((?s:.){{0,120}}?{line}(?:\W{{1,80}}?{line})*+)"
     found = None if regex(KEY_BEGIN).search(text, 0, at) else regex(lines).match(text[:at][::-1])
     return [(at - found.end(1), at - found.start(1))] if found else []
 

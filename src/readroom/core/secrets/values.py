@@ -5,7 +5,7 @@ from readroom.core.secrets.patterns import japanese, regex
 type Span = tuple[int, int]
 
 WORD = r"(?:[^\s\"'`\\]++|\\[ $!&]|\\(?![nrt\"'])|['\"](?=\w))*+"
-LINE = r"(?:\S++|[ \t]++(?!#\s|[\r\n]|\Z))*+"
+LINE = r"(?:\S++|[ \t]++(?!#\s|\\?[\r\n]|\Z))*+"
 JUDGED = 200  # Only so much of a value is examined, which bounds the time that each one takes.
 # `e` is the backslashes that escape the quote, when the string is itself inside a string.
 _QUOTED = (
@@ -16,13 +16,14 @@ _QUOTED = (
 _PLACEHOLDERS = (
     # References and templates
     r"\$[A-Z_][A-Z\d_]*|\$[a-z_:]+(?:[A-Z][a-z]+)*|\$\d|\$\(.*|.*(?:[$#{]\{|[<{]%).*[}>].*|\$\{.*",
-    r"\{[\w.\[\]!:]*\}|<.*>|%(?:\(\w+\))?[a-z]|%\w+%|@\w+@|__\w+__|[A-Z_]+_(?:KEY|TOKEN|PASSWORD)",
-    r"(?:ENC[\[(]|(?:vault|arn|env|file|op|secretsmanager):|\{cipher\}).*|https?://[\w.:/-]*",
+    r"\{[\w.\[\]!:]*\}|<.*>|(?:%(?:\(\w+\))?[a-z]\W?)+|%\w+%|@\w+@|__\w+__",
+    r"[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)",
+    r"(?:ENC[\[(]|(?:vault|arn|env|file|op|secretsmanager):|\{cipher\}).*|[a-z]+://[a-z\d_.:/-]*",
     # Paths
     r"(?:[~.]*/[a-z_.]+|[A-Z]:\\+\w+|/Users)(?:[/\\][\w./\\ -]*)?|[\w./\\-]+\.(?:pem|key|p12|json)",
     # Blanks to fill in, and what is hidden already
     r"\[[A-Za-z ]*\]|[\W_]{0,3}|(?i:(?:[a-z]+[-_]){0,3}[x*.#-]{3,})|.*\.\.\.|(?:\xe2\x80\xa2)+",
-    r"(?i:(?:\D*[-_])?your(?:[-_ ]|pass|api|token|secret)\D*|\D*[-_ ]here|redacted|todo|n/a)",
+    r"(?i:(?:\D*[-_])?your(?:[-_ ]|pass|api|token|secret)\D*|[\w-]*[-_]here|redacted|todo|n/a)",
     # Types and settings
     r"(?i:null|none|nil|true|false|yes|no|on|off|undefined|str|string|text|bytes|int|integer|any)",
     r"(?i:number|bool|boolean|object|required|optional|bearer|basic|read|write)|\d\d?",
