@@ -142,6 +142,7 @@ class Room[State = Any](MCPServer[State]):
         exclude: Sequence[str] = (),
         encoding: str | None = None,
         rows: Sequence[str] = (),
+        show_secrets: bool = False,
     ) -> None:
         """Serve a folder, a file or a database's URL as room://NAME/, as `readroom serve` would."""
         from readroom.sources.folder.policy import Policy
@@ -151,7 +152,8 @@ class Room[State = Any](MCPServer[State]):
         include, exclude, rows = (
             [g] if isinstance(g, str) else g for g in (include, exclude, rows)
         )
-        source = source_for(os.fspath(path), name, Policy(include, exclude), encoding, rows)
+        policy = Policy(include, exclude)
+        source = source_for(os.fspath(path), name, policy, encoding, rows, show_secrets)
         mounts = [other for other in self._own_catalog.served if isinstance(other, Mount)]
         if any(other.name == source.name for other in mounts):
             raise SetupError(f"{source.name!r} is already mounted. Give this one another name=.")

@@ -10,12 +10,13 @@ from readroom.catalog.overview import Overview
 from readroom.catalog.paging import Snapshots
 from readroom.core import cursors, humanize, limits, selectors, uris
 from readroom.core.call import Call
-from readroom.core.errors import BadRequest, NotFound, ToolName
+from readroom.core.errors import BadRequest, NotFound, ToolName, Unreadable
 from readroom.core.filter import Filter, parse_filter
 from readroom.core.json import Json
 from readroom.core.selectors import WHOLE, Selector
 from readroom.core.source import Batched, Body, Entry, Source, Template, Templated, Watchable
-from readroom.formats import detect, utf16_lines
+from readroom.formats import detect, masking, utf16_lines
+from readroom.formats.text import CHUNK, Text
 
 MOST_WARNINGS, WARNING_CHARACTERS = 4, 160
 _SUGGESTION_POOL = 1000
@@ -237,8 +238,47 @@ def open_converted(
     selector: Selector = WHOLE,
     convert: Convert = Convert.ALL,
 ) -> Body:
-    """Open a resource with `open_stored`, and swap a document or a compressed log for its text."""
+    """Open a resource with `open_stored`, as text if it can be, and mask a file's secrets."""
     body = open_stored()
+    if not body.info.needs_masking:
+        return _converted(body, open_stored, call, selector, convert)
+    try:
+        is_raw = selector.raw or convert is Convert.NOTHING
+        kind = (is_raw or selector.page is not None) and detect.kind_of(body)
+        if kind == "pdf" or (kind and is_raw):
+            _refuse_secrets(open_stored(), call, None if is_raw else selector.page)
+    except BaseException:
+        body.close()
+        raise
+    body = _converted(body, open_stored, call, selector, convert)
+    return masking.MaskedBody(body) if is_raw or selector.page is None else body
+
+
+def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
+    """Raise `Unreadable` if a document's text, or one page's, may hold a secret. Closes it."""
+    try:
+        if not (text := _as_text(stored, call)):
+            return
+    except Unreadable as error:
+        reason = f"{error} So it cannot be checked for secrets."
+        raise Unreadable(f"{reason} {masking.ADVICE}") from None
+    with masking.MaskedBody(text) as body:
+        start, end = 0, body.size
+        if page is not None:
+            lines = [line for line, _ in body.info.sections][max(page - 1, 0) : page + 1]
+            found = [Text(body, call).find_line(line).offset for line in lines]
+            start, end, *_ = *found, end, end
+        for offset in range(start, end, CHUNK):
+            call.check()
+            if body.read(offset, min(CHUNK, end - offset)) and body.has_masked:
+                reason = "it holds a secret, which can be masked only in its text. Read that."
+                raise Unreadable(f"{reason} {masking.ADVICE}")
+
+
+def _converted(
+    body: Body, open_stored: Callable[[], Body], call: Call, selector: Selector, convert: Convert
+) -> Body:
+    """Swap a document or a compressed log for its text, or for a picture of a page."""
     if selector.raw or convert is Convert.NOTHING:
         return body
     if selector.page is not None:

@@ -6,6 +6,7 @@ rewrite or a rotation. Generated content is paged from a snapshot.
 """
 
 import os
+import zlib
 from typing import NamedTuple
 
 import stringzilla
@@ -18,8 +19,9 @@ from readroom.core.lru import LruCache
 from readroom.core.source import Body
 from readroom.formats.text import Position, Text
 
-_FINGERPRINT_BYTES = 4 * limits.MIB
+_FINGERPRINT_BYTES = limits.MIB
 _EDGE_BYTES = 256
+_SETTLED_BITS = 0xFFFFFFFF
 _SNAPSHOT_OVERHEAD_BYTES = 1024
 
 
@@ -45,13 +47,22 @@ class Fingerprint(NamedTuple):
     def of(cls, body: Body, offset: int, size: int | None = None) -> "Fingerprint":
         """Checksum the bytes just before `offset`, and both ends of the first `size` bytes."""
         size = body.size if size is None else size
-        begin, edge = max(0, offset - _FINGERPRINT_BYTES), min(_EDGE_BYTES, size)
-        covered = body.read(0, edge), body.read(size - edge, edge), body.read(begin, offset - begin)
-        return cls(offset, size, int(stringzilla.hash(b"".join(covered))) & 0xFFFFFFFF)
+        last = body.read(max(0, size - 2 * _EDGE_BYTES), min(2 * _EDGE_BYTES, size))
+        # An append can make a secret of an unfinished line, so that line is summed apart.
+        open_line = b"" if body.unmasked is body else last[-_EDGE_BYTES:].rpartition(b"\n")[2]
+        settled = size - len(open_line)
+        end = min(offset, settled)
+        begin = max(0, end - _FINGERPRINT_BYTES)
+        edges = body.read(0, min(_EDGE_BYTES, settled)) + last.removesuffix(open_line)
+        checksum = int(stringzilla.hash(edges + body.read(begin, end - begin))) & _SETTLED_BITS
+        return cls(offset, size, (zlib.crc32(open_line) & 0xFFFF) << 32 | checksum)
 
     def holds_for(self, body: Body) -> bool:
         """Return whether the body is as it was, apart from what has been appended."""
-        return body.size >= self.size and self.of(body, self.offset, self.size) == self
+        if body.size < self.size:
+            return False
+        changed = self.of(body, self.offset, self.size).checksum ^ self.checksum
+        return not (changed & _SETTLED_BITS if body.size > self.size else changed)
 
 
 class Snapshots:

@@ -77,6 +77,9 @@ source_options = combine(
         help="Serve the rows of these tables, on a database server or in a SQLite file found in "
         "a folder. Otherwise those give only their schema.",
     ),
+    click.option(
+        "--show-secrets", is_flag=True, help="Do not mask passwords, tokens and keys in files."
+    ),
 )
 server_options = combine(
     click.option("--config", type=click.Path(), help="A client's own config file."),
@@ -112,6 +115,7 @@ class Target(NamedTuple):
     headers: Sequence[str] = ()
     timeout: float | None = None
     rows: Sequence[str] = ()
+    show_secrets: bool = False
 
     @property
     def is_server(self) -> bool:
@@ -193,9 +197,8 @@ class Target(NamedTuple):
         for given in self.locations:
             named = None if os.path.exists(given) else _NAMED.fullmatch(given)
             name, location = named.groups() if named else (None, given)
-            source = source_for(
-                location, name and from_system(name), policy, self.encoding, self.rows
-            )
+            name = name and from_system(name)
+            source = source_for(location, name, policy, self.encoding, self.rows, self.show_secrets)
             if source.name in found:
                 both = found[source.name][0], location
                 first, second = ("URL" if is_database_url(one) else one for one in both)
@@ -210,4 +213,5 @@ class Target(NamedTuple):
         flags = [f"--include={glob}" for glob in self.include]
         flags += [f"--exclude={glob}" for glob in self.exclude]
         flags += [f"--rows={glob}" for glob in self.rows]
+        flags += ["--show-secrets"] * self.show_secrets
         return [*flags, f"--encoding={self.encoding}"] if self.encoding else flags

@@ -67,7 +67,12 @@ class FileBody(Body):
     """An open regular file, which owns its descriptor. Anything else raises FileNotFoundError."""
 
     def __init__(
-        self, descriptor: int, name: str, encoding: str | None = None, path: str = ""
+        self,
+        descriptor: int,
+        name: str,
+        encoding: str | None = None,
+        path: str = "",
+        needs_masking: bool = False,
     ) -> None:
         """`path` lets another process open the same file."""
         self.descriptor, self.path = descriptor, path
@@ -77,7 +82,11 @@ class FileBody(Body):
             raise FileNotFoundError
         self.size, self.identity = status.st_size, identity(status)
         self.info = BodyInfo(
-            name=name, encoding=encoding, modified=status.st_mtime, version=settled_stamp(status)
+            name=name,
+            encoding=encoding,
+            modified=status.st_mtime,
+            version=settled_stamp(status),
+            needs_masking=needs_masking,
         )
         self._whole: bytes | None = None
 

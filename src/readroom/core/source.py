@@ -37,6 +37,7 @@ class BodyInfo:
     encoding: str | None = None  # The user's choice for text that is not UTF-8.
     is_blob: bool = False  # Given as bytes, so a resource read does not turn it into text.
     is_generated: bool = False  # May differ on every read, so pages come from a snapshot.
+    needs_masking: bool = False  # A mounted file, whose secrets `open_converted` masks.
     ttl_ms: int | None = None
     meta: Json | None = None  # The protocol's `_meta`.
     next_uri: str | None = None  # Where the resource goes on, if this is one page of it.
@@ -51,6 +52,12 @@ class Body(ABC):
     size: int
     info: BodyInfo
     parts: Sequence["Body"] = ()  # If the resource has several. This body then joins their text.
+    has_masked = False  # Whether a read has had a secret overwritten.
+
+    @property
+    def unmasked(self) -> "Body":
+        """The same bytes with their secrets, to count lines or rule text out. Never show them."""
+        return self
 
     @abstractmethod
     def read(self, offset: int, length: int) -> bytes:

@@ -92,6 +92,7 @@ def is_textual(mime: str) -> bool:
 
 def kind_of(body: Body) -> Kind:
     """Return a body's MIME type and whether it is text, judging by its first bytes."""
+    body = body.unmasked
     if not body.info.is_utf8:
         head = body.read(0, HEAD_BYTES)
         declared = None if body.info.mime in (None, BINARY) else body.info.mime

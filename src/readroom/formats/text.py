@@ -49,6 +49,7 @@ class Position(NamedTuple):
 class Text:
     def __init__(self, body: Body, call: Call) -> None:
         self.body = body
+        self._stored = body = body.unmasked  # Quicker, where no text is returned.
         self._call = call
         self.note = ""  # Says so if the encoding, once guessed, rests on too little text.
         head = b"" if body.info.is_utf8 else body.read(0, _END_BYTES)
@@ -154,7 +155,7 @@ class Text:
         while end > first:
             self._call.check()
             begin = max(first, end - step)
-            breaks = self.breaks(self.body.read(begin, end - begin))
+            breaks = self.breaks(self._stored.read(begin, end - begin))
             here = stringzilla.count(breaks, b"\n")
             if found + here >= count:
                 before = len(breaks.rsplit(b"\n", count - found)[0])
@@ -164,12 +165,12 @@ class Text:
 
     def _chunk(self, index: int) -> bytes:
         self._call.check()
-        return self.body.read(self.start.offset + index * CHUNK, CHUNK)
+        return self._stored.read(self.start.offset + index * CHUNK, CHUNK)
 
     def _ends_a_line(self) -> bool:
         length = self.body.size - self.start.offset
         last = self.body.size - length % self.unit - self.unit
-        return length < self.unit or self.breaks(self.body.read(last, self.unit)) == b"\n"
+        return length < self.unit or self.breaks(self._stored.read(last, self.unit)) == b"\n"
 
     def _runs(self, data: bytes, at: Position) -> Iterator[tuple[str, bytes]]:
         """Split a piece of the body where its encoding changes, and name each part's codec."""
@@ -208,7 +209,7 @@ class Text:
     def _find_encoding(self, reach: int) -> None:
         """Set `encoding` and `note`, if the body has a legacy line in its first `reach` bytes."""
         self._has_read_start, info = True, self.body.info
-        path = self.body.path if isinstance(self.body, FileBody) else ""
+        path = self._stored.path if isinstance(self._stored, FileBody) else ""
         is_japanese = encodings.suggests_japanese(f"{path}/{info.name}")
         key = info.version and (info.version, info.encoding, is_japanese)
         if not (found := _guesses.get(key)):
@@ -227,7 +228,7 @@ class Text:
         """Return the body's first legacy lines, so that every page guesses one encoding."""
         lines: list[bytes] = []
         offset, stop, left = self.start.offset, reach, _SAMPLE_BYTES
-        while offset < stop and (data := self.body.read(offset, CHUNK)):
+        while offset < stop and (data := self._stored.read(offset, CHUNK)):
             self._call.check()
             if offset + len(data) < self.body.size:
                 data = data[: self.whole_lines(data) or None]

@@ -29,7 +29,7 @@ class Block(NamedTuple):
     """A piece of a text, as UTF-8. `data` is empty if the piece cannot match."""
 
     start: Position
-    raw: bytes  # The body's own bytes.
+    length: int  # In the body's own bytes.
     data: bytes = b""  # With context on each side where the block cuts a line.
     begin: int = 0  # With `end`, the part of `data` that is not context.
     end: int = 0
@@ -86,20 +86,25 @@ def blocks(text: Text, at: Position, matcher: Matcher) -> Iterator[Block]:
         encoding = text.encoding or (UTF8 if has_met_utf8 else None)
         span = lookahead.next_span(at.offset)
         if span and span.start == at.offset and span.lines and not context:
-            yield Block(at, body.read(at.offset, KIB))
+            yield Block(at, KIB)
             at = Position(span.end, at.line + span.lines)
             continue
         gap = span.start - at.offset if span else 0
-        raw = body.read(at.offset, min(gap or CHUNK, CHUNK))
+        raw = body.unmasked.read(at.offset, min(gap or CHUNK, CHUNK))
         is_last = at.offset + len(raw) >= body.size
         whole = len(raw) if is_last else text.whole_lines(raw)
         is_plain_lines = whole and not context and not at.state and text.line_end == "\n"
-        if is_plain_lines and not is_last and matcher.cannot_match_block(raw, encoding):
+        may_skip = is_plain_lines and not is_last
+        is_miss = may_skip and matcher.cannot_match_block(raw, encoding)
+        if not is_miss and body.unmasked is not body:  # From here on, only masked bytes decide.
+            raw = body.read(at.offset, len(raw))
+            is_miss = may_skip and body.has_masked and matcher.cannot_match_block(raw, encoding)
+        if is_miss:
             lookahead.record_miss(at.offset + whole - 1, encoding)
-            yield Block(at, raw)
+            yield Block(at, len(raw))
         elif is_plain_lines and text.is_utf8(raw, at):
             has_met_utf8 = has_met_utf8 or not raw.isascii()
-            yield Block(at, raw, raw, 0, whole)
+            yield Block(at, len(raw), raw, 0, whole)
         else:
             block, at = _decode_block(text, at, raw, whole, context)
             yield block
@@ -113,7 +118,7 @@ def blocks(text: Text, at: Position, matcher: Matcher) -> Iterator[Block]:
 def _is_line_start(text: Text, offset: int) -> bool:
     if offset in (0, text.start.offset):
         return True
-    return text.breaks(text.body.read(offset - text.unit, text.unit)) == b"\n"
+    return text.breaks(text.body.unmasked.read(offset - text.unit, text.unit)) == b"\n"
 
 
 def _decode_block(
@@ -123,14 +128,14 @@ def _decode_block(
     content, end = text.decode(raw[: whole or None], at)
     overlap = "" if whole else text.decode(text.body.read(end.offset, _OVERLAP), end)[0]
     data, after = (part.replace(text.line_end, "\n").encode() for part in (content, overlap))
-    return Block(at, raw, before + data + after, len(before), len(before) + len(data)), end
+    return Block(at, len(raw), before + data + after, len(before), len(before) + len(data)), end
 
 
 def _spans_without_match(
     text: Text, offset: int, matcher: Matcher, encoding: Encoding | None
 ) -> Iterator[Span]:
     """Scan the rest of a huge file on two cores. Yields nothing for any other body."""
-    body = text.body
+    body = text.body.unmasked
     if not isinstance(body, FileBody) or not body.path or body.size - offset < _HUGE_FILE_BYTES:
         return
     scan = functools.partial(

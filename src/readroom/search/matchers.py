@@ -25,6 +25,8 @@ _SPECIAL = b"\0\x1b\\" + bytes(range(0x80, 0x100))
 # Likewise for an ASCII query in normalised text: these start ß and others that fold to ASCII.
 _UNSURE = b"\0\x1b\\\xc3\xc4\xc5\xc7\xe1"
 _LOWER_OR_FF = bytes(0xFF if byte in _UNSURE else byte for byte in bytes(range(256)).lower())
+# A regex that matches masked text only where it also matches the raw text.
+_NEVER_AN_ASTERISK = re.compile(r"(?:\\[dws.]|\[(?:\w-\w|\w)+\]|[^\\\[.])*")
 _KANJI_TO_TRY = 3
 _LEGACY_FILES_TO_DECODE = 200  # Fewer are decoded sooner than a query's spellings are listed.
 
@@ -66,6 +68,9 @@ class Literal(Matcher):
         self._kanji = re.findall("[一-鿿]", self._normal.decode())[:_KANJI_TO_TRY]
         self._unescapes = not folding.ESCAPED_CHARACTERS.isdisjoint(self._normal.decode())
         self._legacy_files = 0
+        # Raw bytes lack the asterisks of a masked value, so only the rest can rule them out.
+        longest = max(self._normal.decode().split("*"), key=len)
+        self._unstarred = Literal(longest) if b"*" in self._normal else None
 
     def views(self, data: bytes) -> Iterator[folding.View]:
         return folding.views(data, self._unescapes, normalizes=True)
@@ -79,6 +84,8 @@ class Literal(Matcher):
         return None
 
     def cannot_match_file(self, data: bytes) -> bool:
+        if part := self._unstarred:
+            return bool(part.query) and part.cannot_match_file(data)
         # Unicode's folding takes longer to set up than a small file takes to search.
         if self._ascii and 0xFF not in (lower := translate(data, _LOWER_OR_FF)):
             if contains(lower, self._ascii):
@@ -98,6 +105,8 @@ class Literal(Matcher):
         )
 
     def cannot_match_block(self, raw: bytes, encoding: Encoding | None) -> bool:
+        if part := self._unstarred:
+            return bool(part.query) and part.cannot_match_block(raw, encoding)
         if encoding and encoding != UTF8 and encoding.codec not in encoded_needles.CODECS:
             return False
         if stringzilla.find_first_of(raw, _SPECIAL) < 0:
@@ -143,6 +152,7 @@ class Regex(Matcher):
                 " out to search for the text itself.",
             ) from None
         self._required = list(map(Literal, regex_literals.required(query)))
+        self._may_match_mask = not _NEVER_AN_ASTERISK.fullmatch(query)
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Regex, (self.query,)
@@ -158,6 +168,8 @@ class Regex(Matcher):
     def cannot_match_file(self, data: bytes) -> bool:
         if self._required and all(literal.cannot_match_file(data) for literal in self._required):
             return True
+        if self._may_match_mask:
+            return False
         data = data.replace(b"\r\n", b"\n").removeprefix(b"\xef\xbb\xbf")
         is_utf8 = 0 not in data and _is_clean_utf8(data)
         return is_utf8 and b"\r" not in data and not self.find(data, 0, len(data))

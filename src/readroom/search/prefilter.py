@@ -18,7 +18,7 @@ from readroom.formats.encodings import Encoding
 from readroom.formats.text import CHUNK
 from readroom.search.matchers import Matcher
 
-_SMALL_FILE_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
+SMALL_FILE_BYTES = 120_000  # Larger buffers cost a system call each to allocate.
 _PAGE_BYTES = 4095  # No file system cuts a read shorter than this before the end.
 _CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\b\t\n\v\f\r\x1b")
 
@@ -55,7 +55,7 @@ def _scan(needed: Sequence[Matcher], names: list[str], folder: int | None) -> It
         try:
             descriptor = os.open(name, FILE_FLAGS, dir_fd=folder)
             try:
-                data = read_at(descriptor, _SMALL_FILE_BYTES, 0)
+                data = read_at(descriptor, SMALL_FILE_BYTES, 0)
                 is_whole = len(data) <= _PAGE_BYTES or not read_at(descriptor, 1, len(data))
             finally:
                 os.close(descriptor)

@@ -16,7 +16,7 @@ from readroom.core.call import Call
 from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
 from readroom.core.filter import Filter
 from readroom.core.source import Batch, Batched, Body, Entry, IsFolder, Listed, LocalFiles, Omission
-from readroom.formats import detect, mime
+from readroom.formats import detect, masking, mime
 from readroom.formats.text import Position, Text
 from readroom.search import Event, Hit, Pause, lines, matchers, parallel, prefilter
 from readroom.search.columns import Columns
@@ -197,12 +197,14 @@ class Search:
             at, skip, last_line = text.start, 0, 0
             if cursor.length:
                 summary.notes.add("it was rewritten or rotated, and is searched afresh", resource)
+        if _only_secrets_matched(body, self._matcher):
+            return
         offset, columns = at.offset, Columns(text)
         for count, block in enumerate(lines.blocks(text, at, self._matcher)):
             self._add_notes(text, resource)
             offset, passed = block.start.offset, block.start.offset - offset
             if count and (self._timed_out() or self._is_too_long(passed, body.size - offset)):
-                yield self._pause(_at_block(cursor, block)._replace(hit_line=last_line))
+                yield self._pause(_at_block(cursor, block, body)._replace(hit_line=last_line))
             has_whole_lines = not block.begin and block.data.find(b"\n", 0, block.end) >= 0
             if self._counting and has_whole_lines:
                 self._add_lines(resource, lines.count_lines(self._matcher, block))
@@ -216,8 +218,10 @@ class Search:
                 if body.info.is_generated and not cursor.snapshot:
                     snapshot = self._catalog.snapshots.keep(body, uri, self._call)
                     cursor = cursor._replace(snapshot=snapshot)
-                here = here or _at_block(cursor, block)
+                here = here or _at_block(cursor, block, body)
                 after = self._with_counts(here._replace(skip=match.next, hit_line=last_line))
+                for note in masking.notes(body, match.text):
+                    summary.notes.add(note, resource)
                 section = columns.label(match, _section(body, match.line))
                 yield Hit(uri, after, match.line, match.text, match.span, section)
             skip = 0
@@ -328,6 +332,14 @@ class Search:
         return Pause(self._with_counts(cursor), reason)
 
 
+def _only_secrets_matched(body: Body, matcher: Matcher) -> bool:
+    """Return whether the prefilter rules a file out once masked, so that it must add no note."""
+    if body.info.meta or body.info.encoding or body.size > prefilter.SMALL_FILE_BYTES:
+        return False
+    data = body.read(0, body.size)
+    return body.has_masked and matcher.cannot_match_file(data)
+
+
 def _prefiltered(
     listing: Iterable[Listed], needed: Sequence[Matcher], filter: Filter, summary: Summary
 ) -> Iterator[tuple[str, Entry | None]]:
@@ -397,9 +409,9 @@ def _has_text(entry: Entry) -> bool:
     return not declared.startswith(_MEDIA_TYPES) or "svg" in declared
 
 
-def _at_block(cursor: SearchCursor, block: lines.Block) -> SearchCursor:
+def _at_block(cursor: SearchCursor, block: lines.Block, body: Body) -> SearchCursor:
     offset, line, state = block.start
-    length, checksum = len(block.raw), _checksum(block.raw)
+    length, checksum = block.length, _checksum(body.read(offset, block.length))
     return cursor._replace(
         offset=offset, line=line, state=state, skip=0, length=length, checksum=checksum
     )

@@ -10,7 +10,7 @@ from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
 from readroom.core.selectors import Selector
 from readroom.core.source import Body, IsFolder
-from readroom.formats import mime
+from readroom.formats import masking, mime
 from readroom.formats.mime import Kind
 from readroom.formats.text import Text
 from readroom.tools import resource_read
@@ -76,7 +76,7 @@ def _text(
     header = [f"{title}, {_describe_lines(page, tail)}", as_of("read", body.info.modified)]
     if cursor and body.info.is_generated:
         header[1] = "from the same copy as the first page"
-    header += [f"note: {note}" for note in text.notes]
+    header += [f"note: {note}" for note in text.notes + masking.notes(body, page.content)]
     more = None
     if page.at_end:
         if body.info.next_uri:

@@ -9,7 +9,7 @@ from readroom.core.errors import Unreadable
 from readroom.core.json import Json, to_base64
 from readroom.core.selectors import WHOLE, Selector
 from readroom.core.source import Body, IsFolder
-from readroom.formats import mime
+from readroom.formats import masking, mime
 from readroom.formats.text import Position, Text
 from readroom.tools.large_reads import LargeReadLimiter
 from readroom.tools.list import list_folder
@@ -60,7 +60,8 @@ def _content_item(body: Body, base: str, selector: Selector, call: Call) -> Json
             )
         _wait_if_large(body.size, call)
         label = mime.BINARY if kind.is_text and not selector.raw else kind.mime
-        return {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
+        blob = {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
+        return {**blob, "_meta": {META_NOTE: masking.NOTE}} if body.has_masked else blob
     text = Text(body, call)
     start, lines, _ = ranges.resolve(text, selector)
     content = _read_text(text, start, lines, call)
@@ -71,8 +72,8 @@ def _content_item(body: Body, base: str, selector: Selector, call: Call) -> Json
         item = {"mimeType": mime.PLAIN if selector.selects_lines else kind.mime, "text": content}
         if text.foreign_encoding or text.start.offset:
             item["_meta"] = {META_ENCODING: text.foreign_encoding or "utf-8 with a byte-order mark"}
-    if text.notes:
-        item.setdefault("_meta", {})[META_NOTE] = "; ".join(text.notes)
+    if notes := text.notes + masking.notes(body, item["text"]):
+        item.setdefault("_meta", {})[META_NOTE] = "; ".join(notes)
     return item
 
 

@@ -38,7 +38,7 @@ class LineWindows:
 
     def _lines_from(self, uri: str, text: Text, line: int, call: Call) -> Iterator[str]:
         counted = self._line_count(uri, text)
-        before = BodyView(text.body, counted.size, version=counted.version)
+        before = BodyView(text.body.unmasked, counted.size, version=counted.version)
         nearest = min(line, max(counted.lines, 1))
         start = Text(before, call).find_line(nearest)
         return itertools.islice(_split(text, start, call), line - nearest, None)

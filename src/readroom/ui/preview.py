@@ -39,6 +39,7 @@ def preview(target: BrowseTarget, call: Call, uri: str) -> Iterator[Json]:
                 "next": body.info.next_uri,
                 "pictures": list(filter(None, map(_picture, body.parts or [body]))),
                 **(_text(target, uri, Text(body, call), kind.mime, call) if kind.is_text else {}),
+                **_masked(body),
             }
     except Unreadable as error:
         raise resource_read.about(uri, error) from None
@@ -48,7 +49,12 @@ def lines(target: BrowseTarget, call: Call, uri: str, line: int, count: int) -> 
     if line < 1 or not 0 < count <= _MOST_LINES:
         raise BadRequest(f"`line` starts at 1, and `count` is from 1 to {_MOST_LINES:,}.")
     with target.cached_bodies.get(uri) or streaming.open_or_list(target.catalog, uri, call) as body:
-        yield {"lines": target.lines.window(uri, Text(body, call), line, count, call)}
+        window = target.lines.window(uri, Text(body, call), line, count, call)
+        yield {"lines": window, **_masked(body)}
+
+
+def _masked(body: Body) -> Json:
+    return {"masked": True} if body.has_masked else {}
 
 
 def _text(target: BrowseTarget, uri: str, text: Text, declared: str, call: Call) -> Json:

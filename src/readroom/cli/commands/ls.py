@@ -1,11 +1,13 @@
 """`readroom ls`."""
 
+import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from readroom.catalog.catalog import Catalog, ListPosition
+from readroom.catalog.catalog import Catalog, ListPosition, open_converted
 from readroom.cli import banner
 from readroom.cli.session import open_catalog, print_warnings
 from readroom.cli.target import Target, TargetCommand, target_options
@@ -13,16 +15,18 @@ from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize, uris
 from readroom.core.call import Call
-from readroom.core.errors import SetupError
+from readroom.core.errors import ReadroomError, SetupError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
+from readroom.formats.masking import MaskedBody
+from readroom.sources.folder.base import FileSource
 from readroom.sources.folder.hidden_report import walk_all
 from readroom.sources.folder.source import Folder
 from readroom.sources.folder.walk import Hidden
 
 
 @click.command("ls", cls=TargetCommand)
-@click.option("--hidden", is_flag=True, help="Show what is not served, and why.")
+@click.option("--hidden", is_flag=True, help="Show what is hidden or masked, and why.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
 @target_options
 def command(hidden: bool, as_json: bool, **given: Any) -> None:
@@ -64,6 +68,14 @@ def _hidden(catalog: Catalog) -> Iterator[Json]:
         for node in walk_all(folder):
             if isinstance(node, Hidden):
                 yield {"uri": folder.uri_of(node.path), "reason": node.reason}
+    call = Call()
+    for source in (source for source in catalog.served if isinstance(source, FileSource)):
+        for entry in source.entries(Filter(), "", call):
+            opener = functools.partial(entry.open, source, call)
+            with contextlib.suppress(ReadroomError), open_converted(opener, call) as body:
+                if isinstance(body, MaskedBody) and (count := sum(body.counts())):
+                    reason = f"{humanize.counted(count, 'value')} masked"
+                    yield {"uri": entry.uri, "reason": reason, "masked": count}
 
 
 def _cells(row: Json) -> tuple[str, str, str]:

@@ -1,7 +1,6 @@
 """`readroom read`."""
 
 import contextlib
-import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -23,8 +22,8 @@ from readroom.core.json import to_base64
 from readroom.core.limits import KIB
 from readroom.core.selectors import Selector
 from readroom.core.source import Body
-from readroom.formats import mime
-from readroom.formats.text import Text
+from readroom.formats import masking, mime
+from readroom.formats.text import CHUNK, Text
 from readroom.tools import resource_read
 
 _BASE64_PIECE = 3 * 64 * KIB  # A multiple of 3 needs no padding, so the pieces join.
@@ -102,21 +101,30 @@ def _is_bytes(body: Body, selector: Selector) -> bool:
 
 def _selected_text(text: Text, selector: Selector) -> Iterator[str]:
     start, lines, _ = ranges.resolve(text, selector)
-    return itertools.chain(streaming.text_pieces(text, start, text.body.size, lines), _notes(text))
+    return _with_notes(text, streaming.text_pieces(text, start, text.body.size, lines))
 
 
-def _notes(text: Text) -> Iterator[str]:
-    """Print the notes on stderr when iterated, which is once the text has been decoded."""
-    for note in text.notes:
+def _with_notes(text: Text, pieces: Iterable[str]) -> Iterator[str]:
+    """Yield the pieces of a text, and then print its notes on stderr."""
+    masked: list[str] = []
+    for piece in pieces:
+        masked = masked or masking.notes(text.body, piece)
+        yield piece
+    for note in text.notes + masked:
         output.inform(f"note: {note}")
-    yield from ()
+
+
+def _bytes(body: Body, length: int = CHUNK) -> Iterator[bytes]:
+    yield from streaming.byte_pieces(body, length)
+    if body.has_masked:
+        output.inform(f"note: {masking.NOTE}")
 
 
 def _for_pipe(body: Body, selector: Selector) -> Iterator[str] | Iterator[bytes]:
     if body.parts and selector.raw:
         raise Unreadable(f"it has {len(body.parts)} parts. Add --json to get the bytes of each.")
     if _is_bytes(body, selector):
-        return streaming.byte_pieces(body)
+        return _bytes(body)
     return _selected_text(Text(body, Call()), selector)
 
 
@@ -136,7 +144,7 @@ def _json(uri: str, body: Body, selector: Selector) -> Iterator[str]:
     parts = [body] if selector.selects_lines else body.parts or [body]
     for number, part in enumerate(parts):
         if _is_bytes(part, selector):
-            key, pieces = "blob", streaming.byte_pieces(part, _BASE64_PIECE)
+            key, pieces = "blob", _bytes(part, _BASE64_PIECE)
             values: Iterator[str] = map(to_base64, pieces)
         else:
             key, window = "text", _selected_text(Text(part, Call()), selector)

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from readroom.core import humanize, limits, uris
+from readroom.core import humanize, limits, secrets, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry, MemoryBody, Source
+from readroom.formats import masking
 from readroom.formats.conversion.convert import META_CONVERTED
 from readroom.formats.detect import MARKDOWN
 from readroom.formats.documents import markdown
@@ -70,6 +71,7 @@ class Database(NamedTuple):
     name: str
     prefix: str  # Of its tables' URIs.
     allowed: Sequence[str]  # Globs of the tables whose rows are served.
+    masks: bool = False  # Whether the secrets in definitions are masked.
 
     def names(self, call: Call) -> list[str]:
         return self.engine.read(lambda session: sorted(session.names()), call)
@@ -105,7 +107,7 @@ class Database(NamedTuple):
         for table in tables:
             holds = "Rows" if self.serves_rows(table.name) else "Definition only"
             link = f"{holds}: {uris.readable(self.prefix + uri_segment(table.name))}"
-            text += [f"## {render.title(table)}", link, *render.definition(table)]
+            text += [f"## {render.title(table)}", link, *self._definition(table)]
         return self._body(text)
 
     def table(self, encoded: str, call: Call) -> Body:
@@ -152,7 +154,7 @@ class Database(NamedTuple):
         self, session: Session, table: Table, token: str | None, count: int
     ) -> Iterator[Body]:
         """Yield pages from one query. Take at most `count`, as the query may end after them."""
-        text = [f"# {render.title(table)}", *(render.definition(table) if token is None else ())]
+        text = [f"# {render.title(table)}", *(self._definition(table) if token is None else ())]
         if not self.serves_rows(table.name):
             text.append("Rows are not served. The user can allow them with --rows TABLE_GLOB.")
             yield self._body(text, omitted="tables whose rows are withheld")
@@ -195,6 +197,17 @@ class Database(NamedTuple):
         uri = end and f"{self.prefix}{uri_segment(table.name)}{_AFTER}{end.token()}"
         text += [f"Next page: {uris.readable(uri)}"] if uri else []
         return self._body(text, next_uri=uri, omitted=max(omitted, default=""))
+
+    def _definition(self, table: Table) -> list[str]:
+        text = plain = "\n\n".join(render.definition(table))
+        if self.masks:
+            for column in table.columns:
+                if secrets.is_secret_name(column.name) and column.default.startswith(("'", '"')):
+                    for form in (column.default, render.inline(column.default)):
+                        text = text.replace(form, f"{form[0]}{'*' * len(form[1:-1])}{form[-1]}")
+            body = masking.MaskedBody(MemoryBody(text))
+            text = body.read(0, body.size).decode(errors="replace")
+        return [text] if text == plain else [text, f"Note: {masking.NOTE}."]
 
     def _body(self, paragraphs: Sequence[str], **info: str | None) -> Body:
         text, meta = "\n\n".join(paragraphs) + "\n", {META_CONVERTED: self.engine.kind}

@@ -25,7 +25,8 @@ class FileSource(Mount):
     def __init__(self, path: str, name: str, encoding: str | None, rows: Sequence[str]) -> None:
         super().__init__(name)
         self.path, self.encoding = path, encoding
-        self._containers = Containers(self.uri_of, rows)
+        self.show_secrets = False
+        self._containers = Containers(self.uri_of, rows, lambda: not self.show_secrets)
 
     @abstractmethod
     def find(self, names: list[str]) -> FolderNode | File | None:
@@ -56,7 +57,8 @@ class FileSource(Mount):
     def open_bytes(self, file: File) -> FileBody:
         """Open a file's stored bytes, which may hold more than is served."""
         directory, name, path = file
-        return FileBody(directory.open(name), path, self.encoding, directory.path_of(name))
+        descriptor, masks = directory.open(name), not self.show_secrets
+        return FileBody(descriptor, path, self.encoding, directory.path_of(name), masks)
 
     def open_file(self, file: File, call: Call) -> Body:
         """Open what is served for a file: its bytes, or a container's own description."""

@@ -35,9 +35,11 @@ class Container(Protocol):
 class Containers:
     """Recognises the containers of one mount, and notices when their members change."""
 
-    def __init__(self, uri_of: Callable[[str], str], rows: Sequence[str]) -> None:
-        """`rows` holds globs of the tables whose rows are served."""
-        self._uri_of, self._rows = uri_of, rows
+    def __init__(
+        self, uri_of: Callable[[str], str], rows: Sequence[str], masks: Callable[[], bool]
+    ) -> None:
+        """`rows` holds globs of the tables whose rows are served. `masks` is for schemas."""
+        self._uri_of, self._rows, self._masks = uri_of, rows, masks
         self._listed: dict[str, list[str]] = {}  # Member names, by their container's path.
 
     def open(self, node: object) -> Container | None:
@@ -50,7 +52,8 @@ class Containers:
         from readroom.sources.folder.sqlite_files import DatabaseFile
 
         try:
-            return DatabaseFile(node, head, self._uri_of(node.path), display(node.path), self._rows)
+            uri, name = self._uri_of(node.path), display(node.path)
+            return DatabaseFile(node, head, uri, name, self._rows, self._masks())
         except OSError:  # It has just been deleted.
             return None
 

@@ -15,10 +15,12 @@ _digests: LruCache[int] = LruCache(4096)
 
 
 class DatabaseFile:
-    def __init__(self, file: File, head: bytes, uri: str, name: str, rows: Sequence[str]) -> None:
+    def __init__(
+        self, file: File, head: bytes, uri: str, name: str, rows: Sequence[str], masks: bool
+    ) -> None:
         path = file.directory.path_of(file.name)
         self._engine = SQLite(path, head, lambda ending: file.directory.status(file.name + ending))
-        self._database = Database(self._engine, name, uri + "/", rows)
+        self._database = Database(self._engine, name, uri + "/", rows, masks)
         self.entry = Entry(file.path, uri, name, MARKDOWN_FIELDS, is_container=True)
 
     def names(self, call: Call) -> list[str]:

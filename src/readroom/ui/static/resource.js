@@ -23,6 +23,7 @@ const FORMS = {
   unknown: ["info", "Not known"],
 };
 const CLIENT_VIEW = "As seen by";
+const MASKED = "secrets masked";
 
 export class Resource {
   #mode = null;
@@ -40,7 +41,12 @@ export class Resource {
       this.follow.ariaPressed = this.lines.isFollowing;
     });
     this.lines = new Lines(
-      async (line, count) => (await request("lines", { ...this.address, line, count }, signal)).lines,
+      async (line, count) => {
+        const { lines, masked } = await request("lines", { ...this.address, line, count }, signal);
+        const facts = this.head.querySelector(".facts");
+        if (masked && facts && !facts.textContent.endsWith(MASKED)) facts.append(` · ${MASKED}`);
+        return lines;
+      },
       () => (this.follow.ariaPressed = false));
     this.jump = h("input.jump", { placeholder: "Go to line", "aria-label": "Go to line", inputMode: "numeric" });
     this.jump.onkeydown = ({ key }) => {
@@ -67,7 +73,7 @@ export class Resource {
     }
     const { readable, mime, size, total, encoding, modified, pictures, markdown, table, isJson } = this.data;
     const when = modified && new Date(modified * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-    this.#title(readable, [mime, size, total !== undefined && counted(total, "line"), encoding, when]);
+    this.#title(readable, [mime, size, total !== undefined && counted(total, "line"), encoding, when, this.data.masked && MASKED]);
     this.json = isJson && json(this.data.text);
     const isText = total !== undefined;
     const hasPreview = !isText || pictures.length || markdown?.length || table || this.json;
