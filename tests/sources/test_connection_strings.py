@@ -43,13 +43,15 @@ def test_the_error_says_what_to_give_and_holds_no_value(text):
         ["serve", "host=zq7", "password=zq7"],
         ["check", STRINGS[0]],
         [STRINGS[0]],
+        ["clients", STRINGS[0]],
+        ["ls", "--config", STRINGS[4]],
         ["ls", "--timeout", STRINGS[7]],
         ["clients", "a", "b", STRINGS[5]],
     ],
 )
 def test_no_command_prints_a_value(words):
     done = run(*words)
-    assert done.returncode == 2
+    assert done.returncode in (1, 2)
     assert "zq7" not in done.stdout + done.stderr
 
 

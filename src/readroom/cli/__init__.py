@@ -59,7 +59,7 @@ class Commands(click.Group):
                 raise click.UsageError(shown, error.ctx) from None
             raise
         except ReadroomError as error:
-            output.inform(str(error))
+            output.inform(_without_credentials(str(error), only_certain=True))
             ctx.exit(1 if isinstance(error, NotFound) else 2)
         except KeyboardInterrupt:
             ctx.exit(130)
@@ -73,13 +73,16 @@ class Commands(click.Group):
             ctx.exit(2)
 
 
-def _without_credentials(message: str) -> str:
-    """Return one of click's messages, which quote arguments, with connection strings hidden."""
-    from readroom.client.secrets import Secrets
+def _without_credentials(message: str, *, only_certain: bool = False) -> str:
+    """Return a message that may quote our arguments, with each connection string hidden."""
+    from readroom.client.secrets import Secrets, in_words
     from readroom.sources.database.urls import is_connection_string
 
     words = (word.partition("=")[2] if word.startswith("-") else word for word in sys.argv[1:])
-    return Secrets(filter(is_connection_string, words)).hide(message)
+    suspects = filter(is_connection_string, words)
+    return Secrets(one for one in suspects if not only_certain or in_words([one])).hide_known(
+        message
+    )
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
