@@ -286,6 +286,7 @@ of a template | {INSTANCES}.
 Typed tools | {TYPED_TOOLS}.
 {SNAPSHOT_BYTES:MiB} in all, each kept for {SNAPSHOT_SECONDS:minutes}
 reply | {REPLY_BYTES:MiB}
+stderr | {STDERR_LINE_BYTES:KiB}
 {START_SECONDS} s to start, {LIST_SECONDS} s for a list page, {READ_SECONDS} s for a read
 {client.http.httpx_client._CONNECT_SECONDS} s to connect
 {UPSTREAM_ENTRIES} entries and {UPSTREAM_TOOLS} tools, and {UPSTREAM_LIST_BYTES:MiB}

@@ -27,7 +27,6 @@ from readroom.formats import encodings
 from readroom.wire import messages
 
 _STDERR_TAIL = 1500
-_STDERR_LINE = 64 * limits.KIB
 _GRACE_SECONDS = 1
 # Waits for its stdin, which only we hold, to close.
 _WATCHDOG = 'read _; kill -TERM -"$0" && sleep 1 && kill -KILL -"$0"'
@@ -174,7 +173,7 @@ class StdioTransport:
 def _whole_blocks(stream: IO[bytes]) -> Iterator[bytes]:
     """Yield whole lines, and a key block's lines together, so that no secret is cut in two."""
     block = b""
-    for line in messages.lines(stream, _STDERR_LINE):
+    for line in messages.lines(stream, limits.STDERR_LINE_BYTES):
         block += b"[a very long line]\n" if isinstance(line, messages.Oversized) else line
         if block.rfind(b"-----BEGIN") <= block.rfind(b"-----END") or len(block) > REACH:
             yield block
