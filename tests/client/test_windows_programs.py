@@ -50,7 +50,12 @@ def test_a_script_gets_its_arguments_whole_or_is_not_started(tool, tmp_path, sta
     assert json.loads((tmp_path / "argv.json").read_bytes()) == AWKWARD
 
 
-@pytest.mark.parametrize("word", ["%KEY%", "%KEY:~0,3%", "p%40ss"])
-def test_an_argument_with_a_percent_sign_is_refused(word):
+@pytest.mark.parametrize("word", ["%KEY%", "%KEY:~0,3%", "%cd%", "%40%KEY%"])
+def test_an_argument_that_may_name_a_variable_is_refused(word):
     with pytest.raises(SetupError, match="% sign"):
         batch_line(["npx.cmd", word])
+
+
+@pytest.mark.parametrize("word", ["100%", "db://u:p%40s%2Fs@host/%E5%9C%A8"])
+def test_a_percent_encoded_url_is_passed_on(word):
+    assert batch_line(["npx.cmd", word]) == f'npx.cmd "{word}"'

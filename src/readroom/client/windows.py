@@ -27,14 +27,22 @@ def popen_arguments(argv: Sequence[str]) -> Sequence[str] | str:
 
 def batch_line(argv: Sequence[str]) -> str:
     """Return a command line for a script such as npx.cmd, quoted so cmd.exe ignores & and |."""
-    # No escape for % survives a script that expands its arguments again, as `call` does.
-    if found := re.search(r"[%\r\n]", "".join(argv)):
+    line = " ".join(argv)
+    # No escape for % survives every script, so only what cannot be a variable is let through.
+    has_variable = any(map(_may_be_variable, line.split("%")[1:-1]))
+    if has_variable or re.search(r"[\r\n]", line):
         raise SetupError(
-            f"An argument holds {'a % sign' if found[0] == '%' else 'a line break'}, which cmd.exe "
+            f"An argument holds {'% signs' if has_variable else 'a line break'}, which cmd.exe "
             f"may change on its way to {os.path.basename(argv[0])}. Give the value in the "
             "environment, or run the program that this script starts, such as node."
         )
     return " ".join(word if _PLAIN.fullmatch(word) else _quoted(word) for word in argv)
+
+
+def _may_be_variable(between_signs: str) -> bool:
+    """Return False if the text between two % signs only goes on from a URL's percent-escape."""
+    name = between_signs.partition(":")[0].upper()
+    return name in ("CD", "DATE", *os.environ) or not re.match("[0-9A-F]{2}", name)
 
 
 def _quoted(word: str) -> str:
