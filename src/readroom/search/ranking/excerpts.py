@@ -1,0 +1,97 @@
+"""Cut a text into spans, and choose the sentences of a span that are worth showing."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from readroom.search.ranking import terms
+
+_BREAKS = ("\n#", "\n\n", "\n\r\n", "\n", "。", ". ", ",", " ")  # The best first.
+_FENCE = "```"
+_RULE = re.compile(r"\|[ :|-]*-[ :|-]*\r?$")  # Under a table's header.
+_CODE_OR_LINE = re.compile(r"^[ \t]*```(?s:.*?)(?:```.*\n?|\Z)|.+\n?|\n", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?] )(?<!\d\. )(?=[^a-z])|(?<=[。！？])(?![」）\r\n])")
+_ESCAPE = re.compile(r"(`[^`\n]*`)|\\([-.()_*#+\[\]!])")
+_WINDOW = 300  # Longer sentences and lines are shown in parts.
+
+
+def spans(text: str, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
+    """Cut a part of a text into spans of about `size`, between paragraphs where it can."""
+    while end - start > size * 3 // 2:
+        low, high = start + size // 3, start + size
+        for mark in _BREAKS:
+            if (at := text.rfind(mark, low, high)) >= 0:
+                high = at + len(mark.rstrip("#"))
+                break
+        if text.count(_FENCE, start, high) % 2:
+            closing = text.find(f"{_FENCE}\n", high, min(end, high + size))
+            high = closing + len(_FENCE) + 1 if closing >= 0 else high
+        yield start, high
+        start = high
+    if start < end:
+        yield start, end
+
+
+def excerpt(
+    text: str, name: str, start: int, end: int, size: int, weigh: Callable[[str], float]
+) -> str:
+    """Return about `size` characters of a span: its weightiest sentences and their neighbours.
+
+    They keep their order, with "…" for what is left out between them. A row has its table's header.
+    """
+    in_code = text.count(_FENCE, 0, start) % 2 == 1
+    is_markdown = name.lower().endswith((".md", ".mdx", ".markdown"))
+    units = list(_units(f"{_FENCE}\n" * in_code + text[start:end], size, is_markdown))
+    own = [0, *(weigh(unit) for unit in units), 0]
+    # An answer often follows the sentence that has the question's words.
+    worth = [own[at + 1] + 0.4 * own[at] + 0.2 * own[at + 2] for at in range(len(units))]
+    chosen: set[int] = set()
+    for at in sorted(range(len(units)), key=lambda at: -worth[at]):
+        if not chosen or len(units[at]) <= size:
+            chosen.add(at)
+            size -= len(units[at])
+        elif worth[at] < max(worth) / 2:
+            break
+    shown, header = [], _header(text, name, start)
+    for at, unit in enumerate(units):
+        if at + 1 < len(units) and _RULE.match(units[at + 1]):
+            header = unit
+        elif at in chosen and not _RULE.match(unit):
+            if shown and at - 1 not in chosen and not header:
+                shown.append("…\n" if shown[-1].endswith("\n") else "… ")
+            if header and (unit.startswith("|") or not header.startswith("|")):
+                shown.append(header if not shown or shown[-1].endswith("\n") else "\n" + header)
+                header = ""
+            shown.append(unit)
+    return "".join(shown).replace("\r\n", "\n").strip("\n").rstrip()
+
+
+def plain(text: str) -> str:
+    """Drop the link targets, anchors and escapes of Markdown prose."""
+    return _ESCAPE.sub(lambda m: m[1] or m[2], terms.without_targets(text))
+
+
+def _units(text: str, size: int, is_markdown: bool) -> Iterator[str]:
+    """Yield the code blocks, table rows and sentences of a text, each with its line break."""
+    for block in _CODE_OR_LINE.findall(text):
+        if block.lstrip().startswith(_FENCE):
+            pieces = [block] if len(block) <= size * 3 // 2 else block.splitlines(keepends=True)
+        else:
+            block = plain(block) if is_markdown and not block.startswith("    ") else block
+            pieces = [block] if block.startswith("|") else _SENTENCE_END.split(block)
+        for piece in filter(str.strip, pieces):
+            if len(piece) <= size or piece.count("\n") > 1:
+                yield piece
+            else:
+                yield from (piece[low:high] for low, high in spans(piece, 0, len(piece), _WINDOW))
+
+
+def _header(text: str, name: str, start: int) -> str:
+    """Return the header of the table in which a span starts, or "" if it starts in none."""
+    if start and name.lower().endswith((".csv", ".tsv")):
+        return text[:_WINDOW].partition("\n")[0] + "\n"
+    while start and text.startswith("|", start):
+        above = text.rfind("\n", 0, start - 1) + 1
+        if _RULE.match(text[start : start + 2000].partition("\n")[0]):
+            return text[above : start - 1][:_WINDOW] + "\n"
+        start = above
+    return ""

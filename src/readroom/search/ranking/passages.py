@@ -1,0 +1,252 @@
+"""Choose the passages of some resources that best answer a query.
+
+A passage scores by BM25 for its own text, its headings and its resource, with a bonus for query
+words that stand together. A resource's later passages count for less, and near-copies are folded.
+"""
+
+import bisect
+import functools
+import heapq
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tantivy import Searcher
+
+from readroom.formats import outline
+from readroom.search.ranking import engine, excerpts, terms
+
+_SPAN = 1000  # Characters in a passage, roughly.
+_USUAL_PAGE = 6000
+_LONG_PAGE = 40_000  # Of a longer text, only this much is scored: its most promising spans.
+_FIRST_SHOWN, _SHOWN = 850, 620
+_NEAR = 30  # Characters from the start of a word to the start of its neighbour.
+_PAGE_WEIGHT = 1.0
+_HEADING_WEIGHT = 0.3
+_PAIR_WEIGHT = 0.25
+_CONTEXT = 1.0  # A word in the path or title counts as this many in each passage.
+_LATER = 0.75  # What a resource's next passage keeps of its score.
+_WEAKEST = 0.3  # Of the best score.
+
+
+class Candidate(NamedTuple):
+    uri: str
+    name: str  # Its path in the mount.
+    text: str
+    sections: Sequence[tuple[int, str]] = ()  # The first line and the name of each page or sheet.
+
+
+class Passage(NamedTuple):
+    uri: str
+    first: int  # Lines count from 1, and `last` is included.
+    last: int
+    headings: tuple[str, ...]  # The outermost first, after the page or sheet if there is one.
+    text: str  # The sentences that matter.
+    score: float
+    copies: list[str]  # The URIs of other resources with nearly the same passage.
+
+
+class _Finder:
+    """Finds a query's terms in folded, lower-case text, far sooner than tokenizing it would."""
+
+    def __init__(self, query: terms.Query) -> None:
+        # A stem starts its words, but for an ending such as that of "polici" or "hope".
+        self.prefixes = {
+            term: re.sub("(?<=..)[ie]$|(?<=.b)l$", "", term) for term, _ in query.terms
+        }
+        self._patterns = {
+            term: re.compile(rf"{prefix}(?<![a-z0-9]{prefix})[a-z0-9]*")
+            for term, prefix in self.prefixes.items()
+            if term.isascii()
+        }
+
+    def offsets(self, text: str) -> dict[str, list[int]]:
+        found = {}
+        for term in self.prefixes:
+            if pattern := self._patterns.get(term):
+                hits = [m.start() for m in pattern.finditer(text) if term in terms.stems(m[0])]
+            else:
+                hits = [m.start() for m in re.finditer(term, text)] if term in text else []
+            if hits:
+                found[term] = hits
+        return found
+
+    def held(self, text: str) -> set[str]:
+        return set(self.offsets(terms.fold(text).lower()))
+
+
+class _Page:
+    """A candidate, cut into spans, and where the query's terms are in them."""
+
+    def __init__(self, candidate: Candidate, finder: _Finder, rarity: dict[str, float]) -> None:
+        self.candidate, text = candidate, candidate.text
+        is_long = len(text) > _LONG_PAGE
+        headings = outline.headings(text[:2000], candidate.name) if is_long else self.headings
+        lines = {line for line, _ in candidate.sections} | {
+            h.line for h in headings if h.line > 1 and not is_long
+        }
+        starts = list(itertools.accumulate(map(len, text.split("\n")), initial=0)) if lines else []
+        cuts = [0, *(starts[n - 1] + n - 1 for n in sorted(lines) if n < len(starts)), len(text)]
+        cut = (excerpts.spans(text, *ends, _SPAN) for ends in itertools.pairwise(cuts))
+        self.spans = list(itertools.chain.from_iterable(cut))
+        if is_long:
+            self.spans = sorted(self._promising(finder, rarity))
+        joined = "\0".join(text[start:end].replace("\0", " ") for start, end in self.spans)
+        folded = terms.fold(joined).lower()
+        self.bodies = folded.split("\0")
+        self.starts = list(itertools.accumulate((len(b) + 1 for b in self.bodies), initial=0))
+        self.offsets = finder.offsets(folded)
+        span_at = functools.partial(bisect.bisect, self.starts[1:])
+        self.counts = {term: Counter(map(span_at, hits)) for term, hits in self.offsets.items()}
+        titles = [heading.title for heading in headings]
+        self.fields = {
+            "path": finder.held(engine.path(candidate.name)),
+            "title": finder.held(engine.title(text, titles)),
+            "headings": finder.held("\n".join(titles)),
+        }
+        self.context = self.fields["path"] | self.fields["title"]
+
+    @functools.cached_property
+    def headings(self) -> list[outline.Heading]:
+        return outline.headings(self.candidate.text, self.candidate.name)
+
+    def _promising(self, finder: _Finder, rarity: dict[str, float]) -> list[tuple[int, int]]:
+        rare = heapq.nlargest(12, rarity, key=rarity.__getitem__)
+        wanted = [(finder.prefixes[term], rarity[term]) for term in rare]
+
+        def promise(span: tuple[int, int]) -> float:
+            lower = self.candidate.text[span[0] : span[1]].lower().replace("ー", "")
+            return sum(weight for prefix, weight in wanted if prefix in lower)
+
+        return heapq.nlargest(_LONG_PAGE // _SPAN // 2, self.spans, key=promise)
+
+    def line(self, offset: int) -> int:
+        return self.candidate.text.count("\n", 0, offset) + 1
+
+    def trail(self, line: int) -> list[outline.Heading]:
+        """Return the headings that a line is under, the outermost first."""
+        trail: list[outline.Heading] = []
+        for heading in itertools.takewhile(lambda h: h.line <= line, self.headings):
+            trail = [*(above for above in trail if above.level < heading.level), heading]
+        return trail
+
+
+class _Scorer:
+    def __init__(self, query: str, candidates: Iterable[Candidate], searchers: Sequence[Searcher]):
+        self._query = terms.parse(query)
+        self.finder = _Finder(self._query)
+        total = sum(searcher.num_docs for searcher in searchers)
+        self._weights = {
+            field: {
+                term: weight
+                * engine.idf(sum(engine.frequency(s, field, term) for s in searchers), total)
+                for term, weight in self._query.terms
+            }
+            for field in engine.WEIGHTS
+        }
+        self.pages = [_Page(one, self.finder, self._weights["body"]) for one in candidates]
+        # A few resources say little about which words are rare, so their passages stand in.
+        trust, spans = total / (total + 200), sum(len(page.spans) for page in self.pages)
+        for term, weight in self._query.terms:
+            holding = sum(len(page.counts.get(term, ())) for page in self.pages)
+            local = weight * engine.idf(holding, spans)
+            for weights in self._weights.values():
+                weights[term] = trust * weights[term] + (1 - trust) * local
+        self._rarity = self._weights["body"]
+
+    def weigh(self, text: str) -> float:
+        return sum(self._rarity[term] for term in sorted(self.finder.held(text)))
+
+    def best_spans(self, page: _Page) -> list[tuple[float, int]]:
+        """Return the scores and indexes of a page's best spans, best first."""
+        whole, spans = 0.0, [0.0] * len(page.spans)
+        for field, held in page.fields.items():
+            whole += engine.WEIGHTS[field] * sum(self._weights[field][t] for t in sorted(held))
+        length = len(page.candidate.text) / _USUAL_PAGE
+        norms = [0.6 + 0.4 * len(body) / _SPAN for body in page.bodies]
+        for term, counts in page.counts.items():
+            rarity, context = self._rarity[term], _CONTEXT * (term in page.context)
+            whole += rarity * _saturate(counts.total() / (0.25 + 0.75 * length), 1.2)
+            for at, count in counts.items():
+                spans[at] += rarity * (_saturate(count / norms[at] + context) - _saturate(context))
+        named = _saturate(_CONTEXT) * sum(self._rarity[term] for term in sorted(page.context))
+        top = heapq.nlargest(4, range(len(spans)), key=spans.__getitem__)
+        own = [(spans[at] + self._bonus(page, at), at) for at in top if spans[at] or not at]
+        own.sort(key=lambda scored: -scored[0])
+        return [
+            ((score + named + _PAGE_WEIGHT * whole) * _LATER**rank, at)
+            for rank, (score, at) in enumerate(own)
+            if not rank or score > own[0][0] / 2
+        ]
+
+    def _bonus(self, page: _Page, at: int) -> float:
+        """Score the query's words in a span's own heading, and those that stand together."""
+        body = page.bodies[at]
+        heading = self.finder.offsets(body.partition("\n")[0]) if body.startswith("#") else {}
+        bonus = _HEADING_WEIGHT * sum(self._rarity[term] for term in heading)
+        low, high = page.starts[at : at + 2]
+        for pair in self._query.pairs:
+            if all(at in page.counts.get(term, ()) for term in pair):
+                these, those = ([n for n in page.offsets[t] if low <= n < high] for t in pair)
+                if any(-_NEAR / 2 < b - a < _NEAR for a in these for b in those):
+                    bonus += _PAIR_WEIGHT * sum(self._rarity[term] for term in pair)
+        return bonus
+
+
+def best(
+    query: str, candidates: Iterable[Candidate], searchers: Sequence[Searcher] = (), limit: int = 6
+) -> list[Passage]:
+    """Return up to `limit` passages, best first. `searchers` tell which words are rare."""
+    scorer = _Scorer(query, candidates, searchers)
+    ranked = [(score, page, at) for page in scorer.pages for score, at in scorer.best_spans(page)]
+    ranked.sort(key=lambda scored: -scored[0])
+    shown: list[tuple[Passage, set[str], set[str], set[str]]] = []
+    for score, page, at in ranked:
+        if score <= _WEAKEST * ranked[0][0]:
+            break
+        # Numbers in the path are versions, in which copies may differ.
+        versions = set(re.findall(r"\d+", page.candidate.name))
+        words = set(re.findall(r"\d+|[a-z]+|\w\w?", page.bodies[at])) - versions
+        held = page.context | {term for term, counts in page.counts.items() if at in counts}
+        alike = [
+            (passage, gist)
+            for passage, other_words, other_held, gist in shown
+            if held == other_held and len(words & other_words) >= 0.8 * len(words | other_words)
+        ]
+        if not alike and len(shown) == limit:
+            continue
+        passage = _passage(page, at, score, _SHOWN if shown else _FIRST_SHOWN, scorer)
+        gist = _gist(page.bodies[at], scorer.finder) - versions
+        if original := next((other for other, its in alike if its == gist), None):
+            if passage.uri not in (original.uri, *original.copies):
+                original.copies.append(passage.uri)
+        elif len(shown) < limit and passage.text:
+            shown.append((passage, words, held, gist))
+    return [passage for passage, *_ in shown]
+
+
+def _gist(body: str, finder: _Finder) -> set[str]:
+    """Return the words of the sentences that have the query's terms, which copies must share."""
+    asked = filter(finder.offsets, re.split(r"\. |[。\n]", body))
+    return set(re.findall(r"\d+|[a-z]+|\w", " ".join(asked)))
+
+
+def _passage(page: _Page, at: int, score: float, size: int, scorer: _Scorer) -> Passage:
+    (uri, name, text, sections), (start, end) = page.candidate, page.spans[at]
+    span = text[start:end]
+    first = page.line(end - len(span.lstrip()))
+    trail = page.trail(first)
+    headings = [label for line, label in sections if line <= first][-1:]
+    headings += [excerpts.plain(heading.title).strip() for heading in trail]
+    opening, _, rest = span.partition("\n")
+    if rest.strip() and first in [*(h.line for h in trail), *(line for line, _ in sections)]:
+        start += len(opening) + 1  # It is among the headings.
+    shown = excerpts.excerpt(text, name, start, end, size, scorer.weigh)
+    return Passage(uri, first, first + span.strip().count("\n"), tuple(headings), shown, score, [])
+
+
+def _saturate(count: float, k1: float = 0.7) -> float:
+    """Return BM25's worth of a term that occurs this often. A low `k1` favours covering more."""
+    return count * (k1 + 1) / (count + k1)
