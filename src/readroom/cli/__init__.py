@@ -21,6 +21,8 @@ COMMANDS = (
     "ls",
     "read",
     "search",
+    "index",
+    "cache",
     "watch",
     "ui",
     "chat",

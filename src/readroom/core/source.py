@@ -3,7 +3,8 @@
 Methods block, and are called from worker threads. A source lists lazily from a key and reads in
 pieces, so that nothing above it needs a whole list or a whole file in memory.
 
-A source subclasses `Source`. It may also implement `Watchable`, `Templated` or `Batched`.
+A source subclasses `Source`. It may also implement `Watchable`, `Templated`, `Batched` or
+`Indexable`.
 """
 
 import dataclasses
@@ -42,6 +43,7 @@ class BodyInfo:
     meta: Json | None = None  # The protocol's `_meta`.
     next_uri: str | None = None  # Where the resource goes on, if this is one page of it.
     sections: Sequence[tuple[int, str]] = ()  # The first line and the name of each page or sheet.
+    bookmarks: Sequence[tuple[int, int, str]] = ()  # A PDF's: line, level and unmasked title.
     note: str = ""  # A remark on the content, such as that it is cut short. Results show it.
     omitted: str = ""  # What it leaves out, as a plural that a search can count: "scanned PDFs".
 
@@ -223,6 +225,9 @@ class Batch(NamedTuple):
     last_key: str
     entries: Callable[[Iterable[int]], Iterator[Entry]]  # Takes positions in `files.names`.
     label: Callable[[int], tuple[str, str]]  # A position's name and URI, without any I/O.
+    prefix: str  # A file's key is this, and then its name in `names`.
+    names: list[str]  # As in `files.names`, but decoded as UTF-8 whatever the locale.
+    descriptor: int | None  # Of the folder, which stays open for as long as the batch is kept.
 
 
 class Omission(NamedTuple):
@@ -241,3 +246,19 @@ class Batched(Protocol):
 
     def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Listed]:
         """Yield what `entries` would, with runs of plain files in batches, and what it omits."""
+
+
+class Recipe(NamedTuple):
+    """How another process can make the same source. It can be pickled."""
+
+    path: str
+    settings: Hashable  # Sources with equal settings serve the same files, with the same text.
+    make: Callable[[], Source]
+
+
+@runtime_checkable
+class Indexable(Protocol):
+    """A source of local files, whose text is worth keeping in a search index."""
+
+    def recipe(self) -> Recipe:
+        """Return how to make this source again."""

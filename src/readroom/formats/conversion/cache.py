@@ -25,7 +25,7 @@ _TOUCH_SECONDS = 3600
 _ABANDONED_SECONDS = 3600
 _PRUNE_AFTER_BYTES = 32 * limits.MIB
 _BLOCK = 4096
-_LIBRARIES = ("chardetng-py", "filetype", "lxml", "pypdfium2", "webencodings", "xlrd")
+LIBRARIES = ("chardetng-py", "filetype", "lxml", "pypdfium2", "webencodings", "xlrd")
 
 _written = _PRUNE_AFTER_BYTES
 _used: set[str] = set()  # The entries that this process has read.
@@ -123,7 +123,7 @@ def open_entry(descriptor: int) -> Stored | None:
 
 
 def _path(version: Hashable) -> str:
-    key = code_version(("core", "formats"), _LIBRARIES), version
+    key = code_version(("core", "formats"), LIBRARIES), version
     return os.path.join(folder(), hashlib.sha256(repr(key).encode()).hexdigest()[:32])
 
 

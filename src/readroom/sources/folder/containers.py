@@ -39,7 +39,7 @@ class Containers:
         self, uri_of: Callable[[str], str], rows: Sequence[str], masks: Callable[[], bool]
     ) -> None:
         """`rows` holds globs of the tables whose rows are served. `masks` is for schemas."""
-        self._uri_of, self._rows, self._masks = uri_of, rows, masks
+        self._uri_of, self.rows, self._masks = uri_of, rows, masks
         self._listed: dict[str, list[str]] = {}  # Member names, by their container's path.
 
     def open(self, node: object) -> Container | None:
@@ -53,7 +53,7 @@ class Containers:
 
         try:
             uri, name = self._uri_of(node.path), display(node.path)
-            return DatabaseFile(node, head, uri, name, self._rows, self._masks())
+            return DatabaseFile(node, head, uri, name, self.rows, self._masks())
         except OSError:  # It has just been deleted.
             return None
 

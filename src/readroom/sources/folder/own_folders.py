@@ -84,7 +84,8 @@ def locate() -> list[tuple[str, str]]:
 
     own = platformdirs.PlatformDirs("readroom", appauthor=False)
     paths = [own.user_cache_dir + "/derived", own.user_cache_dir + "/sign-in"]
+    paths.append(own.user_cache_dir + "/indexes")
     paths.append(own.user_state_dir + "/backups")
     if chosen := os.environ.get("READROOM_CACHE_DIR"):
-        paths.append(chosen + "/derived")
+        paths += [chosen + "/derived", chosen + "/indexes"]
     return [(uris.fold(from_system(os.path.basename(os.path.realpath(p)))), p) for p in paths]

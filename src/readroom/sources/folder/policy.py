@@ -40,6 +40,7 @@ class Policy:
     """The user's `--include` and `--exclude` globs, which adjust what is hidden by default."""
 
     def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
+        self.globs = tuple(sorted(include)), tuple(sorted(exclude))
         self.includes = tuple(map(Include, _user_globs(include)))
         self.exclude = Globs(_user_globs(exclude), caseless=True) if exclude else None
 

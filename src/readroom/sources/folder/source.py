@@ -1,5 +1,6 @@
 """A folder, or one file, served as `room://NAME/path`."""
 
+import functools
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,12 +9,13 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Entry, Listed, Omission, Template
+from readroom.core.source import Batch, Body, Entry, Listed, Omission, Recipe, Template
 from readroom.formats import encodings, mime
-from readroom.sources.folder import poll
+from readroom.sources.folder import archives, poll
 from readroom.sources.folder.base import FileSource, spellings
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.entries import FileEntry, display
+from readroom.sources.folder.own_folders import sweeper
 from readroom.sources.folder.policy import Policy
 from readroom.sources.folder.walk import (
     File,
@@ -53,6 +55,25 @@ def mount(
     return SingleFile(full, name or os.path.splitext(base_name)[0], encoding)
 
 
+def _recipe(source: FileSource, path: str, policy: Policy, rows: Sequence[str]) -> Recipe:
+    settings = path, *policy.globs, source.encoding, tuple(sorted(rows)), source.show_secrets
+    return Recipe(path, settings, functools.partial(_remount, source.name, *settings))
+
+
+def _remount(
+    name: str,
+    path: str,
+    include: Sequence[str],
+    exclude: Sequence[str],
+    encoding: str | None,
+    rows: Sequence[str],
+    show_secrets: bool,
+) -> FileSource:
+    source = mount(path, name, Policy(include, exclude), encoding, rows)
+    source.show_secrets = show_secrets
+    return source
+
+
 class Folder(FileSource):
     """A folder, without what the policy hides."""
 
@@ -60,7 +81,8 @@ class Folder(FileSource):
         self, path: str, name: str, policy: Policy, encoding: str | None, rows: Sequence[str]
     ) -> None:
         super().__init__(path, name, encoding, rows)
-        self.tree = Tree(path, policy)
+        self.tree, self._policy = Tree(path, policy), policy
+        sweeper.add(self)
 
     @property
     def empty_note(self) -> str:
@@ -70,8 +92,21 @@ class Folder(FileSource):
             "ignored, and the user can serve them with --include."
         )
 
+    def recipe(self) -> Recipe:
+        return _recipe(self, os.path.realpath(self.path), self._policy, self._containers.rows)
+
     def find(self, names: list[str]) -> FolderNode | File | None:
+        sweeper.schedule()
         return self.tree.find(names)
+
+    def open_file(self, file: File, call: Call) -> Body:
+        body = super().open_file(file, call)
+        try:
+            archives.check(body, self._policy, self.show_secrets)
+        except BaseException:
+            body.close()
+            raise
+        return body
 
     def is_listed(self, folder: FolderNode, call: Call) -> bool:
         return self.tree.is_listed(folder, call)
@@ -84,6 +119,7 @@ class Folder(FileSource):
                 yield item
 
     def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Listed]:
+        sweeper.schedule()
         prefix = self._path_prefix(filter.prefix)
         for spelling in () if prefix is None else spellings(prefix):
             *parents, start = spelling.split("/")
@@ -140,6 +176,9 @@ class Folder(FileSource):
             run.folder_path + run.names[-1],
             lambda positions: self._entries_of(map(run.file, positions), call),
             label,
+            run.folder_path,
+            run.names,
+            run.directory.descriptor,
         )
 
     def _entries_of(self, files: Iterable[File], call: Call) -> Iterator[Entry]:
@@ -171,6 +210,8 @@ class Folder(FileSource):
 
     def list_changes(self) -> Iterator[bool]:
         for files_changed in poll.list_changes(self.tree):
+            if files_changed:
+                sweeper.schedule()
             yield self._containers.poll(self.find) or files_changed
 
 
@@ -182,9 +223,14 @@ class SingleFile(FileSource):
     def __init__(self, path: str, name: str, encoding: str | None) -> None:
         super().__init__(path, name, encoding, ["*"])
         self._basename = from_system(os.path.basename(path))
+        sweeper.add(self)
 
     def summary(self) -> str:
         return uris.readable(self.root_uri + uris.escape(self._basename))
+
+    def recipe(self) -> Recipe:
+        folder, name = os.path.split(self.path)
+        return _recipe(self, os.path.join(os.path.realpath(folder), name), Policy(), ())
 
     def find(self, names: list[str]) -> File | None:
         if list(map(uris.nfc, names)) != [uris.nfc(self._basename)] or not os.path.isfile(

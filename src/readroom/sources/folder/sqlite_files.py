@@ -1,5 +1,6 @@
 """A SQLite file as a container of tables. This module is imported only when one is found."""
 
+import zlib
 from collections.abc import Hashable, Iterator, Sequence
 
 from readroom.core.call import Call
@@ -48,6 +49,6 @@ class DatabaseFile:
         key = stamp, self.entry.uri, member, tuple(self._database.allowed)
         if (digest := _digests.get(key)) is None:
             body = self.open(member, Call())
-            digest = hash(body.read(0, body.size))
+            digest = zlib.crc32(body.read(0, body.size))  # The same in every process.
             _digests.put(key if is_settled else None, digest)
         return digest

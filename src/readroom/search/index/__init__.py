@@ -1,0 +1,99 @@
+"""The search index of a mounted folder or file: a cache that another process fills.
+
+`current` is all that a search needs. The index only proposes: it is compared with the disk on
+every call, and a damaged one counts as empty.
+"""
+
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from readroom.core import limits
+from readroom.core.call import Call
+from readroom.core.source import Indexable, Source
+from readroom.search.index import launcher, storage, survey
+from readroom.search.index.survey import Listed
+
+if TYPE_CHECKING:
+    import tantivy
+
+_POLL_SECONDS = 0.05
+_CATCH_UP_SHARE = 0.1  # Of what is ranked in memory.
+
+
+class IndexView(NamedTuple):
+    """A source as it is now, beside its index. Keep it only for one call.
+
+    Each served file's key is in exactly one of `fresh`, `unindexed` and `scanned_only`.
+    """
+
+    searcher: "tantivy.Searcher | None"  # None if there is no index. It may hold stale keys.
+    fresh: set[str]  # The keys whose indexed version is the file's present one.
+    unindexed: list[str]  # New, changed or not reached yet, in the listing's order.
+    scanned_only: dict[str, str]  # The kind of each file that is never indexed, as a plural.
+    # Fresh keys that an exact search must open whatever the index says: a database, for its
+    # tables, and a text that has a note or an omission to report.
+    must_open: set[str]
+    listing: list[Listed]  # The walk, in order. It keeps no folder open.
+    problem: str  # Why the index is not being built although it is needed, or "".
+
+    @property
+    def rankable(self) -> int:
+        """The number of files that a whole index would hold, for a line on coverage."""
+        return len(self.fresh) + len(self.unindexed)
+
+    def propose(self, query: str, limit: int) -> list[tuple[str, float]]:
+        """Return the fresh keys among the `limit` that fit a query best, with their scores."""
+        from readroom.search.ranking import engine
+
+        found = engine.propose(self.searcher, query, limit) if self.searcher else []
+        keyed = ((storage.source_key(key), score) for key, score in found)
+        return [(key, score) for key, score in keyed if key in self.fresh]
+
+    def may_hold(self, query: str) -> set[str] | None:
+        """Return the fresh keys that an exact search must open, or None if it must open all."""
+        from readroom.search.ranking import engine
+
+        found = engine.may_hold(self.searcher, query) if self.searcher else None
+        if found is None:
+            return None
+        return self.fresh.intersection(map(storage.source_key, found)) | self.must_open
+
+
+def current(source: Source, call: Call, seconds: float) -> IndexView | None:
+    """Compare a source with its index, and have the index built if enough is missing.
+
+    Waits up to `seconds` while too much is missing to rank in memory. Returns None for a source
+    that is not a local folder or file.
+    """
+    if not isinstance(source, Indexable):
+        return None
+    deadline, store = time.monotonic() + seconds, storage.Store.of(source.recipe())
+    view, found = _compare(source, store, call)
+    backlog = max(
+        len(view.unindexed) / limits.UNINDEXED_FILES, found.bytes / limits.UNINDEXED_BYTES
+    )
+    is_urgent, builder = backlog > 1, launcher.of(store)
+    if is_urgent or found.gone or (view.searcher and backlog > _CATCH_UP_SHARE):
+        builder.start(source.recipe(), is_urgent)
+    if is_urgent and time.monotonic() < deadline and builder.is_running():
+        while time.monotonic() < deadline and builder.is_running():
+            call.check()
+            call.progress("Indexing")
+            time.sleep(_POLL_SECONDS)
+        view, _ = _compare(source, store, call)
+    return view._replace(problem=builder.problem if is_urgent and view.unindexed else "")
+
+
+def _compare(source: Source, store: storage.Store, call: Call) -> tuple[IndexView, survey.Survey]:
+    manifest, searcher = store.read()
+    found = survey.take(source, manifest, call)
+    scanned_only, must_open, fresh = {}, set(), found.unchanged
+    for key, kind in manifest.kinds.items():
+        if key in fresh and kind in survey.INDEXED_KINDS:
+            must_open.add(key)
+        elif key in fresh:
+            scanned_only[key] = kind
+            fresh.remove(key)
+    scanned_only |= {key: change.kind for key, change in found.changed.items() if change.kind}
+    unindexed = [key for key, change in found.changed.items() if not change.kind]
+    return IndexView(searcher, fresh, unindexed, scanned_only, must_open, found.listing, ""), found

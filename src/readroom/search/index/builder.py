@@ -1,0 +1,189 @@
+"""Bring an index up to date, in steps that each leave it usable. Also the builder process."""
+
+import contextlib
+import errno
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+import tantivy
+
+from readroom.catalog.catalog import open_converted
+from readroom.core import humanize, limits
+from readroom.core.call import Call
+from readroom.core.errors import ReadroomError, TransientError
+from readroom.core.filter import Filter
+from readroom.core.source import Entry, IsFolder, Recipe, Source
+from readroom.formats import mime
+from readroom.formats.text import Text
+from readroom.search.index import storage, survey
+from readroom.search.index.storage import Manifest, Store
+from readroom.search.ranking import engine
+
+type Report = Callable[[int, int], object]  # Takes the files done, and the files to do.
+
+_HEAP_BYTES = 64 * limits.MIB
+_STEP_CHARACTERS = 32_000_000  # This bounds the text that waits in tantivy's queue.
+_FIRST_STEP_SECONDS = 0.5
+_CLOCK_TICK_SECONDS = 2.1
+_LOCK_ATTEMPTS = 5  # A server holds the lock for a moment to learn whether it is free.
+
+
+class Stopped(Exception):
+    """A `Report` raises this to end the build, which keeps what it has done."""
+
+
+def build(store: Store, recipe: Recipe, report: Report) -> bool:
+    """Update an index. Returns False if another process is doing so."""
+    store.create(recipe.path)
+    for _ in range(_LOCK_ATTEMPTS):
+        with store.lock() as lock:
+            if lock:
+                storage.prune(store)
+                _Build(store, lock, recipe.make(), report).run()
+                return True
+        time.sleep(0.02)
+    return False
+
+
+class _Build:
+    def __init__(self, store: Store, lock: os.stat_result, source: Source, report: Report) -> None:
+        self._store, self._lock, self._source, self._report = store, lock, source, report
+        manifest, searcher = store.read()
+        if searcher is None:
+            store.reset()
+        self._manifest = Manifest(dict(manifest.stamps), dict(manifest.kinds))
+        self._index = store.open()
+        self._found = survey.take(source, manifest, Call())
+        self._began = time.monotonic()
+
+    def run(self) -> None:
+        stamps, kinds = self._manifest
+        changed, gone = self._found.changed, self._found.gone
+        todo = {key: change.stamp for key, change in changed.items()}
+        for key, kind in kinds.items():
+            if kind == survey.UNAVAILABLE and key in self._found.unchanged:
+                todo[key] = stamps[key] or 0
+        outdated = stamps.keys() & todo | gone
+        stamps.update(dict.fromkeys([*todo, *gone]))
+        self._store.write(self._manifest)
+        self._add(todo, outdated)
+        if gone:
+            # tantivy only marks a document as deleted. Its terms leave the disk with its segment,
+            # which goes once the other files in it have been added again.
+            moved = {key: stamp for key in self._beside(gone) if (stamp := stamps.get(key))}
+            self._add(moved, set())
+            for key in gone:
+                del stamps[key]
+                kinds.pop(key, None)
+            self._save()
+
+    def _add(self, todo: dict[str, int], outdated: set[str]) -> None:
+        """Delete the outdated keys, and index the files in `todo`, which gives their stamps."""
+        stamps, kinds = self._manifest
+        writer = self._index.writer(_HEAP_BYTES, 1)
+        for key in outdated:
+            writer.delete_documents_by_term("key", storage.stored_key(key))
+        characters, commit_at = 0, time.monotonic() + _FIRST_STEP_SECONDS
+        listed = self._source.entries(Filter(), "", Call()) if todo else ()
+        try:
+            for done, entry in enumerate(entry for entry in listed if entry.key in todo):
+                self._report(done, len(todo))
+                key = entry.key
+                stamp = survey.polled_stamp(self._source, key) if entry.is_container else todo[key]
+                text, kind = self._read(entry)
+                if stamps[key] is not None:
+                    writer.delete_documents_by_term("key", storage.stored_key(key))
+                if text is not None:
+                    characters += len(text)
+                    for document in engine.documents(storage.stored_key(key), entry.name, text):
+                        writer.add_document(document)
+                stamps[key] = stamp
+                kinds.pop(key, None)
+                if kind:
+                    kinds[key] = kind
+                if characters > _STEP_CHARACTERS or time.monotonic() > commit_at:
+                    self._commit(writer)
+                    elapsed = time.monotonic() - self._began
+                    characters, commit_at = 0, time.monotonic() + max(1, elapsed / 2)
+        except Stopped:
+            self._commit(writer)
+            raise
+        self._commit(writer)
+        writer.wait_merging_threads()
+
+    def _read(self, entry: Entry) -> tuple[str | None, str]:
+        """Return a file's masked text, or None if it is not indexed, and its kind."""
+        if (change := self._found.changed.get(entry.key)) and change.kind:
+            return None, change.kind
+        if not entry.is_container and entry.version() is None:
+            # It is so new that a write could still leave its stamp as it is.
+            time.sleep(max(0, self._began + _CLOCK_TICK_SECONDS - time.monotonic()))
+        call = Call()
+        try:
+            with open_converted(lambda: entry.open(self._source, call), call) as body:
+                if not (found := mime.kind_of(body)).is_text:
+                    is_media = found.mime.startswith(("image/", "audio/", "video/"))
+                    return None, survey.MEDIA if is_media else survey.BINARY
+                if survey.is_large(entry.key, body.size):
+                    return None, survey.LARGE
+                text = Text(body, call)
+                content = text.decode(body.read(text.start.offset, body.size), text.start)[0]
+                kind = survey.WITH_NOTES if text.notes or body.info.omitted else ""
+                return content, survey.DATABASE if entry.is_container else kind
+        except TransientError:
+            return None, survey.UNAVAILABLE
+        except (ReadroomError, IsFolder):
+            return None, survey.UNREADABLE
+
+    def _beside(self, gone: set[str]) -> Iterator[str]:
+        """Yield the keys of every segment that still holds one of these deleted keys."""
+        self._index.reload()
+        searcher = self._index.searcher()
+        for number, segment in enumerate(self._store.segments()):
+            if segment["deletes"]:
+                addresses = (tantivy.DocAddress(number, at) for at in range(segment["max_doc"]))
+                keys = {storage.source_key(searcher.doc(at)["key"][0]) for at in addresses}
+                yield from keys if keys & gone else ()
+
+    def _commit(self, writer: tantivy.IndexWriter) -> None:
+        self._check_lock()
+        writer.commit()
+        self._save()
+        if storage.size_of(self._store.path) > limits.INDEX_BYTES:
+            limit = humanize.size(limits.INDEX_BYTES)
+            raise OSError(
+                errno.EFBIG, f"it is over {limit}, so leave some files out with --exclude"
+            )
+        storage.prune(self._store)
+
+    def _save(self) -> None:
+        self._check_lock()
+        self._store.write(self._manifest)
+
+    def _check_lock(self) -> None:
+        """Raise if the index was deleted, since another builder may have begun in its place."""
+        if not os.path.samestat(self._lock, os.stat(self._store.path / "lock")):
+            raise OSError(errno.ENOENT, "it was deleted while it was being built")
+
+
+def _stop_if_orphaned(done: int, total: int) -> None:
+    with contextlib.suppress(BlockingIOError):
+        if not os.read(0, 1):
+            raise Stopped
+
+
+def _main() -> None:
+    """Build the index that stdin describes, until it is whole or stdin is closed."""
+    if sys.platform != "win32":
+        os.nice(10)
+    store, recipe = pickle.load(sys.stdin.buffer)
+    os.set_blocking(0, False)
+    with contextlib.suppress(Stopped):
+        build(store, recipe, _stop_if_orphaned)
+
+
+if __name__ == "__main__":
+    _main()
