@@ -45,8 +45,10 @@ class Overview(Source):
         lines = [
             "# What is served",
             "",
-            f"Read any URI as a resource, or with the tool {read}, which pages long text. "
-            f"{list_} lists everything and {search} searches it.",
+            f"To find an answer, give {search} the question in plain words: it returns the best "
+            "passages. It also finds every line with an identifier or a phrase. Read any URI as a "
+            f"resource, or with {read}. For something long, ask for its `outline`, and then for "
+            f"one `section`. {list_} lists everything.",
         ]
         for source in self._sources:
             lines += self._section(source, call)

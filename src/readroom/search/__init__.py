@@ -1,6 +1,7 @@
 """Find text in the resources of a catalog.
 
-`scan.Search` runs a search, and yields the events that are defined here.
+`scan.Search` runs an exact search, and yields the events that are defined here. `ranked.find` joins
+it with the best passages.
 """
 
 from typing import NamedTuple
@@ -18,6 +19,8 @@ class Hit(NamedTuple):
     text: str = ""
     span: tuple[int, int] = (0, 0)  # The match, in `text`.
     section: str = ""  # Its page, sheet or slide.
+    context: tuple[tuple[int, str], ...] = ()  # The number and text of the lines around it.
+    is_context: bool = False  # It is one of those lines, and not a match.
 
     @property
     def section_label(self) -> str:

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from readroom.core import cursors
 
-# The stages of a search. The last runs only for several words that the others did not find.
-NAMES, LINES, ALL_WORDS = range(3)
+NAMES, LINES = range(2)  # The stages of a search.
 
 
 class SearchCursor(NamedTuple):

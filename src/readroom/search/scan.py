@@ -6,7 +6,8 @@ import functools
 import math
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import stringzilla
 
@@ -15,15 +16,29 @@ from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Batched, Body, Entry, IsFolder, Listed, LocalFiles, Omission
+from readroom.core.source import (
+    Batch,
+    Batched,
+    Body,
+    Entry,
+    IsFolder,
+    Listed,
+    LocalFiles,
+    Omission,
+    Source,
+)
 from readroom.formats import detect, masking, mime
 from readroom.formats.text import Position, Text
 from readroom.search import Event, Hit, Pause, lines, matchers, parallel, prefilter
 from readroom.search.columns import Columns
+from readroom.search.context import Surroundings
 from readroom.search.count_limit import CountLimit
-from readroom.search.cursor import ALL_WORDS, LINES, NAMES, SearchCursor
+from readroom.search.cursor import LINES, NAMES, SearchCursor
 from readroom.search.matchers import Matcher
 from readroom.search.summary import Summary
+
+if TYPE_CHECKING:
+    from readroom.search.shortlist import Shortlist
 
 _FILES_A_TASK, _BATCHES_A_TASK = 100, 12
 _CALLS_TO_COUNT = 5  # Generated resources that are read only to count their matches.
@@ -42,20 +57,50 @@ class _NotConverted(Exception):
     """A document has no cached text, and is not worth converting only to count its matches."""
 
 
+class Generated:
+    """The generated bodies that one request has opened. Attach it to the call to make each once."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}  # By URI.
+        self._bodies: dict[str, Body] = {}
+        self._size = 0
+
+    def body(self, uri: str) -> Body:
+        return self._bodies[uri]
+
+    def open(self, source: Source, entry: Entry, call: Call) -> Body:
+        if entry.uri in self._bodies:
+            return self._bodies[entry.uri]
+        body = entry.open(source, call)
+        if body.info.is_generated and self._size + body.size <= limits.SNAPSHOT_BYTES:
+            self.names[entry.uri], self._bodies[entry.uri] = entry.name, body
+            self._size += body.size
+        return body
+
+
 class Search:
     """One search of a catalog, which pauses after `seconds`. `summary` grows as it runs."""
 
     def __init__(
-        self, catalog: Catalog, query: str, regex: bool, filter: Filter, call: Call, seconds: float
+        self,
+        catalog: Catalog,
+        query: str,
+        regex: bool,
+        filter: Filter,
+        call: Call,
+        seconds: float,
+        context: int = 0,
     ) -> None:
+        """`context` is the number of lines to give on each side of a hit."""
         self._catalog, self._filter, self._call = catalog, filter, call
-        self._query, self._regex = query, regex
+        self._query, self._regex, self._context = query, regex, context
         self._matcher = matchers.compile_query(query, regex)
         self._deadline = call.deadline = time.monotonic() + seconds
         self._next_sleep = 0.0
         self._calls_left = 0
         self._counting: CountLimit | None = None
         self.summary = Summary(query, regex, is_filtered=filter != Filter())
+        self.shortlists: Mapping[Source, Shortlist] = {}  # For a search from the start.
 
     def run(self, cursor: SearchCursor) -> Iterator[Event]:
         """Yield hits from the cursor on. A `Pause` is the last event, if there is one."""
@@ -64,7 +109,7 @@ class Search:
         summary.stage, self._calls_left = cursor.stage, limits.SEARCH_CALLS
         _running.add(self)
         try:
-            for stage in (self._names, self._lines, self._all_words)[cursor.stage :]:
+            for stage in (self._names, self._lines)[cursor.stage :]:
                 for event in stage(cursor):
                     yield event
                     if isinstance(event, Pause):
@@ -79,8 +124,7 @@ class Search:
         is_first_page = self.summary.start == SearchCursor()
         self._counting = CountLimit(limits.LONG_COUNT_SECONDS if is_first_page else 0)
         self._calls_left = min(self._calls_left, _CALLS_TO_COUNT if is_first_page else 0)
-        if self.summary.stage != ALL_WORDS:
-            deque(events, maxlen=0)
+        deque(events, maxlen=0)
 
     def _names(self, cursor: SearchCursor) -> Iterator[Event]:
         if self._regex:
@@ -103,13 +147,17 @@ class Search:
     def _named(self, word: str, cursor: SearchCursor) -> Generator[tuple[int, Entry]]:
         """Yield the entries whose name holds this folded text."""
         narrowed = self._filter._replace(word=word)
-        entries = self._catalog.entries(narrowed, _position(cursor), self._call)
-        return (one for one in entries if _is_named(one[1], word))
+        for number, source, after in self._catalog.sources_from(_position(cursor)):
+            if (shortlist := self.shortlists.get(source)) and not shortlist.may_name(word):
+                continue
+            for entry in source.entries(narrowed, after, self._call):
+                if narrowed.admits(entry.name, entry.uri) and _is_named(entry, word):
+                    yield number, entry
 
     def _lines(self, cursor: SearchCursor) -> Iterator[Event]:
         if cursor.is_inside_entry and cursor.source < len(self._catalog.sources):
             yield from self._search_resource(cursor)
-        for found in self._candidates(cursor, [self._matcher]):
+        for found in self._candidates(cursor):
             if isinstance(found, Pause):
                 yield found
                 return
@@ -118,18 +166,18 @@ class Search:
             yield from self._search_resource(start, entry)
         self.summary.has_unlisted = any(t.schemas for t in self._catalog.templates(self._call))
 
-    def _candidates(
-        self, cursor: SearchCursor, needed: Sequence[Matcher]
-    ) -> Iterator[tuple[int, Entry] | Pause]:
-        """Yield the entries that may match all of `needed`, and a pause when a limit is reached."""
+    def _candidates(self, cursor: SearchCursor) -> Iterator[tuple[int, Entry] | Pause]:
+        """Yield the entries that may match, and a pause when a limit is reached."""
         done = None  # Each call gets past at least one entry before it looks at the time.
-        # The last stage goes over the same resources, which must not be counted twice.
-        summary = self.summary if cursor.stage == LINES else Summary("", False, False)
+        summary = self.summary
         for number, source, after in self._catalog.sources_from(_position(cursor)):
             found: Iterator[tuple[str, Entry | None]]
-            if needed and isinstance(source, Batched):
-                listing = source.batches(self._filter, after, self._call)
-                found = _prefiltered(listing, needed, self._filter, summary)
+            if isinstance(source, Batched):
+                if shortlist := self.shortlists.get(source):
+                    listing = shortlist.batches(self._filter, summary)
+                else:
+                    listing = source.batches(self._filter, after, self._call)
+                found = _prefiltered(listing, self._matcher, self._filter, summary)
             else:
                 found = ((one.key, one) for one in source.entries(self._filter, after, self._call))
             for key, entry in found:
@@ -209,7 +257,7 @@ class Search:
             if self._counting and has_whole_lines:
                 self._add_lines(resource, lines.count_lines(self._matcher, block))
                 continue
-            here = None
+            here, surroundings = None, Surroundings(text, block)
             for match in lines.matches(self._matcher, block, skip):
                 self._add_lines(resource, match.line != last_line)
                 last_line = match.line
@@ -223,7 +271,8 @@ class Search:
                 for note in masking.notes(body, match.text):
                     summary.notes.add(note, resource)
                 section = columns.label(match, _section(body, match.line))
-                yield Hit(uri, after, match.line, match.text, match.span, section)
+                around = surroundings.around(match.line, self._context)
+                yield Hit(uri, after, match.line, match.text, match.span, section, around)
             skip = 0
         self._add_notes(text, resource)
         if self._counting:
@@ -238,46 +287,14 @@ class Search:
         for note in text.notes:
             self.summary.notes.add(note, resource)
 
-    def _all_words(self, cursor: SearchCursor) -> Iterator[Event]:
-        """Offer the resources that hold every word of a query that no single line holds."""
-        terms = list(dict.fromkeys(self._query.split()))
-        if self.summary.names or self.summary.lines or self._regex or len(terms) < 2:
-            return
-        by_word = {uris.fold(term): matchers.Literal(term) for term in terms}
-        # A word that is in no name must be in the content.
-        needed = [m for word, m in by_word.items() if not any(self._named(word, SearchCursor()))]
-        for found in self._candidates(cursor, needed):
-            if isinstance(found, Pause):
-                yield found
-                return
-            number, entry = found
-            after = SearchCursor(ALL_WORDS, source=number, key=entry.key)
-            wanted = [matcher for word, matcher in by_word.items() if not _is_named(entry, word)]
-            if self._contains_all(after, wanted):
-                yield Hit(entry.uri, after)
-
-    def _contains_all(self, cursor: SearchCursor, wanted: Sequence[Matcher]) -> bool:
-        try:
-            with self._open(cursor) as body:
-                if wanted and mime.kind_of(body).is_text:
-                    text = Text(body, self._call)
-                    return all(self._text_contains(text, matcher) for matcher in wanted)
-        except (IsFolder, ReadroomError, Interruption, NotReady):
-            return False  # The search of lines has already reported it.
-        return not wanted
-
-    def _text_contains(self, text: Text, matcher: Matcher) -> bool:
-        for block in lines.blocks(text, text.start, matcher):
-            self._call.check()
-            if matcher.find(block.data, 0, len(block.data)):
-                return True
-        return False
-
     def _open(self, cursor: SearchCursor, entry: Entry | None = None) -> Body:
         source, call = self._catalog.sources[cursor.source], self._call
 
         def open_stored() -> Body:
-            return entry.open(source, call) if entry else source.open(self._uri(cursor), call)
+            if not entry:
+                return source.open(self._uri(cursor), call)
+            generated = call.attached(Generated)
+            return generated.open(source, entry, call) if generated else entry.open(source, call)
 
         if not self._counting:
             return open_converted(open_stored, call)
@@ -341,7 +358,7 @@ def _only_secrets_matched(body: Body, matcher: Matcher) -> bool:
 
 
 def _prefiltered(
-    listing: Iterable[Listed], needed: Sequence[Matcher], filter: Filter, summary: Summary
+    listing: Iterable[Listed], matcher: Matcher, filter: Filter, summary: Summary
 ) -> Iterator[tuple[str, Entry | None]]:
     """Yield the key and entry of all that may match, and the last key of each batch that cannot.
 
@@ -355,7 +372,7 @@ def _prefiltered(
             yield [item.files for item in group if isinstance(item, Batch)]
 
     share_after = _TASKS_BEFORE_SHARING if len(_running) == 1 else math.inf
-    scan = functools.partial(prefilter.candidates, needed)
+    scan = functools.partial(prefilter.candidates, [matcher])
     for kept in parallel.ordered_map(scan, tasks(), share_after):
         for item in groups.popleft():
             if isinstance(item, Entry):

@@ -25,7 +25,7 @@ class Group:
     last: str = ""
 
     def __str__(self) -> str:
-        shown = ", ".join(map(_shortened, self.examples))
+        shown = ", ".join(map(shortened, self.examples))
         rest = self.count - len(self.examples)
         return f"{shown} and {rest:,} more" if rest else shown
 
@@ -66,10 +66,14 @@ class Summary:
     def is_whole(self) -> bool:
         return self.stage > LINES and not self.uncounted
 
+    @property
+    def has_matches(self) -> bool:
+        return bool(self.names or self.lines)
+
     def headline(self, end: SearchCursor | None = None) -> str:
         """Return the totals, and which part of them a page that stops at `end` shows."""
         query = json.dumps(humanize.one_line(self.query), ensure_ascii=False)
-        if not (self.names or self.lines):
+        if not self.has_matches:
             return f"No match for {query}" if self.is_whole else f"No match so far for {query}"
         start, shown = self.start, end or self
         parts = (
@@ -118,7 +122,7 @@ def _share(noun: str, before: int, through: int, total: int, is_exact: bool) -> 
     return whole if through == total and is_exact else f"first {through:,} of {whole}"
 
 
-def _shortened(uri: str) -> str:
+def shortened(uri: str) -> str:
     """Return a URI in one line, without its middle if it is long."""
     text = uris.readable(uri)
     return humanize.one_line(text if len(text) <= 100 else f"{text[:40]}…{text[-59:]}")

@@ -109,8 +109,10 @@ class Handlers:
     def instructions(self) -> str:
         # No tool is named here: clients rename them, and a model would call the bare name.
         return (
-            f"Serves {humanize.one_line(self.catalog.summary(), 500)}, read-only. Use this "
-            f"server's tools to list, search and read them. {uris.INDEX} gives an overview."
+            f"Serves {humanize.one_line(self.catalog.summary(), 500)}, read-only. To answer a "
+            "question about them, give it to this server's search tool in plain words. To read "
+            "something long, ask the read tool for its outline and then for one section. "
+            f"{uris.INDEX} gives an overview."
         )
 
     def notified(self, method: str, params: Json) -> None:

@@ -1,20 +1,13 @@
-"""The search tool: fills one result from the stream of hits."""
+"""The search tool: fits a search's findings and their header into one result."""
 
 from readroom.catalog.catalog import Catalog
-from readroom.core import humanize, limits, profiles, uris
+from readroom.core import humanize, limits, profiles
 from readroom.core.budget import Budget
 from readroom.core.call import Call
-from readroom.search import Hit, Pause
-from readroom.search.cursor import ALL_WORDS, LINES, NAMES, SearchCursor
-from readroom.search.scan import Search
+from readroom.core.errors import Argument, BadRequest
 from readroom.tools.definition import CURSOR, FILTER, Tool, argument
 from readroom.tools.result import NextCall, Result, as_of, content_budget
 
-_HEADINGS = {
-    NAMES: "Names:",
-    LINES: "Lines:",
-    ALL_WORDS: "No line has the whole query. These resources hold all of its words:",
-}
 _MOST_REMARKS = 10
 _REMARKS_SHARE = 0.4  # Of a client's budget.
 
@@ -25,44 +18,50 @@ def search(
     query: str,
     filter: str = "",
     regex: bool = False,
+    context: int = 0,
     cursor: str = "",
 ) -> Result:
-    tool = catalog.tool_name("search_resources")
-    arguments = {"query": query, "filter": filter, "regex": regex}
-    budget = profiles.identify(call.client_name).budget
+    # Imported here, so that a server starts without them.
+    from readroom.search import ranked, report
+    from readroom.search.cursor import SearchCursor
+
+    if not 0 <= context <= limits.CONTEXT_LINES:
+        raise BadRequest(Argument("context"), f" must be from 0 to {limits.CONTEXT_LINES}.")
+    space = budget = profiles.identify(call.client_name).budget
+    if not (regex or cursor):
+        budget = budget._replace(characters=min(budget.characters, limits.FIRST_RESULT_CHARACTERS))
+        space = Budget(*map(min, budget, ranked.FIRST_HITS))
+    start = SearchCursor.unpack(cursor) if cursor else None
     selected = catalog.parse_filter(filter, call)
-    scan = Search(catalog, query, regex, selected, call, limits.SEARCH_SECONDS)
-    events = scan.run(SearchCursor.unpack(cursor))
+    found = ranked.find(
+        catalog, query, selected, call, space, regex=regex, context=context, cursor=start
+    )
 
-    page: list[tuple[str, SearchCursor]] = []
-    more: SearchCursor | None = None
-    space, stopped = budget, []
-    for event in events:
-        if isinstance(event, Pause):
-            more, stopped = event.cursor, [f"not finished: {event.reason}"]
-            break
-        line = _line(event, page[-1][1] if page else None)
-        page.append((line, event.after))
-        if (space := space.minus(line)).overdrawn:
-            more = event.after
-            scan.count_rest(events)
-            break
-
-    summary, again = scan.summary, NextCall(tool, arguments)
+    tool, summary, hits = catalog.tool_name("search_resources"), found.summary, found.hits
+    arguments = {"query": summary.query, "filter": filter, "regex": regex, "context": context}
+    room = content_budget(budget, str(NextCall(tool, arguments)))
     details = [
         as_of(f"{summary.coverage()} at"),
-        *stopped,
-        *_fitted(summary.remarks("`regex` to true"), content_budget(budget, str(again))),
+        *report.remarks(found),
+        *_fitted(summary.remarks("`regex` to true"), room),
         *catalog.warnings(),
     ]
-    while True:  # The header's size is known only now, so the last hits may have to make room.
-        next_call = NextCall(tool, {**arguments, "cursor": more.pack()}) if more else None
-        content = "".join(line for line, _ in page)
-        result = Result([summary.headline(more), *details], content, more=next_call)
-        if len(page) <= 1 or budget.load(result.text) <= 1:
+    while True:  # The header's size is known only now, so the last items may have to make room.
+        more = found.more and NextCall(tool, {**arguments, "cursor": found.more.pack()})
+        content = report.content(found, bool(context))
+        result = Result([report.headline(found), *details], content, more=more)
+        if budget.load(result.text) <= 1:
             return result
-        page.pop()
-        more = page[-1][1]
+        if len(found.passages) > (not hits):
+            found.passages.pop()
+        elif len(hits) > 1:
+            hits.pop()
+            found.more = hits[-1].after
+        elif hits and hits[0].context:
+            rows = sorted(hits[0].context, key=lambda row: abs(row[0] - hits[0].line))
+            hits[0] = hits[0]._replace(context=tuple(sorted(rows[:-1])))
+        else:
+            return result
 
 
 def _fitted(remarks: list[str], budget: Budget) -> list[str]:
@@ -76,23 +75,17 @@ def _fitted(remarks: list[str], budget: Budget) -> list[str]:
     return kept
 
 
-def _line(hit: Hit, last: SearchCursor | None) -> str:
-    stage = hit.after.stage
-    heading = "" if last and last.stage == stage else _HEADINGS[stage] + "\n"
-    uri = uris.readable(hit.uri)
-    match = f":{hit.line}{hit.section_label}: {hit.text}" if hit.line else ""
-    return f"{heading}{uri}{match}\n"
-
-
 SEARCH_TOOL = Tool(
     "search_resources",
     lambda catalog, call, given: search(catalog, call, **given),
-    "Search the names and text of the files and other resources in <served>. Gives URIs and "
-    "line numbers.",
+    "Search <served>. Start here: a question or a few words, in any language, gives the best "
+    "passages with URIs, lines and headings. An identifier or exact phrase gives every line "
+    "with it.",
     {
-        "query": argument("string", "Literal text. Case is ignored."),
+        "query": argument("string", "A question, words or exact text."),
         "filter": FILTER,
-        "regex": argument("boolean", "Treat query as an RE2 regex."),
+        "regex": argument("boolean", "query is an RE2 regex."),
+        "context": argument("integer", "Lines around each hit."),
         "cursor": CURSOR,
     },
     ("query",),

@@ -15,7 +15,7 @@ from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.search import Pause
-from readroom.search.cursor import ALL_WORDS, SearchCursor
+from readroom.search.cursor import SearchCursor
 from readroom.search.scan import Search
 from readroom.ui import client_view, preview, tree
 from readroom.ui.targets import BrowseTarget
@@ -106,8 +106,6 @@ def _search(
         if isinstance(event, Pause):
             yield {"cursor": event.cursor.pack(), "reason": f"The search stopped: {event.reason}."}
             break
-        if not count and event.after.stage == ALL_WORDS:
-            yield {"note": "No line has the whole query. These hold all of its words:"}
         start, stop = event.span
         pieces = event.text[:start], event.text[start:stop], event.text[stop:]
         location = {"uri": event.uri, "readable": uris.readable(event.uri), "line": event.line}

@@ -21,7 +21,7 @@ export function searchResults(servers, query, regex, signal) {
         for await (const found of stream("search", { server, query, regex, cursor }, signal)) {
           if (found.cursor) pause = found;
           else if (found.summary) fill(summary, found.summary.map((line) => h("p.notice", null, visible(line))));
-          else hits.append(found.note ? h("p.notice", null, found.note) : hit(server, found));
+          else hits.append(hit(server, found));
         }
       } catch (error) {
         return fill(foot, failure("The search failed", error.message));

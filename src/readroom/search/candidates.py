@@ -1,0 +1,139 @@
+"""Choose and read the resources whose passages are ranked.
+
+An index only proposes. Each file is opened through its source, so nothing stale, hidden or
+unmasked is read. What no index holds is read too, up to a limit.
+"""
+
+import contextlib
+import functools
+import itertools
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+from readroom.catalog.catalog import open_converted
+from readroom.core import limits
+from readroom.core.call import Call
+from readroom.core.errors import Interruption, NotReady, ReadroomError
+from readroom.core.filter import Filter
+from readroom.core.source import Body, IsFolder, Source
+from readroom.formats import mime
+from readroom.formats.text import Text
+from readroom.search.index import IndexView, survey
+from readroom.search.ranking import engine, passages, terms
+from readroom.search.ranking.passages import Candidate, Passage
+from readroom.search.scan import Generated
+from readroom.sources.folder.entries import display
+
+_FEWEST_PROPOSALS = 10  # From each of many mounts.
+_CHARACTERS = 2 * limits.UNINDEXED_BYTES  # A document's text may be larger than its file.
+
+
+class Candidates:
+    """The texts to rank for one query. `unread` counts those that the limits left out."""
+
+    def __init__(self, query: str, filter: Filter, call: Call) -> None:
+        self._query, self._call = query, call
+        # A mount's name may be given in any case.
+        prefix = re.sub(r"(?i)^room://[^/]*", lambda found: found[0].lower(), filter.prefix)
+        self._filter = filter._replace(prefix=prefix)
+        self._texts: dict[str, Candidate] = {}
+        self._views: list[IndexView] = []
+        self.unread = 0
+        self.masked: set[str] = set()  # The URIs of the texts that had a secret.
+        call.deadline = time.monotonic() + limits.RANK_READ_SECONDS
+
+    def add_mounts(self, views: Mapping[Source, IndexView], hits: Counter[str]) -> None:
+        """Add what each index proposes, then unindexed files, from the one with most `hits`."""
+        share = max(engine.CANDIDATES // (len(views) or 1), _FEWEST_PROPOSALS)
+        self._views = list(views.values())
+        for source, view in views.items():
+            for key in self._proposed(source, view, share):
+                self._add_file(source, key)
+        for source, view in views.items():
+            keys = [key for key in view.unindexed if self._admits(source, key)]
+            if hits:
+                keys.sort(key=lambda key: -hits[source.uri_of(key)])
+            self.unread += max(0, len(keys) - limits.UNINDEXED_FILES)
+            self._add_some(
+                [
+                    functools.partial(self._add_file, source, key)
+                    for key in keys[: limits.UNINDEXED_FILES]
+                ]
+            )
+
+    def add_generated(self, generated: Generated) -> None:
+        """Add what the exact search has generated."""
+        self._add_some(
+            [
+                functools.partial(self._add, uri, name, functools.partial(generated.body, uri))
+                for uri, name in generated.names.items()
+            ]
+        )
+
+    def best(self, limit: int) -> list[tuple[Passage, float]]:
+        """Return the best passages, each with the share of the query's words that it has."""
+        searchers = [view.searcher for view in self._views if view.searcher]
+        wanted, analyzer = dict(terms.parse(self._query).terms), terms.analyzer(frozenset())
+
+        def share(one: Passage) -> float:
+            text = "\n".join([self._texts[one.uri].name, *one.headings, one.text])
+            held = set(analyzer.analyze(terms.spaced(text))) & wanted.keys()
+            return sum(wanted[term] for term in held) / (sum(wanted.values()) or 1)
+
+        found = passages.best(self._query, self._texts.values(), searchers, limit)
+        return [(one, share(one)) for one in found]
+
+    def _proposed(self, source: Source, view: IndexView, count: int) -> list[str]:
+        """Return the best keys that are fresh and pass the filter, however far down they rank."""
+        limit, total = count, view.searcher.num_docs if view.searcher else 0
+        while True:
+            self._call.check()
+            admitted = (k for k, _ in view.propose(self._query, limit) if self._admits(source, k))
+            keys = list(itertools.islice(admitted, count))
+            if len(keys) == count or limit >= total:
+                return keys
+            limit *= 8
+
+    def _admits(self, source: Source, key: str) -> bool:
+        if self._filter == Filter():
+            return True
+        uri = source.uri_of(key)
+        return self._filter.admits_uri(uri) and self._filter.admits(display(key), uri)
+
+    def _add_some(self, adders: list[Callable[[], int]]) -> None:
+        characters = 0
+        for add in adders:
+            if characters > _CHARACTERS or time.monotonic() > self._call.deadline:
+                self.unread += 1
+            else:
+                characters += add()
+
+    def _add_file(self, source: Source, key: str) -> int:
+        uri = source.uri_of(key)
+        return self._add(uri, display(key), lambda: source.open(uri, self._call))
+
+    def _add(self, uri: str, name: str, open_stored: Callable[[], Body]) -> int:
+        """Read a resource if it is text that is not too large, and return its length."""
+        self._call.check()
+        generated = self._call.attached(Generated)
+        if generated and uri in generated.names:
+            open_stored = functools.partial(generated.body, uri)
+        try:
+            # The exact search reports what cannot be opened.
+            with (
+                contextlib.suppress(ReadroomError, Interruption, IsFolder),
+                open_converted(open_stored, self._call) as body,
+            ):
+                if mime.kind_of(body).is_text and not survey.is_large(name, body.size):
+                    text = Text(body, self._call)
+                    content = text.decode(body.read(text.start.offset, body.size), text.start)[0]
+                    content = content.replace(text.line_end, "\n")
+                    self._texts[uri] = Candidate(uri, name, content, body.info.sections)
+                    if body.has_masked:
+                        self.masked.add(uri)
+                    return len(content)
+        except NotReady:
+            self.unread += 1
+        return 0

@@ -1,0 +1,208 @@
+"""Answer a query with its exact matches and the best passages, for any catalog.
+
+| The query occurs | The findings hold |
+| Nowhere | The closest passages |
+| A few times | Every hit, then the best other passages |
+| Too often | The best passages, or the first hits where passages would not show them |
+"""
+
+import re
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from readroom.catalog.catalog import Catalog
+from readroom.core import limits, uris
+from readroom.core.budget import Budget
+from readroom.core.call import Call
+from readroom.core.filter import Filter
+from readroom.core.source import Batched, Source
+from readroom.formats import masking, mime
+from readroom.search import Hit, Pause, index, matchers
+from readroom.search.columns import DELIMITED
+from readroom.search.cursor import SearchCursor
+from readroom.search.index import IndexView, survey
+from readroom.search.scan import Generated, Search
+from readroom.search.shortlist import Shortlist
+from readroom.search.summary import Summary
+
+if TYPE_CHECKING:
+    from readroom.search.ranking.passages import Passage
+
+# The hits that count as few. The rest of a first result is for its header.
+FIRST_HITS = Budget(limits.FIRST_RESULT_CHARACTERS - 600, sys.maxsize, sys.maxsize)
+
+_PASSAGES = 6
+_WEAK_SHARE, _OTHER_SHARE = 0.4, 0.5  # Of the query's words, in a passage.
+_QUOTED = re.compile(r'"([^"]+)"|\'([^\']+)\'|`([^`]+)`|“([^“”]+)”|「([^「」]+)」')
+
+
+@dataclass(slots=True)
+class Findings:
+    """One result of a search. `summary` has the totals, and the query as it was matched."""
+
+    summary: Summary
+    hits: list[Hit] = field(default_factory=list)
+    passages: "list[Passage]" = field(default_factory=list)
+    more: SearchCursor | None = None  # Where the hits that are not shown begin.
+    stopped: str = ""  # Why the exact search did not reach the end.
+    is_too_many: bool = False  # The hits do not fit.
+    is_weak: bool = False  # Nothing matches, and the passages have few of the query's words.
+    unquoted_lines: int = 0  # The lines that match a decorated query's words alone, if more do.
+    unranked: int = 0  # The resources that could be ranked and were not.
+    rankable: int = 0
+    index_problem: str = ""
+
+
+def find(
+    catalog: Catalog,
+    query: str,
+    filter: Filter,
+    call: Call,
+    budget: Budget,
+    *,
+    regex: bool = False,
+    context: int = 0,
+    cursor: SearchCursor | None = None,
+) -> Findings:
+    """Search a catalog for as many hits as fit in `budget`, and for passages.
+
+    A regex gets only hits. So does a search from a cursor, once anything has matched.
+    """
+    matchers.compile_query(query, regex)  # A bad query is refused before any work.
+    call.attach(Generated())
+    views = {} if regex or cursor else _views(catalog, filter, call, 0)
+
+    def exact(text: str) -> Findings:
+        search = Search(catalog, text, regex, filter, call, limits.SEARCH_SECONDS, context)
+        search.shortlists = _shortlists(views, text, filter, call)
+        return _page(search, cursor or SearchCursor(), budget)
+
+    bare = query if regex or cursor else _undecorated(query)
+    found = exact(bare)
+    if found.is_too_many and bare != query and (typed := exact(query)).summary.has_matches:
+        # The marks may be part of the text, as those of a JSON key are.
+        if typed.summary.lines < found.summary.lines:
+            typed.unquoted_lines = found.summary.lines
+        found = typed
+    if regex or (cursor and found.summary.has_matches):
+        return found
+    if not (found.is_too_many and (context or _is_mostly_unranked(found.summary, views))):
+        _add_passages(found, catalog, views, filter, call)
+    return found
+
+
+def _undecorated(query: str) -> str:
+    """Return a query without a final question mark, or the quotes around all of it."""
+    text = query.strip()
+    bare = text.removesuffix("?").removesuffix("\uff1f").rstrip()
+    if quoted := _QUOTED.fullmatch(bare):
+        return quoted[quoted.lastindex or 0]
+    return bare if bare != text and re.search(r"\w", bare) else query
+
+
+def _views(catalog: Catalog, filter: Filter, call: Call, seconds: float) -> dict[Source, IndexView]:
+    """Return the index of each mount that the filter's prefix reaches."""
+    deadline, views = time.monotonic() + seconds, {}
+    for source in catalog.served:
+        is_reached = filter.admits_uri(source.uri_of("")) or source.match(filter.prefix)
+        if is_reached and (view := index.current(source, call, deadline - time.monotonic())):
+            views[source] = view
+    return views
+
+
+def _shortlists(
+    views: Mapping[Source, IndexView], query: str, filter: Filter, call: Call
+) -> dict[Source, Shortlist]:
+    found = {}
+    for source, view in views.items():
+        is_whole = isinstance(source, Batched) and filter.admits_uri(source.uri_of(""))
+        is_current = is_whole and len(view.unindexed) <= limits.UNINDEXED_FILES
+        if is_current and (keys := view.may_hold(query)) is not None:
+            found[source] = Shortlist(source, view, keys, call)
+    return found
+
+
+def _page(search: Search, cursor: SearchCursor, space: Budget) -> Findings:
+    """Run an exact search until its hits fill the space, and count the rest."""
+    found, events = Findings(search.summary), search.run(cursor)
+    for event in events:
+        if isinstance(event, Pause):
+            found.more, found.stopped = event
+            break
+        last = found.hits[-1] if found.hits else None
+        shown = max([(last.line, ""), *last.context])[0] if last and last.uri == event.uri else 0
+        rows = [(event.line, event.text), *(row for row in event.context if row[0] > shown)]
+        place = uris.readable(event.uri) + event.section_label
+        space = space.minus("".join(f"{place}:{line}: {text}\n" for line, text in rows))
+        if last and space.overdrawn:
+            found.more, found.is_too_many = last.after, True
+            search.count_rest(events)
+            break
+        found.hits.append(event)
+    return found
+
+
+def _is_mostly_unranked(summary: Summary, views: Mapping[Source, IndexView]) -> bool:
+    """Return whether most matches are in names, logs, tables or text that is only scanned."""
+    large = {
+        source.uri_of(key)
+        for source, view in views.items()
+        for key, kind in view.scanned_only.items()
+        if kind == survey.LARGE
+    }
+    unranked = summary.names + sum(
+        count
+        for uri, count in summary.lines_by_uri.items()
+        if uri in large or mime.by_name(uri) in DELIMITED or _is_log(uri)
+    )
+    return 2 * unranked > summary.names + summary.lines
+
+
+def _is_log(uri: str) -> bool:
+    return survey.is_large(uri, limits.INDEXED_LOG_BYTES + 1)  # Only a log is large at this size.
+
+
+def _add_passages(
+    found: Findings, catalog: Catalog, views: Mapping[Source, IndexView], filter: Filter, call: Call
+) -> None:
+    summary, generated = found.summary, call.attached(Generated) or Generated()
+    is_rankable = generated.names or any(view.rankable for view in views.values())
+    if not (is_rankable and (summary.searched or summary.omitted)):
+        return
+    from readroom.search.candidates import Candidates  # A search of logs never loads tantivy.
+
+    def gather(views: Mapping[Source, IndexView]) -> Candidates:
+        candidates = Candidates(summary.query, filter, call)
+        candidates.add_generated(generated)
+        candidates.add_mounts(views, summary.lines_by_uri)
+        return candidates
+
+    candidates = gather(views)
+    if candidates.unread and views and not summary.has_matches:
+        candidates = gather(views := _views(catalog, filter, call, limits.INDEX_WAIT_SECONDS))
+    found.unranked = candidates.unread
+    found.index_problem = next((view.problem for view in views.values() if view.problem), "")
+    found.rankable = len(generated.names) + sum(view.rankable for view in views.values())
+
+    best = candidates.best(_PASSAGES)
+    if not summary.has_matches:
+        found.passages = [one for one, _ in best]
+        found.is_weak = bool(best) and max(share for _, share in best) < _WEAK_SHARE
+    elif not found.is_too_many:
+        related = (one for one, share in best if share > _OTHER_SHARE)
+        found.passages = [one for one in related if not any(_repeats(one, h) for h in found.hits)]
+    elif any(uris.fold(summary.query) in uris.fold(one.text) for one, _ in best):
+        found.hits, found.more = [], SearchCursor()
+        found.passages = [one for one, _ in best]
+    for one in found.passages:
+        if one.uri in candidates.masked and "***" in "".join([*one.headings, one.text]):
+            summary.notes.add(masking.NOTE, one.uri)
+
+
+def _repeats(passage: "Passage", hit: Hit) -> bool:
+    """Return whether a hit already shows a passage. A hit on its heading does not."""
+    is_heading = hit.line == passage.first and any(one in hit.text for one in passage.headings[-1:])
+    return hit.uri == passage.uri and passage.first <= hit.line <= passage.last and not is_heading
