@@ -16,7 +16,7 @@ from readroom.search import folding
 from readroom.search.ranking import terms
 
 CANDIDATES = 30  # How many proposals are worth reading.
-WEIGHTS = {"body": 1.0, "path": 0.4, "title": 0.3, "headings": 0.2}
+WEIGHTS = {"body": 1.0, "path": 0.5, "title": 0.3, "headings": 0.15}
 _PAIR_WEIGHT = 0.15
 _COVERAGE_WEIGHT = 0.3
 _FRONT_MATTER_TITLE = re.compile(r"---\r?\n(?:.+\n){0,30}?title: *(.+)")
@@ -64,7 +64,7 @@ def path(name: str) -> str:
 def title(text: str, headings: Sequence[str]) -> str:
     """Return the title in a text's front matter, or else its first heading."""
     found = _FRONT_MATTER_TITLE.match(text[:2000])
-    return found[1] if found else headings[0] if headings else ""
+    return found[1].strip() if found else headings[0] if headings else ""
 
 
 def idf(holding: int, total: int) -> float:

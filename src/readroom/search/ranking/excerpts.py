@@ -7,9 +7,13 @@ from readroom.search.ranking import terms
 
 _BREAKS = ("\n#", "\n\n", "\n\r\n", "\n", "。", ". ", ",", " ")  # The best first.
 _FENCE = "```"
-_RULE = re.compile(r"\|[ :|-]*-[ :|-]*\r?$")  # Under a table's header.
-_CODE_OR_LINE = re.compile(r"^[ \t]*```(?s:.*?)(?:```.*\n?|\Z)|.+\n?|\n", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?] )(?<!\d\. )(?=[^a-z])|(?<=[。！？])(?![」）\r\n])")
+_RULE = re.compile(r"\|[ :|]*-[ :|-]*\r?$")  # Under a table's header.
+_RULE_LINE = re.compile(rf"\n{_RULE.pattern}", re.MULTILINE)
+_CODE = r"^[ \t]*```(?s:.*?)(?:```.*\n?|\Z)"
+_CODE_OR_LINE = re.compile(rf"{_CODE}|.+\n?", re.MULTILINE)
+_CODE_OR_PARAGRAPH = re.compile(rf"{_CODE}|.+(?:\n *(?!```|\d+\. )[\w(\[`].*)*\n?", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"---\r?\n(?s:.*?)\n---\s+(?=\S)")
+_SENTENCE_END = re.compile(r"(?<=[.!?]\s)(?<!\d\. )(?=[^a-z\s])|(?<=[。！？])(?![」）\r\n])")
 _ESCAPE = re.compile(r"(`[^`\n]*`)|\\([-.()_*#+\[\]!])")
 _WINDOW = 300  # Longer sentences and lines are shown in parts.
 
@@ -40,18 +44,22 @@ def excerpt(
     """
     in_code = text.count(_FENCE, 0, start) % 2 == 1
     is_markdown = name.lower().endswith((".md", ".mdx", ".markdown"))
+    if is_markdown and not start and (metadata := _FRONT_MATTER.match(text, 0, end)):
+        start = metadata.end() if weigh(text[metadata.end() : end]) else 0
     units = list(_units(f"{_FENCE}\n" * in_code + text[start:end], size, is_markdown))
     own = [0, *(weigh(unit) for unit in units), 0]
     # An answer often follows the sentence that has the question's words.
     worth = [own[at + 1] + 0.4 * own[at] + 0.2 * own[at + 2] for at in range(len(units))]
     chosen: set[int] = set()
-    for at in sorted(range(len(units)), key=lambda at: -worth[at]):
+    top = worth.index(max(worth)) if units else 0
+    for at in sorted(range(len(units)), key=lambda at: (-worth[at], abs(at - top))):
         if not chosen or len(units[at]) <= size:
             chosen.add(at)
             size -= len(units[at])
-        elif worth[at] < max(worth) / 2:
+        elif worth[at] < worth[top] / 2:
             break
-    shown, header = [], _header(text, name, start)
+    shown: list[str] = []
+    header = _header(text, name, start)
     for at, unit in enumerate(units):
         if at + 1 < len(units) and _RULE.match(units[at + 1]):
             header = unit
@@ -72,14 +80,14 @@ def plain(text: str) -> str:
 
 def _units(text: str, size: int, is_markdown: bool) -> Iterator[str]:
     """Yield the code blocks, table rows and sentences of a text, each with its line break."""
-    for block in _CODE_OR_LINE.findall(text):
+    for block in (_CODE_OR_PARAGRAPH if is_markdown else _CODE_OR_LINE).findall(text):
         if block.lstrip().startswith(_FENCE):
             pieces = [block] if len(block) <= size * 3 // 2 else block.splitlines(keepends=True)
         else:
             block = plain(block) if is_markdown and not block.startswith("    ") else block
             pieces = [block] if block.startswith("|") else _SENTENCE_END.split(block)
         for piece in filter(str.strip, pieces):
-            if len(piece) <= size or piece.count("\n") > 1:
+            if len(piece) <= size or (piece is block and _FENCE in piece[:80]):
                 yield piece
             else:
                 yield from (piece[low:high] for low, high in spans(piece, 0, len(piece), _WINDOW))
@@ -89,9 +97,10 @@ def _header(text: str, name: str, start: int) -> str:
     """Return the header of the table in which a span starts, or "" if it starts in none."""
     if start and name.lower().endswith((".csv", ".tsv")):
         return text[:_WINDOW].partition("\n")[0] + "\n"
-    while start and text.startswith("|", start):
-        above = text.rfind("\n", 0, start - 1) + 1
-        if _RULE.match(text[start : start + 2000].partition("\n")[0]):
-            return text[above : start - 1][:_WINDOW] + "\n"
-        start = above
-    return ""
+    if not text.startswith("|", start):
+        return ""
+    block = max(0, text.rfind("\n\n", 0, start), text.rfind("\n\r\n", 0, start))
+    rules = [found.start() for found in _RULE_LINE.finditer(text, block, start + _WINDOW)]
+    if not (rule := max((at for at in rules if at < start), default=0)):
+        return ""
+    return text[text.rfind("\n", 0, rule) + 1 : rule][:_WINDOW] + "\n"

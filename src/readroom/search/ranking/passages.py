@@ -20,13 +20,14 @@ from readroom.search.ranking import engine, excerpts, terms
 
 _SPAN = 1000  # Characters in a passage, roughly.
 _USUAL_PAGE = 6000
-_LONG_PAGE = 40_000  # Of a longer text, only this much is scored: its most promising spans.
+_LONG_PAGE, _LONG_PAGE_SPANS = 40_000, 16  # Of a longer text, only so many spans are scored.
 _FIRST_SHOWN, _SHOWN = 850, 620
 _NEAR = 30  # Characters from the start of a word to the start of its neighbour.
-_PAGE_WEIGHT = 1.0
-_HEADING_WEIGHT = 0.3
+_HEADING_WEIGHT = 0.15
 _PAIR_WEIGHT = 0.25
 _CONTEXT = 1.0  # A word in the path or title counts as this many in each passage.
+_FOLDER = 2.0  # A word in a folder's name counts as this many in each of its resources.
+_CHANCE = 0.1
 _LATER = 0.75  # What a resource's next passage keeps of its score.
 _WEAKEST = 0.3  # Of the best score.
 
@@ -56,7 +57,7 @@ class _Finder:
         self.prefixes = {
             term: re.sub("(?<=..)[ie]$|(?<=.b)l$", "", term) for term, _ in query.terms
         }
-        self._patterns = {
+        self.patterns = {
             term: re.compile(rf"{prefix}(?<![a-z0-9]{prefix})[a-z0-9]*")
             for term, prefix in self.prefixes.items()
             if term.isascii()
@@ -65,7 +66,7 @@ class _Finder:
     def offsets(self, text: str) -> dict[str, list[int]]:
         found = {}
         for term in self.prefixes:
-            if pattern := self._patterns.get(term):
+            if pattern := self.patterns.get(term):
                 hits = [m.start() for m in pattern.finditer(text) if term in terms.stems(m[0])]
             else:
                 hits = [m.start() for m in re.finditer(term, text)] if term in text else []
@@ -84,17 +85,13 @@ class _Page:
         self.candidate, text = candidate, candidate.text
         is_long = len(text) > _LONG_PAGE
         headings = outline.headings(text[:2000], candidate.name) if is_long else self.headings
-        lines = {line for line, _ in candidate.sections} | {
-            h.line for h in headings if h.line > 1 and not is_long
-        }
-        starts = list(itertools.accumulate(map(len, text.split("\n")), initial=0)) if lines else []
-        cuts = [0, *(starts[n - 1] + n - 1 for n in sorted(lines) if n < len(starts)), len(text)]
+        lines = [line for line, _ in candidate.sections]
+        cuts = _cuts(text, 0, len(text), lines if is_long else lines + _openers(headings))
         cut = (excerpts.spans(text, *ends, _SPAN) for ends in itertools.pairwise(cuts))
         self.spans = list(itertools.chain.from_iterable(cut))
         if is_long:
             self.spans = sorted(self._promising(finder, rarity))
-        joined = "\0".join(text[start:end].replace("\0", " ") for start, end in self.spans)
-        folded = terms.fold(joined).lower()
+        folded = terms.fold(self._joined()).lower()
         self.bodies = folded.split("\0")
         self.starts = list(itertools.accumulate((len(b) + 1 for b in self.bodies), initial=0))
         self.offsets = finder.offsets(folded)
@@ -106,21 +103,31 @@ class _Page:
             "title": finder.held(engine.title(text, titles)),
             "headings": finder.held("\n".join(titles)),
         }
+        self.folder = finder.held(candidate.name.rpartition("/")[0])
         self.context = self.fields["path"] | self.fields["title"]
 
     @functools.cached_property
     def headings(self) -> list[outline.Heading]:
         return outline.headings(self.candidate.text, self.candidate.name)
 
+    def _joined(self) -> str:
+        text = self.candidate.text
+        return "\0".join(text[start:end].replace("\0", " ") for start, end in self.spans)
+
     def _promising(self, finder: _Finder, rarity: dict[str, float]) -> list[tuple[int, int]]:
-        rare = heapq.nlargest(12, rarity, key=rarity.__getitem__)
-        wanted = [(finder.prefixes[term], rarity[term]) for term in rare]
-
-        def promise(span: tuple[int, int]) -> float:
-            lower = self.candidate.text[span[0] : span[1]].lower().replace("ー", "")
-            return sum(weight for prefix, weight in wanted if prefix in lower)
-
-        return heapq.nlargest(_LONG_PAGE // _SPAN // 2, self.spans, key=promise)
+        """Return the spans with the most rare terms, by a rough search."""
+        bodies = terms.normalize(self._joined()).replace("_", "").lower().split("\0")
+        promise = [0.0] * len(bodies)
+        for term in heapq.nlargest(24, rarity, key=rarity.__getitem__):
+            prefix = finder.prefixes[term]
+            holding = [at for at, body in enumerate(bodies) if prefix in body]
+            if len(prefix) < 3 and term in finder.patterns:  # It is inside too many words.
+                holding = [at for at in holding if finder.patterns[term].search(bodies[at])]
+            weight = rarity[term] * engine.idf(len(holding), len(bodies))
+            for at in holding:
+                promise[at] += weight
+        top = heapq.nlargest(_LONG_PAGE_SPANS, range(len(bodies)), key=promise.__getitem__)
+        return [self.spans[at] for at in top]
 
     def line(self, offset: int) -> int:
         return self.candidate.text.count("\n", 0, offset) + 1
@@ -166,17 +173,20 @@ class _Scorer:
             whole += engine.WEIGHTS[field] * sum(self._weights[field][t] for t in sorted(held))
         length = len(page.candidate.text) / _USUAL_PAGE
         norms = [0.6 + 0.4 * len(body) / _SPAN for body in page.bodies]
-        for term, counts in page.counts.items():
-            rarity, context = self._rarity[term], _CONTEXT * (term in page.context)
-            whole += rarity * _saturate(counts.total() / (0.25 + 0.75 * length), 1.2)
+        for term, rarity in self._rarity.items():
+            counts, context = page.counts.get(term, Counter()), _CONTEXT * (term in page.context)
+            count = counts.total() / (0.25 + 0.75 * length) + _FOLDER * (term in page.folder)
+            whole += rarity * _saturate(count, k1=1.5)
             for at, count in counts.items():
                 spans[at] += rarity * (_saturate(count / norms[at] + context) - _saturate(context))
         named = _saturate(_CONTEXT) * sum(self._rarity[term] for term in sorted(page.context))
         top = heapq.nlargest(4, range(len(spans)), key=spans.__getitem__)
         own = [(spans[at] + self._bonus(page, at), at) for at in top if spans[at] or not at]
         own.sort(key=lambda scored: -scored[0])
+        # Among many spans, one has the query's words by chance.
+        chance = max(length, 1) ** _CHANCE
         return [
-            ((score + named + _PAGE_WEIGHT * whole) * _LATER**rank, at)
+            (((score + named) / chance + whole) * _LATER**rank, at)
             for rank, (score, at) in enumerate(own)
             if not rank or score > own[0][0] / 2
         ]
@@ -188,10 +198,11 @@ class _Scorer:
         bonus = _HEADING_WEIGHT * sum(self._rarity[term] for term in heading)
         low, high = page.starts[at : at + 2]
         for pair in self._query.pairs:
-            if all(at in page.counts.get(term, ()) for term in pair):
-                these, those = ([n for n in page.offsets[t] if low <= n < high] for t in pair)
-                if any(-_NEAR / 2 < b - a < _NEAR for a in these for b in those):
-                    bonus += _PAIR_WEIGHT * sum(self._rarity[term] for term in pair)
+            these, those = ([n for n in page.offsets.get(t, ()) if low <= n < high] for t in pair)
+            gaps = (b - a for a in these for b in those)
+            # A passage need not repeat its product's name.
+            if page.context.issuperset(pair) or any(-_NEAR / 2 < gap < _NEAR for gap in gaps):
+                bonus += _PAIR_WEIGHT * sum(self._rarity[term] for term in pair)
         return bonus
 
 
@@ -203,7 +214,7 @@ def best(
     ranked = [(score, page, at) for page in scorer.pages for score, at in scorer.best_spans(page)]
     ranked.sort(key=lambda scored: -scored[0])
     shown: list[tuple[Passage, set[str], set[str], set[str]]] = []
-    for score, page, at in ranked:
+    for score, page, at in ranked[: 20 * limit]:
         if score <= _WEAKEST * ranked[0][0]:
             break
         # Numbers in the path are versions, in which copies may differ.
@@ -227,6 +238,22 @@ def best(
     return [passage for passage, *_ in shown]
 
 
+def _openers(headings: list[outline.Heading]) -> list[int]:
+    """Return the lines of the headings that start a passage: not those directly under another."""
+    pairs = itertools.pairwise([-2, *(heading.line for heading in headings)])
+    return [line for above, line in pairs if line > above + 2]
+
+
+def _cuts(text: str, start: int, end: int, lines: list[int]) -> list[int]:
+    """Return `start`, the offsets of those of these lines that start after it, and `end`."""
+    if not lines:
+        return [start, end]
+    first = text.count("\n", 0, start) + 1
+    lengths = list(itertools.accumulate(map(len, text[start : end - 1].split("\n"))))
+    within = sorted({line - first for line in lines if 0 < line - first < len(lengths)})
+    return [start, *(start + lengths[n - 1] + n for n in within), end]
+
+
 def _gist(body: str, finder: _Finder) -> set[str]:
     """Return the words of the sentences that have the query's terms, which copies must share."""
     asked = filter(finder.offsets, re.split(r"\. |[。\n]", body))
@@ -234,12 +261,17 @@ def _gist(body: str, finder: _Finder) -> set[str]:
 
 
 def _passage(page: _Page, at: int, score: float, size: int, scorer: _Scorer) -> Passage:
-    (uri, name, text, sections), (start, end) = page.candidate, page.spans[at]
+    uri, name, text, sections = page.candidate
+    # A long text was cut without regard to its headings.
+    parts = itertools.pairwise(_cuts(text, *page.spans[at], _openers(page.headings)))
+    start, end = max(parts, key=lambda part: scorer.weigh(text[part[0] : part[1]]))
     span = text[start:end]
     first = page.line(end - len(span.lstrip()))
     trail = page.trail(first)
     headings = [label for line, label in sections if line <= first][-1:]
     headings += [excerpts.plain(heading.title).strip() for heading in trail]
+    if not trail and (title := engine.title(text, ())):
+        headings.append(title)
     opening, _, rest = span.partition("\n")
     if rest.strip() and first in [*(h.line for h in trail), *(line for line, _ in sections)]:
         start += len(opening) + 1  # It is among the headings.
@@ -247,6 +279,6 @@ def _passage(page: _Page, at: int, score: float, size: int, scorer: _Scorer) -> 
     return Passage(uri, first, first + span.strip().count("\n"), tuple(headings), shown, score, [])
 
 
-def _saturate(count: float, k1: float = 0.7) -> float:
+def _saturate(count: float, k1: float = 0.9) -> float:
     """Return BM25's worth of a term that occurs this often. A low `k1` favours covering more."""
     return count * (k1 + 1) / (count + k1)

@@ -44,6 +44,7 @@ _TAIL = re.compile(
 )
 _PART = re.compile(r"[A-Z]+(?![a-z]{2})[a-z]?[0-9]*|[A-Z]?[a-z0-9]+")
 _ALPHANUMERIC = string.ascii_letters + string.digits
+_ASCII = bytes(range(128))
 _MOST_TERMS = 80
 
 
@@ -75,7 +76,7 @@ def without_targets(text: str) -> str:
 
 def fold(text: str) -> str:
     """Drop markup and differences of spelling, and follow each identifier with its other form."""
-    pieces = _TAIL.split(_normalize(without_targets(text)))
+    pieces = _TAIL.split(normalize(without_targets(text)))
     for at in range(1, len(pieces), 2):
         before = pieces[at - 1]
         identifier = before[len(before.rstrip(_ALPHANUMERIC)) :] + pieces[at]
@@ -86,15 +87,16 @@ def fold(text: str) -> str:
 def spaced(text: str) -> str:
     """Return a text in the form that the analyzer takes, with spaces between all its terms."""
     text = fold(text)
-    if text.isascii() or len(pieces := _RUN.split(text)) == 1:
+    if not _RUN.search(_non_ascii(text)):
         return text
+    pieces = _RUN.split(text)
     runs = " ".join(pieces[1::2])
     return " ".join([*pieces[::2], *_BIGRAM.findall(runs), *_SYLLABLE.findall(runs)])
 
 
 def parse(query: str) -> Query:
     """Return a query's terms. Stop words count only if they are in capitals or all that it has."""
-    text = _normalize(query)
+    text = normalize(query)
     found = _parse(_ASKING.sub(" ", text), STOP_WORDS)
     return found if found.terms else _parse(text, frozenset())
 
@@ -109,7 +111,7 @@ def _parse(text: str, stop_words: frozenset[str]) -> Query:
             weights.update(dict.fromkeys(_SYLLABLE.findall(piece), 0.4))
             continue
         for word in re.findall(r"\w+", piece):
-            if word.lower() in stop_words and (len(word) < 2 or text.isupper() or word[1] > "Z"):
+            if word.lower() in stop_words and not (word[1:].isupper() and not text.isupper()):
                 continue
             parts = _PART.findall(word) if _TAIL.search(word) else []
             parts = [part for part in parts if part.lower() not in stop_words]
@@ -124,14 +126,21 @@ def _parse(text: str, stop_words: frozenset[str]) -> Query:
     return Query(terms, [pair for pair in pairs if kept.issuperset(pair)])
 
 
-def _normalize(text: str) -> str:
+def normalize(text: str) -> str:
+    """Resolve escapes and compatibility forms, and drop accents and long-vowel marks."""
     text = folding.normalize(folding.readable(text.encode("utf-8", "replace"))).decode()
     if "\\" in text:
         text = _LINE_ESCAPE.sub(" ", text.replace("\\_", "_"))
-    if text.isascii():
-        return text
-    text = _ACCENTED.sub(lambda m: unicodedata.normalize("NFD", m[0])[0], text.replace("ß", "ss"))
-    return _EMPHASIS.sub("", text.replace("ー", ""))
+    others = _non_ascii(text)
+    if _ACCENTED.search(others):
+        text = text.replace("ß", "ss")
+        text = _ACCENTED.sub(lambda m: unicodedata.normalize("NFD", m[0])[0], text)
+    return _EMPHASIS.sub("", text.replace("ー", "")) if _RUN.search(others) else text
+
+
+def _non_ascii(text: str) -> str:
+    """Return a text without its ASCII, so that English spends no time in patterns for the rest."""
+    return "" if text.isascii() else text.encode().translate(None, _ASCII).decode()
 
 
 @functools.lru_cache(20_000)
