@@ -3,8 +3,8 @@
 Methods block, and are called from worker threads. A source lists lazily from a key and reads in
 pieces, so that nothing above it needs a whole list or a whole file in memory.
 
-A source subclasses `Source`. It may also implement `Watchable`, `Templated`, `Batched` or
-`Indexable`.
+A source subclasses `Source`, or `Indexable` if it is made of local files. It may also implement
+`Watchable`, `Templated`, `Queryable` or `Batched`.
 """
 
 import dataclasses
@@ -210,6 +210,28 @@ class Templated(Protocol):
         """Yield the variable's values that start with `typed`, given the other variables."""
 
 
+class QueryResult(NamedTuple):
+    """Some consecutive rows of a statement's result."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]  # Whole values: None, numbers, Decimal, text, bytes, dates.
+    total: int  # The rows of the whole result, from its first.
+    is_lower_bound: bool = False  # Counting stopped early, so there may be more than `total`.
+    notes: Sequence[str] = ()
+
+
+@runtime_checkable
+class Queryable(Protocol):
+    """A source of databases, which run a caller's SQL themselves."""
+
+    def query(self, uri: str, sql: str, offset: int, limit: int, call: Call) -> QueryResult | None:
+        """Run one SELECT, and return up to `limit` rows from `offset`: fewer if they are large.
+
+        Returns None if the URI is not a database or a table of one. Raises `BadRequest` for a
+        statement that is wrong or refused.
+        """
+
+
 class LocalFiles(NamedTuple):
     """Regular files in one folder on this machine, named so that any process can open them."""
 
@@ -225,9 +247,6 @@ class Batch(NamedTuple):
     last_key: str
     entries: Callable[[Iterable[int]], Iterator[Entry]]  # Takes positions in `files.names`.
     label: Callable[[int], tuple[str, str]]  # A position's name and URI, without any I/O.
-    prefix: str  # A file's key is this, and then its name in `names`.
-    names: list[str]  # As in `files.names`, but decoded as UTF-8 whatever the locale.
-    descriptor: int | None  # Of the folder, which stays open for as long as the batch is kept.
 
 
 class Omission(NamedTuple):
@@ -253,12 +272,35 @@ class Recipe(NamedTuple):
 
     path: str
     settings: Hashable  # Sources with equal settings serve the same files, with the same text.
-    make: Callable[[], Source]
+    make: "Callable[[], Indexable]"
 
 
-@runtime_checkable
-class Indexable(Protocol):
+class Run(NamedTuple):
+    """Consecutive files of one folder, and their keys. It keeps nothing open."""
+
+    files: LocalFiles
+    keys: list[str]
+
+
+class Inventory(NamedTuple):
+    """Every file that a source serves, in order, without a database's tables. Do not change it."""
+
+    listing: list[Run | Omission]
+    stamps: dict[str, int]  # By key. The same in every process, until the file is written.
+    sizes: dict[str, int]
+
+
+class Indexable(Source):
     """A source of local files, whose text is worth keeping in a search index."""
 
+    @abstractmethod
+    def inventory(self, call: Call) -> Inventory:
+        """Return what is served now. This is far quicker than a listing when little has changed."""
+
+    @abstractmethod
+    def version(self, uri: str) -> Hashable:
+        """Return what `Watchable.version` does."""
+
+    @abstractmethod
     def recipe(self) -> Recipe:
         """Return how to make this source again."""

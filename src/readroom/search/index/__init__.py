@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from readroom.core import limits
 from readroom.core.call import Call
-from readroom.core.source import Indexable, Source
+from readroom.core.source import Indexable, Inventory, Source
 from readroom.search.index import launcher, storage, survey
-from readroom.search.index.survey import Listed
 
 if TYPE_CHECKING:
     import tantivy
@@ -33,7 +32,7 @@ class IndexView(NamedTuple):
     # Fresh keys that an exact search must open whatever the index says: a database, for its
     # tables, and a text that has a note or an omission to report.
     must_open: set[str]
-    listing: list[Listed]  # The walk, in order. It keeps no folder open.
+    inventory: Inventory  # Every served file in order. Use it instead of listing the source again.
     problem: str  # Why the index is not being built although it is needed, or "".
 
     @property
@@ -68,12 +67,11 @@ def current(source: Source, call: Call, seconds: float) -> IndexView | None:
     if not isinstance(source, Indexable):
         return None
     deadline, store = time.monotonic() + seconds, storage.Store.of(source.recipe())
-    view, found = _compare(source, store, call)
-    backlog = max(
-        len(view.unindexed) / limits.UNINDEXED_FILES, found.bytes / limits.UNINDEXED_BYTES
-    )
+    view, gone = _compare(source, store, call)
+    size = sum(map(view.inventory.sizes.__getitem__, view.unindexed))
+    backlog = max(len(view.unindexed) / limits.UNINDEXED_FILES, size / limits.UNINDEXED_BYTES)
     is_urgent, builder = backlog > 1, launcher.of(store)
-    if is_urgent or found.gone or (view.searcher and backlog > _CATCH_UP_SHARE):
+    if is_urgent or gone or (view.searcher and backlog > _CATCH_UP_SHARE):
         builder.start(source.recipe(), is_urgent)
     if is_urgent and time.monotonic() < deadline and builder.is_running():
         while time.monotonic() < deadline and builder.is_running():
@@ -84,16 +82,14 @@ def current(source: Source, call: Call, seconds: float) -> IndexView | None:
     return view._replace(problem=builder.problem if is_urgent and view.unindexed else "")
 
 
-def _compare(source: Source, store: storage.Store, call: Call) -> tuple[IndexView, survey.Survey]:
+def _compare(source: Indexable, store: storage.Store, call: Call) -> tuple[IndexView, set[str]]:
+    """Return the view, and the indexed keys that are no longer served."""
     manifest, searcher = store.read()
-    found = survey.take(source, manifest, call)
-    scanned_only, must_open, fresh = {}, set(), found.unchanged
-    for key, kind in manifest.kinds.items():
-        if key in fresh and kind in survey.INDEXED_KINDS:
-            must_open.add(key)
-        elif key in fresh:
-            scanned_only[key] = kind
-            fresh.remove(key)
-    scanned_only |= {key: change.kind for key, change in found.changed.items() if change.kind}
-    unindexed = [key for key, change in found.changed.items() if not change.kind]
-    return IndexView(searcher, fresh, unindexed, scanned_only, must_open, found.listing, ""), found
+    inventory, changed, gone = survey.take(source, manifest, call)
+    fresh = inventory.stamps.keys() - changed.keys()
+    kinds = {key: kind for key, kind in manifest.kinds.items() if key in fresh} | changed
+    must_open = {key for key, kind in kinds.items() if kind in survey.INDEXED_KINDS}
+    scanned_only = {key: kind for key, kind in kinds.items() if kind and key not in must_open}
+    fresh.difference_update(scanned_only)
+    unindexed = [key for key, kind in changed.items() if not kind]
+    return IndexView(searcher, fresh, unindexed, scanned_only, must_open, inventory, ""), gone

@@ -15,7 +15,7 @@ from readroom.core import humanize, limits
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, TransientError
 from readroom.core.filter import Filter
-from readroom.core.source import Entry, IsFolder, Recipe, Source
+from readroom.core.source import Entry, Indexable, IsFolder, Recipe
 from readroom.formats import mime
 from readroom.formats.text import Text
 from readroom.search.index import storage, survey
@@ -49,7 +49,9 @@ def build(store: Store, recipe: Recipe, report: Report) -> bool:
 
 
 class _Build:
-    def __init__(self, store: Store, lock: os.stat_result, source: Source, report: Report) -> None:
+    def __init__(
+        self, store: Store, lock: os.stat_result, source: Indexable, report: Report
+    ) -> None:
         self._store, self._lock, self._source, self._report = store, lock, source, report
         manifest, searcher = store.read()
         if searcher is None:
@@ -61,11 +63,9 @@ class _Build:
 
     def run(self) -> None:
         stamps, kinds = self._manifest
-        changed, gone = self._found.changed, self._found.gone
-        todo = {key: change.stamp for key, change in changed.items()}
-        for key, kind in kinds.items():
-            if kind == survey.UNAVAILABLE and key in self._found.unchanged:
-                todo[key] = stamps[key] or 0
+        inventory, changed, gone = self._found
+        retried = {key for key, kind in kinds.items() if kind == survey.UNAVAILABLE} - gone
+        todo = {key: inventory.stamps[key] for key in (*changed, *retried)}
         outdated = stamps.keys() & todo | gone
         stamps.update(dict.fromkeys([*todo, *gone]))
         self._store.write(self._manifest)
@@ -92,7 +92,7 @@ class _Build:
             for done, entry in enumerate(entry for entry in listed if entry.key in todo):
                 self._report(done, len(todo))
                 key = entry.key
-                stamp = survey.polled_stamp(self._source, key) if entry.is_container else todo[key]
+                stamp = survey.schema_stamp(self._source, key) if entry.is_container else todo[key]
                 text, kind = self._read(entry)
                 if stamps[key] is not None:
                     writer.delete_documents_by_term("key", storage.stored_key(key))
@@ -116,8 +116,8 @@ class _Build:
 
     def _read(self, entry: Entry) -> tuple[str | None, str]:
         """Return a file's masked text, or None if it is not indexed, and its kind."""
-        if (change := self._found.changed.get(entry.key)) and change.kind:
-            return None, change.kind
+        if not entry.is_container and (kind := self._found.changed.get(entry.key)):
+            return None, kind
         if not entry.is_container and entry.version() is None:
             # It is so new that a write could still leave its stamp as it is.
             time.sleep(max(0, self._began + _CLOCK_TICK_SECONDS - time.monotonic()))

@@ -10,14 +10,14 @@ from readroom.core.call import Call
 from readroom.core.errors import NotFound
 from readroom.core.files import FileBody, stamp, unreadable
 from readroom.core.filter import Filter
-from readroom.core.source import Body, IsFolder
+from readroom.core.source import Body, Indexable, IsFolder
 from readroom.sources.folder import sqlite_magic
 from readroom.sources.folder.containers import Container, Containers
 from readroom.sources.folder.walk import File, FolderNode
 from readroom.sources.mount import Mount
 
 
-class FileSource(Mount):
+class FileSource(Mount, Indexable):
     """A mount of local files. Subclasses say which paths exist, and list them."""
 
     is_chosen_file = False  # The user named this very file, so no rule withholds it.

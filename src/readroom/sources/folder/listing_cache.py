@@ -69,7 +69,7 @@ _huge_listings: LruCache[Listing] = LruCache(2)
 def of(directory: Directory, *, resuming: bool, keep: bool) -> Listing:
     """Return a folder's listing, from the cache if it is current. `keep` caches a new one."""
     status = directory.status()
-    version, is_reliable = settled_stamp(status), _updates_folder_times(status.st_dev)
+    version, is_reliable = settled_stamp(status), updates_folder_times(status.st_dev)
     if (is_reliable or resuming) and (hit := _listings.get(version) or _huge_listings.get(version)):
         return hit
     listing = Listing(directory)
@@ -86,11 +86,11 @@ def cached(parent: Directory, name: str) -> Listing | None:
         status = parent.status(name)
     except OSError:
         return None
-    return _listings.get(settled_stamp(status)) if _updates_folder_times(status.st_dev) else None
+    return _listings.get(settled_stamp(status)) if updates_folder_times(status.st_dev) else None
 
 
 @functools.lru_cache(maxsize=64)
-def _updates_folder_times(device: int) -> bool:
+def updates_folder_times(device: int) -> bool:
     if sys.platform != "linux":
         return False
     wanted = f"{os.major(device)}:{os.minor(device)}"

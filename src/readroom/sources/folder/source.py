@@ -9,9 +9,9 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Body, Entry, Listed, Omission, Recipe, Template
+from readroom.core.source import Batch, Body, Entry, Inventory, Listed, Omission, Recipe, Template
 from readroom.formats import encodings, mime
-from readroom.sources.folder import archives, poll
+from readroom.sources.folder import archives, inventory, poll
 from readroom.sources.folder.base import FileSource, spellings
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.entries import FileEntry, display
@@ -82,6 +82,7 @@ class Folder(FileSource):
     ) -> None:
         super().__init__(path, name, encoding, rows)
         self.tree, self._policy = Tree(path, policy), policy
+        self._walk = inventory.Walk(self.tree, self.uri_of)
         sweeper.add(self)
 
     @property
@@ -94,6 +95,9 @@ class Folder(FileSource):
 
     def recipe(self) -> Recipe:
         return _recipe(self, os.path.realpath(self.path), self._policy, self._containers.rows)
+
+    def inventory(self, call: Call) -> Inventory:
+        return self._walk.current(call)
 
     def find(self, names: list[str]) -> FolderNode | File | None:
         sweeper.schedule()
@@ -176,9 +180,6 @@ class Folder(FileSource):
             run.folder_path + run.names[-1],
             lambda positions: self._entries_of(map(run.file, positions), call),
             label,
-            run.folder_path,
-            run.names,
-            run.directory.descriptor,
         )
 
     def _entries_of(self, files: Iterable[File], call: Call) -> Iterator[Entry]:
@@ -231,6 +232,9 @@ class SingleFile(FileSource):
     def recipe(self) -> Recipe:
         folder, name = os.path.split(self.path)
         return _recipe(self, os.path.join(os.path.realpath(folder), name), Policy(), ())
+
+    def inventory(self, call: Call) -> Inventory:
+        return inventory.of_file(self.find([self._basename]))
 
     def find(self, names: list[str]) -> File | None:
         if list(map(uris.nfc, names)) != [uris.nfc(self._basename)] or not os.path.isfile(

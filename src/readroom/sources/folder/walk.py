@@ -150,9 +150,9 @@ class Tree:
 
     def children(self, folder: FolderNode, after: str, options: WalkOptions) -> Iterator[Node]:
         """Yield a folder's direct children in path order, resuming at the path `after`."""
-        return _expand_runs(self._child_runs(folder, after, options))
+        return _expand_runs(self.child_runs(folder, after, options))
 
-    def _child_runs(
+    def child_runs(
         self, folder: FolderNode, after: str, options: WalkOptions
     ) -> Iterator[Node | FileRun]:
         """Yield a folder's children, grouping consecutive files that need no individual check."""
@@ -194,13 +194,13 @@ class Tree:
         self, folder: FolderNode, call: Call, after: str, options: WalkOptions
     ) -> Iterator[FileRun | File | Hidden]:
         """Yield everything below a folder whose path comes after `after`, with files in runs."""
-        stack, below = [self._child_runs(folder, after, options)], options._replace(start="")
+        stack, below = [self.child_runs(folder, after, options)], options._replace(start="")
         while stack:
             for node in stack[-1]:
                 if isinstance(node, FolderNode):
                     call.check()
                     resumed = after if after.startswith(node.path) else ""
-                    stack.append(self._child_runs(node, resumed, below))
+                    stack.append(self.child_runs(node, resumed, below))
                     break
                 if isinstance(node, FileRun) or node.path > after or not node.path:
                     yield node
