@@ -55,7 +55,7 @@ def test_pages_windows_and_tails_always_match_the_original(codec, mark, monkeypa
             text, ranges.resolve(text, Selector(first, count)).start, everything, count
         )
         assert window.content == "".join(lines[first - 1 : first - 1 + count])
-        start, _, found = ranges.resolve(text, Selector(-count))
+        _, start, _, found, _ = ranges.resolve(text, Selector(-count))
         assert paging.cut(text, start, everything).content == "".join(lines[-count:])
         assert found == len(lines[-count:])
 

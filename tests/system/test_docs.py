@@ -278,6 +278,8 @@ An ignore file | {IGNORE_FILE_BYTES:MiB}
 {UNPACKED_BYTES:MiB} of XML, {PAGES} pages or slides, {CELLS:million} cells
 {OUTPUT_CHARACTERS:million} characters of text
 8-bit lines | {MIXED_WIDTH_BYTES:MiB}
+{OUTLINE_BYTES:MiB}, or {OUTLINE_YAML_BYTES:MiB} of YAML; {OUTLINE_PARTS} headings
+An outline, or an API operation | {OUTLINE_CHARACTERS} characters
 expanded | {EXPANDED_BYTES:GiB}
 converted text | {DISK_CACHE_BYTES:GiB}
 {PICTURE_BYTES:MiB} and {PICTURE_PIXELS:million} pixels

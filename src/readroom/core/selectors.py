@@ -2,6 +2,7 @@
 
 import re
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from readroom.core.errors import Argument, BadRequest
 
@@ -13,10 +14,17 @@ class Selector(NamedTuple):
     lines: int | None = None
     raw: bool = False
     page: int | None = None
+    outline: bool = False
+    section: str | None = None
 
     @property
     def selects_lines(self) -> bool:
-        return self.line is not None or self.lines is not None
+        """Whether it asks for some lines of the text or of its outline, and not for the whole."""
+        return self.line is not None or self.lines is not None or self.needs_outline
+
+    @property
+    def needs_outline(self) -> bool:
+        return self.outline or bool(self.section)
 
     def overridden(self, **given: Any) -> "Selector":
         """Return a copy in which each argument that is not None replaces that field."""
@@ -25,7 +33,8 @@ class Selector(NamedTuple):
 
 WHOLE = Selector()
 KEYS = frozenset(Selector._fields)
-_QUERY = re.compile(rf"(?:(?:{'|'.join(Selector._fields)})=[^&]*&?)+")
+_QUERY = re.compile(rf"\?(?:(?:{'|'.join(Selector._fields)})=[^&]*+&?)++\Z")
+_TEXTS, _FLAGS = {"section"}, {"raw", "outline"}
 
 
 def split(uri: str) -> tuple[str, Selector]:
@@ -36,13 +45,16 @@ def split(uri: str) -> tuple[str, Selector]:
     values: dict[str, Any] = {}
     for pair in uri[len(base) + 1 :].rstrip("&").split("&"):
         key, _, value = pair.partition("=")
-        if not re.fullmatch(r"-?[0-9]{1,18}", value):
+        if key in _TEXTS:
+            values[key] = unquote(value)
+        elif re.fullmatch(r"-?[0-9]{1,18}", value):
+            values[key] = bool(int(value)) if key in _FLAGS else int(value)
+        else:
             raise BadRequest(Argument(key), f" in a URI must be a whole number, as in ?{key}=1.")
-        values[key] = bool(int(value)) if key == "raw" else int(value)
     return base, Selector(**values)
 
 
 def strip(uri: str) -> str:
     """Return the URI without its selector."""
-    base, mark, query = uri.rpartition("?")
-    return base if mark and _QUERY.fullmatch(query) else uri
+    query = _QUERY.search(uri)
+    return uri[: query.start()] if query else uri

@@ -50,7 +50,7 @@ class Text:
     def __init__(self, body: Body, call: Call) -> None:
         self.body = body
         self._stored = body = body.unmasked  # Quicker, where no text is returned.
-        self._call = call
+        self.call = call
         self.note = ""  # Says so if the encoding, once guessed, rests on too little text.
         head = b"" if body.info.is_utf8 else body.read(0, _END_BYTES)
         self.line_end = "\n"
@@ -153,7 +153,7 @@ class Text:
         end -= self.unit * self._ends_a_line()
         found, step = 0, 16 * KIB
         while end > first:
-            self._call.check()
+            self.call.check()
             begin = max(first, end - step)
             breaks = self.breaks(self._stored.read(begin, end - begin))
             here = stringzilla.count(breaks, b"\n")
@@ -164,7 +164,7 @@ class Text:
         return self.start, found + 1
 
     def _chunk(self, index: int) -> bytes:
-        self._call.check()
+        self.call.check()
         return self._stored.read(self.start.offset + index * CHUNK, CHUNK)
 
     def _ends_a_line(self) -> bool:
@@ -229,7 +229,7 @@ class Text:
         lines: list[bytes] = []
         offset, stop, left = self.start.offset, reach, _SAMPLE_BYTES
         while offset < stop and (data := self._stored.read(offset, CHUNK)):
-            self._call.check()
+            self.call.check()
             if offset + len(data) < self.body.size:
                 data = data[: self.whole_lines(data) or None]
             for line in utf8_lines.legacy_lines(data, self.line_end.encode()):

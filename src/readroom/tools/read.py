@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from readroom.catalog import paging, ranges
 from readroom.catalog.catalog import Catalog, Route
 from readroom.catalog.paging import Page
-from readroom.core import humanize, profiles, uris
+from readroom.core import humanize, limits, profiles, uris
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
 from readroom.core.selectors import Selector
@@ -19,6 +19,8 @@ from readroom.tools.list import list_folder
 from readroom.tools.result import Image, NextCall, Result, as_of, content_budget
 
 _PICTURES_BESIDE_TEXT = 4
+_COUNTED_BYTES = 4 * limits.MIB  # The first page of a larger text gives only its size.
+_OFFER_PADDING = "x" * 80 + "\n"  # Reserves header space for the length and the outline's call.
 
 
 def read(
@@ -28,6 +30,8 @@ def read(
     line: int | None = None,
     lines: int | None = None,
     cursor: str = "",
+    outline: bool | None = None,
+    section: str | None = None,
 ) -> Result:
     try:
         body, (_, base, selector) = _open(catalog, uri, cursor, call)
@@ -37,9 +41,9 @@ def read(
                 return _binary(body, kind, uris.readable(uri if selector.page else base), call)
             # The next page of a raw read must be raw too.
             base = uri if selector.raw else base
-            selector = selector.overridden(line=line, lines=lines)
+            selector = selector.overridden(line=line, lines=lines, outline=outline, section=section)
             result = _text(catalog, Text(body, call), kind, base, selector, cursor, call)
-            if body.parts and not cursor:
+            if body.parts and not cursor and not selector.needs_outline:
                 return result._replace(images=_pictures_among(body.parts, call))
             return result
     except IsFolder as folder:
@@ -65,25 +69,37 @@ def _text(
 ) -> Result:
     body, tool, lines = text.body, catalog.tool_name("read_resource"), selector.lines
     uri = uris.readable(base)
-    start, _, tail = ranges.resolve(text, selector._replace(line=None) if cursor else selector)
-    if cursor:
-        start = paging.resume(cursor, body)
+    part = ranges.resolve(text, selector._replace(line=None) if cursor else selector)
+    start = paging.resume(cursor, part.text.body) if cursor else part.start
+    same = {"uri": uri, "outline": selector.outline, "section": selector.section}
     budget = profiles.identify(call.client_name).budget
-    space = content_budget(budget, uri[:300], uri, tool, body.info.next_uri or "")
-    page = paging.cut(text, start, space, lines)
+    named = uri[:300], uri, tool, part.label, selector.section or "", body.info.next_uri or ""
+    space = content_budget(budget, *named)
+    is_long = start == text.start and not part.label and body.size > space.characters
+    if is_long:
+        space = content_budget(budget, *named, uri, tool, _OFFER_PADDING)
+    elif selector.outline:
+        space = space._replace(characters=min(space.characters, limits.OUTLINE_CHARACTERS))
+    page = paging.cut(part.text, start, space, lines)
 
     title = _title(uri, kind, body, text.foreign_encoding)
-    header = [f"{title}, {_describe_lines(page, tail)}", as_of("read", body.info.modified)]
+    header = [f"{title}, {_describe(part, page)}", as_of("read", body.info.modified)]
     if cursor and body.info.is_generated:
         header[1] = "from the same copy as the first page"
     header += [f"note: {note}" for note in text.notes + masking.notes(body, page.content)]
-    more = None
+    if is_long and not page.at_end:
+        from readroom.formats.outline import syntaxes
+
+        header[0] += _length(text, page)
+        if syntaxes.is_worth_offering(body, page.content):
+            header.append(str(NextCall(tool, {"uri": uri, "outline": True}, "outline")))
+    more, has_all_lines = None, lines and page.whole_lines >= lines
     if page.at_end:
-        if body.info.next_uri:
+        if body.info.next_uri and not part.label:
             more = NextCall(tool, {"uri": uris.readable(body.info.next_uri)})
-        elif page.end.offset < body.size:
+        elif page.end.offset < part.text.body.size:
             header.append("note: it ends in half a character, which is left out until it is whole")
-    elif lines and page.whole_lines >= lines:
+    elif has_all_lines and not part.label:
         if page.end.line:
             arguments = {"uri": uri, "line": page.end.line, "lines": lines}
             header.append(str(NextCall(tool, arguments, "the text goes on")))
@@ -93,10 +109,28 @@ def _text(
             snapshot = (
                 paging.snapshot_in(cursor) if cursor else catalog.snapshots.keep(body, base, call)
             )
-        left = lines - page.whole_lines if lines else 0
-        arguments = {"uri": uri, "cursor": paging.cursor_after(page, body, snapshot), "lines": left}
-        more = NextCall(tool, arguments)
+        left = lines - page.whole_lines if lines and not has_all_lines else lines
+        after = paging.cursor_after(page, part.text.body, snapshot)
+        more = NextCall(tool, {**same, "cursor": after, "lines": left})
     return Result(header, page.content, more=more)
+
+
+def _length(text: Text, page: Page) -> str:
+    """Return how many lines, and pages or sheets, the text has, as far as that is quick to tell."""
+    body, total = text.body, ""
+    if body.size <= _COUNTED_BYTES and page.lines == page.whole_lines:
+        total = f" of {text.find_line(body.size + 2).line - 1:,}"
+    if sections := body.info.sections:
+        total += f", {humanize.counted(len(sections), sections[0][1].partition(' ')[0])} in all"
+    return total
+
+
+def _describe(part: ranges.Range, page: Page) -> str:
+    if not part.label:
+        return _describe_lines(page, part.tail)
+    extent = f", {_describe_lines(page, 0)}" if page.start.line else ""
+    whole = "" if page.at_end else f" ({humanize.size(part.text.body.size)} in all)"
+    return part.label + whole + extent
 
 
 def _describe_lines(page: Page, tail: int) -> str:
@@ -143,10 +177,15 @@ def _title(uri: str, kind: Kind, body: Body, encoding: str | None = None) -> str
 READ_TOOL = Tool(
     "read_resource",
     lambda catalog, call, given: read(catalog, call, **given),
-    "Read a file or other resource in <served> by its URI. Gives text in pages, any range of "
-    "lines, the tail of a log, or a picture.",
+    "Read a file or other resource in <served>, as paged text or a picture. If it is long, get "
+    "its outline, then read one section.",
     {
         "uri": argument("string", "As listed or found by search."),
+        "outline": argument("boolean", "List its parts, or a section's."),
+        "section": argument(
+            "string",
+            "Heading, number, A > B, pages 7-9, slide 3, sheet, /json/pointer or POST /orders.",
+        ),
         "line": argument("integer", "First line, from 1. -100 gives the last 100."),
         "lines": argument("integer", "How many lines."),
         "cursor": CURSOR,

@@ -27,9 +27,9 @@ def read(catalog: Catalog, uri: str, call: Call) -> Json:
     try:
         body, (_, base, selector) = catalog.open(uri, call, Convert.FILES)
         with body:
+            parts = [body] if selector.needs_outline else body.parts or [body]
             items = [
-                _with_meta(uri, part, _content_item(part, base, selector, call))
-                for part in body.parts or [body]
+                _with_meta(uri, part, _content_item(part, base, selector, call)) for part in parts
             ]
         ttl = {} if body.info.ttl_ms is None else {"ttlMs": body.info.ttl_ms}
         return {"contents": items, **ttl}
@@ -63,10 +63,10 @@ def _content_item(body: Body, base: str, selector: Selector, call: Call) -> Json
         blob = {"mimeType": label, "blob": to_base64(body.read(0, body.size))}
         return {**blob, "_meta": {META_NOTE: masking.NOTE}} if body.has_masked else blob
     text = Text(body, call)
-    start, lines, _ = ranges.resolve(text, selector)
-    content = _read_text(text, start, lines, call)
+    part = ranges.resolve(text, selector)
+    content = _read_text(part.text, part.start, part.lines, call)
     if content is None:
-        overview = _overview(text, start, base)
+        overview = _overview(part.text, part.start, base)
         item: Json = {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
     else:
         item = {"mimeType": mime.PLAIN if selector.selects_lines else kind.mime, "text": content}
@@ -97,8 +97,11 @@ def _read_text(text: Text, start: Position, lines: int | None, call: Call) -> st
 
 
 def _overview(text: Text, start: Position, base: str) -> str:
+    from readroom.formats.outline import syntaxes
+
     uri = uris.readable(base)
     head = paging.cut(text, start, _OVERVIEW_PART)
+    has_outline = syntaxes.is_worth_offering(text.body, head.content)
     lines = [
         f"This is an overview, not the content: {uri} is {humanize.size(text.body.size)}, "
         f"and one read holds {_LIMIT}.",
@@ -106,6 +109,7 @@ def _overview(text: Text, start: Position, base: str) -> str:
         f"  head:   {uri}?line=1&lines=200",
         f"  tail:   {uri}?line=-200",
         f"  window: {uri}?line=1000&lines=200",
+        *([f"  outline: {uri}?outline=1"] if has_outline else []),
         "",
         "--- how it starts ---" if start == text.start else "--- how the asked part starts ---",
         head.content.removesuffix("\n"),

@@ -35,6 +35,10 @@ _COUNT = click.IntRange(1)
 @click.option("--line", type=int, metavar="N", help="Start at this line. -N counts from the end.")
 @click.option("--lines", type=_COUNT, metavar="N", help="Stop after this many lines.")
 @click.option("--tail", type=_COUNT, metavar="N", help="Start N lines from the end.")
+@click.option("--outline", is_flag=True, help="List its headings, sheets, keys or operations.")
+@click.option(
+    "--section", metavar="NAME", help="Give one of those, or 'pages 7-9', or a JSON pointer."
+)
 @click.option("--raw", is_flag=True, help="Give the stored bytes, in their own encoding.")
 @click.option("-o", "--output", "path", type=click.Path(readable=False), help="Write this file.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
@@ -44,12 +48,14 @@ def command(
     line: int | None,
     lines: int | None,
     tail: int | None,
+    outline: bool,
+    section: str | None,
     raw: bool,
     path: str | None,
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Print a resource, or some of its lines.
+    """Print a resource, its outline, a section or some of its lines.
 
     TARGET is folders and files, a URL, -- COMMAND..., or --config FILE.
     """
@@ -58,9 +64,11 @@ def command(
     line, path = -tail if tail else line, None if path == "-" else path
     with open_catalog(Target(**given), "Reading") as (catalog, progress):
         route = catalog.locate(uri, Call())
-        selector = route.selector.overridden(line=line, lines=lines, raw=raw or None)
+        selector = route.selector.overridden(
+            line=line, lines=lines, raw=raw or None, outline=outline or None, section=section
+        )
         if selector.raw and selector.selects_lines:
-            raise SetupError("--raw gives all the bytes. Leave it out to choose lines.")
+            raise SetupError("--raw gives all the bytes. Leave it out to choose a part.")
         if path and _is_source(path, catalog, route.uri):
             raise SetupError(f"{path} is the file that is being read. Give -o another path.")
         wants_text = selector.selects_lines or (path is None and output.at_terminal())
@@ -100,8 +108,9 @@ def _is_bytes(body: Body, selector: Selector) -> bool:
 
 
 def _selected_text(text: Text, selector: Selector) -> Iterator[str]:
-    start, lines, _ = ranges.resolve(text, selector)
-    return _with_notes(text, streaming.text_pieces(text, start, text.body.size, lines))
+    part = ranges.resolve(text, selector)
+    pieces = streaming.text_pieces(part.text, part.start, part.text.body.size, part.lines)
+    return _with_notes(text, pieces)
 
 
 def _with_notes(text: Text, pieces: Iterable[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ file can crash or stall any parser. A library is imported only for its own kind 
 
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ class Converted(NamedTuple):
     sections: list[tuple[int, str]]
     """The line of each marker, counted from 1, and its label, such as "page 3"."""
     omitted: str = ""
+    bookmarks: Sequence[tuple[int, int, str]] = ()
+    """The line, level and title of each bookmark, in the order of their lines."""
 
 
 def convert(kind: str, data: bytes) -> Converted:
@@ -33,7 +35,7 @@ def convert(kind: str, data: bytes) -> Converted:
         converter.write(data, out)
     text = out.text()
     omitted = out.omitted or ("" if _TEXT_LINE.search(text) else "documents with no text")
-    return Converted(text, out.sections, omitted)
+    return Converted(text, out.sections, omitted, out.bookmarks)
 
 
 def render_page(data: bytes, number: int) -> bytes:

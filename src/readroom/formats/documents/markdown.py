@@ -17,9 +17,10 @@ class Writer:
 
     def __init__(self) -> None:
         self.sections: list[tuple[int, str]] = []
+        self.bookmarks: list[tuple[int, int, str]] = []  # For `BodyInfo.bookmarks`.
         self.omitted = ""  # For `BodyInfo.omitted`.
         self._parts: list[str] = []
-        self._lines = 0
+        self._lines = self._section_start = 0
         self._characters = 0
         self._in_list = False
 
@@ -27,6 +28,11 @@ class Writer:
         label = one_line(label)
         self.add(f"<!-- {label}{f' ({note})' if note else ''} -->")
         self.sections.append((self._lines, label))
+        self._section_start = len(self._parts) - 1
+
+    def last_section(self) -> tuple[list[str], int]:
+        """Return the lines from the latest marker on, and the number of the first."""
+        return "".join(self._parts[self._section_start :]).strip().split("\n"), self.sections[-1][0]
 
     def add(self, block: str) -> None:
         if not block.strip():

@@ -91,7 +91,7 @@ def _markdown(text: str) -> Iterator[Found]:
         elif found["tag"]:
             yield from ((start, level, title) for _, level, title in _html(found["tag"]))
         elif found["rule"]:
-            above = re.split(r"\n[ \t\r]*(?:\n|\Z)", text[done:start])[-1].removeprefix("\n")
+            above = re.split(r"\n[ \t\r]*(?:\n|\Z)", text[done:start])[-1].lstrip("\r\n")
             if not _NOT_PARAGRAPH.search(above) and (title := plain(above)):
                 yield start - len(above) - 1, 1 if "=" in found["rule"] else 2, title
         done = end

@@ -6,7 +6,6 @@ import itertools
 import math
 import re
 import statistics
-from collections import defaultdict
 from contextlib import closing
 
 import pypdfium2 as pdfium
@@ -17,7 +16,7 @@ from readroom.core.errors import Unreadable
 from readroom.core.humanize import counted
 from readroom.formats.documents import errors, symbol_fonts, text_style
 from readroom.formats.documents.markdown import Writer, check_length
-from readroom.formats.documents.pdf import layout
+from readroom.formats.documents.pdf import bookmarks, layout
 from readroom.formats.documents.pdf.strikethrough import Strokes
 
 _NUMBER = r"\d+[-\u2212]?\d+"
@@ -39,14 +38,15 @@ def write(data: bytes, out: Writer) -> None:
                 out.omitted = "PDFs with damaged pages"
             elif not lines and any(document[index].get_objects()):  # Not merely a blank page.
                 out.omitted = "scanned PDFs"
-        outline = _outline(document)
+        marks = bookmarks.by_page(document)
     sizes = layout.heading_sizes([line for lines, _ in pages for line in lines or ()])
     for index, (lines, is_ruled) in enumerate(pages):
         out.section(f"page {index + 1}")
+        titles = {layout.title_key(one.title): one.level for one in reversed(marks[index])}
         if lines is None:
             out.add("[This page is damaged.]")
         elif lines:
-            out.extend(blocks := list(layout.blocks(lines, outline.get(index, {}), sizes)))
+            out.extend(blocks := list(layout.blocks(lines, titles, sizes)))
             if is_ruled and layout.has_empty_cells(blocks):
                 out.add(f"[Empty table cells are not shown. ?page={index + 1} has its layout.]")
         else:
@@ -54,6 +54,8 @@ def write(data: bytes, out: Writer) -> None:
                 "[This page has no text: it may be a scan. "
                 f"Add ?page={index + 1} to the URI to see it as a picture.]"
             )
+        if marks[index]:
+            out.bookmarks += bookmarks.place(marks[index], lines or [], *out.last_section())
 
 
 def render_page(data: bytes, number: int) -> bytes:
@@ -79,19 +81,6 @@ def _open(data: bytes) -> pdfium.PdfDocument:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise errors.encrypted() from None
         raise
-
-
-def _outline(document: pdfium.PdfDocument) -> dict[int, dict[str, int]]:
-    """Return the heading level of each bookmarked title, by page index."""
-    titles: dict[int, dict[str, int]] = defaultdict(dict)
-    for bookmark in document.get_toc():
-        try:
-            title, destination = bookmark.get_title(), bookmark.get_dest()
-        except UnicodeError:
-            continue
-        if destination and (index := destination.get_index()) is not None:
-            titles[index].setdefault(layout.title_key(title), bookmark.level + 1)
-    return titles
 
 
 def _page_lines(document: pdfium.PdfDocument, index: int) -> tuple[list[layout.Line] | None, bool]:

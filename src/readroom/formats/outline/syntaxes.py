@@ -1,0 +1,78 @@
+"""The table of the texts that have outlines and sections.
+
+To add a kind, add an `Outliner` to `_BY_TYPE`, or a test of its content to `outliner_of`.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from readroom.core import humanize, limits
+from readroom.core.errors import Unreadable
+from readroom.core.selectors import Selector
+from readroom.core.source import Body
+from readroom.formats import detect, mime
+from readroom.formats.outline import data, markup, nodes, prose
+from readroom.formats.outline.parts import Document, View
+from readroom.formats.text import Text
+
+type Outliner = Callable[[Text, Selector], View]
+type Viewer = Callable[[Document, Body, str | None, bool], View]
+
+_JSON, _YAML = "application/json", "application/yaml"
+_LIKE_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
+_NOTES = re.compile(r"\.txt$|readme$", re.IGNORECASE)
+
+
+def _in_memory(viewer: Viewer, most_bytes: int, text: Text, selector: Selector) -> View:
+    """Outline a text of a kind that must be read whole."""
+    body = text.body
+    if body.size > most_bytes:
+        raise Unreadable(
+            f"it is {humanize.size(body.size)}, and outlines and sections of its kind stop at "
+            f"{humanize.size(most_bytes)}. Search it, or read it by lines."
+        )
+    content = text.decode(body.read(text.start.offset, body.size), text.start)[0]
+    document = Document(content.replace(text.line_end, "\n"), text.call)
+    return viewer(document, body, selector.section, selector.outline)
+
+
+_BY_TYPE: dict[str, Outliner] = {
+    **{
+        kind: partial(_in_memory, partial(prose.view, scan), limits.OUTLINE_BYTES)
+        for kind, scan in markup.SCANNERS.items()
+    },
+    _JSON: partial(_in_memory, partial(data.view, nodes.parse_json), limits.OUTLINE_BYTES),
+    _YAML: partial(_in_memory, partial(data.view, nodes.parse_yaml), limits.OUTLINE_YAML_BYTES),
+}
+
+
+def outliner_of(body: Body) -> Outliner | None:
+    """Return what outlines this body, if anything does. It reads only the body's start."""
+    return _BY_TYPE.get(_type_of(body))
+
+
+def is_worth_offering(body: Body, first_page: str) -> bool:
+    """Return whether the first page of a long text should give the call for its outline."""
+    kind = _type_of(body)
+    if body.size > (limits.OUTLINE_YAML_BYTES if kind == _YAML else limits.OUTLINE_BYTES):
+        return False
+    if kind == detect.MARKDOWN and not body.info.sections:
+        return bool(markup.headings(first_page, "", kind))
+    return kind in _BY_TYPE
+
+
+def _type_of(body: Body) -> str:
+    kind, info = mime.essence(mime.kind_of(body).mime), body.info
+    if mime.is_json(kind) or info.name.lower().endswith(".jsonc"):
+        return _JSON
+    if kind.endswith("yaml"):
+        return _YAML
+    if kind != mime.PLAIN:
+        return kind
+    if (named := markup.type_by_name(info.name)) in _BY_TYPE:
+        return named
+    # Functions and servers often call anything plain text.
+    if info.is_generated and _LIKE_JSON.match(body.unmasked.read(0, 100)):
+        return _JSON
+    return detect.MARKDOWN if info.is_generated or _NOTES.search(info.name) else kind
