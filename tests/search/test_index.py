@@ -252,10 +252,11 @@ def test_the_builder_ends_with_the_process_that_started_it(docs):
     with searcher(docs) as process:
         print(0, file=process.stdin, flush=True)
         builder = until(builders)[0]
-        until(store_of(docs).is_locked)
+        (store,) = storage.stores()
+        until((store.path / "manifest").exists)
         process.kill()
     until(lambda: not builder.is_running() or builder.status() == psutil.STATUS_ZOMBIE)
-    assert None in store_of(docs).read()[0].stamps.values()
+    assert None in store.read()[0].stamps.values()
 
 
 @posix

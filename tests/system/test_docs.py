@@ -264,6 +264,9 @@ braces | {PATTERNS}
 {COMPLETIONS} values
 A query | {QUERY_CHARACTERS} characters
 One search call | {SEARCH_SECONDS} s
+`regex` | {FIRST_RESULT_CHARACTERS} characters
+around a hit | {CONTEXT_LINES} lines
+{RANK_READ_SECONDS} s of reading, and with no exact match a wait of {INDEX_WAIT_SECONDS} s
 {COUNT_SECONDS} s, or {LONG_COUNT_SECONDS} s in a few large files
 by one search | {SEARCH_CALLS},
 line over {formats.text.CHUNK:KiB} | {search.lines._OVERLAP:KiB}
@@ -282,6 +285,9 @@ An ignore file | {IGNORE_FILE_BYTES:MiB}
 An outline, or an API operation | {OUTLINE_CHARACTERS} characters
 expanded | {EXPANDED_BYTES:GiB}
 converted text | {DISK_CACHE_BYTES:GiB}
+{UNINDEXED_FILES} files and {UNINDEXED_BYTES:MiB}
+in the index | {INDEXED_TEXT_BYTES:MiB}, or {INDEXED_LOG_BYTES:MiB} of a log
+All indexes | {INDEX_BYTES:GiB}, and each is kept for {INDEX_IDLE_DAYS} days
 {PICTURE_BYTES:MiB} and {PICTURE_PIXELS:million} pixels
 shrunk to {PICTURE_SIDE} px
 of a template | {INSTANCES}.
