@@ -43,5 +43,13 @@ def hits(text: str, prefix: str) -> list[tuple[str, int]]:
     return sorted((name.replace("\\", "/"), int(number)) for name, number in found)
 
 
+def passages(text: str, prefix: str) -> list[tuple[str, int, int]]:
+    """The file, first line and number of lines of each passage."""
+    found = re.findall(
+        rf"^{re.escape(prefix)}(\S+):(\d+)(?:-(\d+))?(?: \(.*\))?$", text, re.MULTILINE
+    )
+    return [(name, int(first), int(last or first) - int(first) + 1) for name, first, last in found]
+
+
 def listed(text: str, folder: Folder) -> list[str]:
     return sorted(re.findall(rf"^{re.escape(folder.uri())}(\S+)", text, re.MULTILINE))

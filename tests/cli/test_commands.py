@@ -165,7 +165,8 @@ def test_search_gives_every_hit_unless_limited(docs):
 
 def test_a_search_without_hits_gives_status_1(docs):
     make(docs, {"cat.md": "dog\n", "b.txt": "a Cat\n"})
-    assert "b.txt has every word" in run("search", "Cat a", docs).stderr
+    missed = run("search", "Cat a", docs)
+    assert (missed.returncode, missed.stdout, "--ranked" in missed.stderr) == (1, "", True)
     nothing = run("search", "dog", docs, "--filter", "*.txt", "--json")
     assert (nothing.returncode, nothing.stdout) == (1, "[]\n")
 

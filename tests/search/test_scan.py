@@ -57,7 +57,7 @@ def test_a_binary_file_is_named_and_appended_utf16_is_not(serve, docs):
 def test_a_full_page_stops_and_its_cursor_loses_nothing(serve, docs):
     files = {f"hit{n:03}.txt": "a hit\nnone\n" * 5 for n in range(400)} | {"z": "hit\n" * 3000}
     results = serve(make(docs, files)).pages("search_resources", query="hit")
-    found = [line for page in results for line in page.content.splitlines() if "://" in line]
+    found = [line for page in results[1:] for line in page.content.splitlines() if "://" in line]
     assert len(results) > 5
     assert len(found) == len(set(found)) == 400 + 2000 + 3000
 
@@ -69,20 +69,6 @@ def test_a_log_rotated_between_pages_is_said_to_be(serve, docs):
     result = client.tool(tool, **arguments)
     assert "rotated" in result.header
     assert result.content == "Lines:\nroom://docs/a.log:1: new hit\n"
-
-
-def test_several_words_on_no_line_offer_what_holds_them_all(serve, docs):
-    make(
-        docs,
-        {"a.md": "Token\nexpiry\n", "b.md": "token\n", "token.md": "expiry", "c": "東京\n売上"},
-    )
-    client = serve(docs)
-    result = client.tool("search_resources", query="token expiry")
-    assert result.header.startswith("No match")
-    assert result.content.splitlines()[1:] == ["room://docs/a.md", "room://docs/token.md"]
-    assert "room://docs/c" in client.joined("search_resources", query="売上\u3000東京")
-    make(docs, {"d.md": "token expiry"})
-    assert client.joined("search_resources", query="token expiry").count("room://") == 1
 
 
 def test_a_bad_or_explosive_regex_fails_alone(serve, docs):
@@ -214,13 +200,8 @@ def test_a_search_finds_just_what_a_read_shows(serve, docs, codec):
     shown = {name: client.joined("read_resource", uri=f"room://docs/{name}") for name in files}
     for query in (*terms, *(" ".join(rng.sample(terms, 2)) for _ in range(12))):
         wanted = {name for name, text in shown.items() if fold(query) in fold(text)}
-        wanted = wanted or {
-            name
-            for name, text in shown.items()
-            if all(word in fold(text) for word in fold(query).split())
-        }
         found = client.joined("search_resources", query=query)
-        assert set(re.findall(r"room://docs/(z+)", found)) == wanted, query
+        assert set(re.findall(r"room://docs/(z+):\d+: ", found)) == wanted, query
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def header(folder, query, policy=None, **arguments):
 
 
 def test_every_page_gives_its_share_of_the_total(serve, docs):
-    files = {f"{n}.txt": "a hit and a hit\nnone\n" * 119 for n in range(5)}
+    files = {f"{n}.log": "a hit and a hit\nnone\n" * 119 for n in range(5)}
     pages = serve(make(docs, files)).pages("search_resources", query="hit")
     before = 0
     for page in pages:
@@ -56,10 +56,11 @@ def test_a_line_counts_once_however_many_excerpts_it_has(serve, docs, gaps):
 
 def test_a_count_that_is_cut_short_says_at_least(docs, monkeypatch):
     monkeypatch.setattr(limits, "COUNT_SECONDS", -1)
-    make(docs, {f"{n:03}.txt": "hit\n" * 10 for n in range(200)})
+    make(docs, {f"{n:03}.log": "hit\n" * 10 for n in range(200)})
     assert re.match(r"first \d+ of 2,000 matching lines", header(docs, "hit")[0])
-    make(docs, {f"{n}.txt": "hit\n" * 10 for n in range(200, 400)})
-    counts, coverage = header(docs, "hit")
+    make(docs, {f"{n}.log": "hit\n" * 10 for n in range(200, 400)})
+    counts, coverage, most = header(docs, "hit")
+    assert most.startswith("most lines so far: room://docs/000.log (10), ")
     assert re.match(r"first \d+ of at least 2,\d\d0 matching lines", counts)
     assert coverage.endswith("so far")
 
@@ -91,13 +92,6 @@ def test_a_miss_carries_the_notes_on_what_was_read(docs):
     _, _, guessed, cut = header(docs, "needle")
     assert guessed.startswith("note on room://docs/a.txt: ") and "--encoding" in guessed
     assert cut.startswith("note on room://docs/b.gz: ")
-
-
-def test_resources_that_hold_every_word_are_paged(serve, docs):
-    client = serve(make(docs, {f"{n:040}.txt": "one\ntwo\n" for n in range(300)}))
-    pages = client.pages("search_resources", query="one two")
-    assert sum(page.content.count("://") for page in pages) == 300
-    assert len(pages) > 1 and all(page.header.startswith("No match for") for page in pages)
 
 
 @pytest.fixture

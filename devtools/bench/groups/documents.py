@@ -65,7 +65,7 @@ def search_again(work: Work) -> Figures:
     time.sleep(0.1)  # A file that was only just written is not cached.
     with _with_empty_cache(work, folder) as client:
         search = partial(answers.whole, client, "search_resources", query=LAST)
-        trial = timed(search, 5, lambda text: text.count(LAST))
+        trial = timed(search, 5, lambda text: text.partition("passages:\n")[0].count(LAST))
         first = trial()
         return Figures(*medians(work.runs(5), trial), first, "the first search")
 

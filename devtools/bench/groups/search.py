@@ -44,6 +44,12 @@ def common_word(work: Work) -> Figures:
         checked = found[:: max(1, len(found) // 500)]
         return len(found) >= 50 and all(data.COMMON in folder.lines(*hit, 1) for hit in checked)
 
+    def is_first_result(text: str) -> bool:
+        """Return whether it leads on to every line, and shows lines or passages with the word."""
+        shown = answers.passages(text, folder.uri())
+        hold_word = [data.COMMON in folder.lines(*passage) for passage in shown]
+        return "\nmore: " in text and (all(hold_word) if shown else are_true(folder.uri(), text))
+
     with (
         Client(programs.serve(work, folder.path)) as ours,
         Client(programs.mcp_ripgrep(work)) as theirs,
@@ -53,7 +59,7 @@ def common_word(work: Work) -> Figures:
             theirs.call, "search", pattern=data.COMMON, path=str(folder.path), caseSensitive=False
         )
         trials = (
-            timed(our_search, True, partial(are_true, folder.uri())),
+            timed(our_search, True, is_first_result),
             timed(their_search, True, partial(are_true, f"{folder.path}{os.sep}")),
         )
         folder.warm()

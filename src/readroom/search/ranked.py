@@ -89,7 +89,7 @@ def find(
         found = typed
     if regex or (cursor and found.summary.has_matches):
         return found
-    if not (found.is_too_many and (context or _is_mostly_unranked(found.summary, views))):
+    if not (found.is_too_many and (context or _needs_lines(found, views))):
         _add_passages(found, catalog, views, filter, call)
     return found
 
@@ -119,9 +119,9 @@ def _shortlists(
     found = {}
     for source, view in views.items():
         is_whole = isinstance(source, Batched) and filter.admits_uri(source.uri_of(""))
-        is_current = is_whole and len(view.unindexed) <= limits.UNINDEXED_FILES
-        if is_current and (keys := view.may_hold(query)) is not None:
-            found[source] = Shortlist(source, view, keys, call)
+        if is_whole and view.searcher and len(view.unindexed) <= limits.UNINDEXED_FILES:
+            keys = view.may_hold(query)
+            found[source] = Shortlist(source, view, view.fresh if keys is None else keys, call)
     return found
 
 
@@ -145,8 +145,9 @@ def _page(search: Search, cursor: SearchCursor, space: Budget) -> Findings:
     return found
 
 
-def _is_mostly_unranked(summary: Summary, views: Mapping[Source, IndexView]) -> bool:
-    """Return whether most matches are in names, logs, tables or text that is only scanned."""
+def _needs_lines(found: Findings, views: Mapping[Source, IndexView]) -> bool:
+    """Return whether most matches are in names, logs, tables, large files or a few long lines."""
+    summary = found.summary
     large = {
         source.uri_of(key)
         for source, view in views.items()
@@ -158,7 +159,8 @@ def _is_mostly_unranked(summary: Summary, views: Mapping[Source, IndexView]) -> 
         for uri, count in summary.lines_by_uri.items()
         if uri in large or mime.by_name(uri) in DELIMITED or _is_log(uri)
     )
-    return 2 * unranked > summary.names + summary.lines
+    total = summary.names + summary.lines
+    return 2 * unranked > total or total <= len(found.hits)
 
 
 def _is_log(uri: str) -> bool:

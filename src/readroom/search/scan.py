@@ -148,9 +148,9 @@ class Search:
         """Yield the entries whose name holds this folded text."""
         narrowed = self._filter._replace(word=word)
         for number, source, after in self._catalog.sources_from(_position(cursor)):
-            if (shortlist := self.shortlists.get(source)) and not shortlist.may_name(word):
-                continue
-            for entry in source.entries(narrowed, after, self._call):
+            short = self.shortlists.get(source)
+            entries = short.entries(word) if short else source.entries(narrowed, after, self._call)
+            for entry in entries:
                 if narrowed.admits(entry.name, entry.uri) and _is_named(entry, word):
                     yield number, entry
 
@@ -261,6 +261,8 @@ class Search:
             for match in lines.matches(self._matcher, block, skip):
                 self._add_lines(resource, match.line != last_line)
                 last_line = match.line
+                if self._counting and b"\n" not in block.data:
+                    break  # Its one line has been counted.
                 if self._counting:
                     continue
                 if body.info.is_generated and not cursor.snapshot:
@@ -268,10 +270,10 @@ class Search:
                     cursor = cursor._replace(snapshot=snapshot)
                 here = here or _at_block(cursor, block, body)
                 after = self._with_counts(here._replace(skip=match.next, hit_line=last_line))
-                for note in masking.notes(body, match.text):
+                around = surroundings.around(match.line, self._context)
+                for note in masking.notes(body, match.text + "".join(row for _, row in around)):
                     summary.notes.add(note, resource)
                 section = columns.label(match, _section(body, match.line))
-                around = surroundings.around(match.line, self._context)
                 yield Hit(uri, after, match.line, match.text, match.span, section, around)
             skip = 0
         self._add_notes(text, resource)

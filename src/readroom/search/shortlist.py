@@ -1,6 +1,6 @@
 """What an exact search must still look at in a folder whose index has ruled out the rest.
 
-It is made from the listing that checked the index, so the folder is walked only once.
+It is made from the inventory that checked the index, so the folder is not walked again.
 """
 
 import itertools
@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Entry, Listed, Omission, Source
-from readroom.formats import mime
+from readroom.core.source import Batch, Entry, Listed, LocalFiles, Omission, Run, Source
+from readroom.formats import detect, mime
 from readroom.search.index import IndexView, survey
 from readroom.search.summary import Summary
 from readroom.sources.folder.entries import display
@@ -18,54 +18,62 @@ from readroom.sources.mount import split_key
 
 
 class Shortlist:
+    """Lists a folder for a search that only `may_hold`, of its fresh files, can match."""
+
     def __init__(self, source: Source, view: IndexView, may_hold: set[str], call: Call) -> None:
-        self._source, self._view, self._call = source, view, call
+        self._source, self._inventory, self._call = source, view.inventory, call
         kinds = survey.MEDIA, survey.BINARY
         self._binary = {key: kind for key, kind in view.scanned_only.items() if kind in kinds}
         unsure = {*view.must_open, *view.unindexed, *view.scanned_only}
         self._wanted = may_hold | unsure
-        self._may_have_members = {k for k in unsure - self._binary.keys() if not mime.by_name(k)}
+        self._may_have_members = {
+            key
+            for key in unsure - self._binary.keys()
+            if not mime.by_name(key) and key.rpartition(".")[2] not in detect.CONVERTERS
+        }
 
-    def may_name(self, word: str) -> bool:
-        """Return False if no entry's name holds this folded text."""
-        names = "//".join(itertools.chain(self._view.fresh, self._wanted))
-        is_sure = names.isprintable() and not self._may_have_members
-        return not is_sure or word in uris.fold(names)
+    def entries(self, word: str) -> Iterator[Entry]:
+        """Yield the entries whose name may hold this folded text."""
+        for key in self._inventory.stamps:
+            name = key.lower() if key.isascii() else uris.fold(display(key))
+            if word in name or key in self._may_have_members:
+                yield from self._entries(key)
 
     def batches(self, filter: Filter, summary: Summary) -> Iterator[Listed]:
         """Yield what may match, and count the files that cannot as searched."""
-        for item in self._view.listing:
+        for item in self._inventory.listing:
             if isinstance(item, Omission):
                 yield item
                 continue
-            keys = [item] if isinstance(item, str) else item.keys
-            admitted = (
-                [k for k in keys if filter.admits(*self._label(k))] if filter.pattern else keys
-            )
-            wanted = self._wanted.intersection(admitted)
-            summary.searched += len(admitted) - len(wanted)
-            if not wanted:
-                continue
-            for key in sorted(wanted & self._binary.keys()):
-                yield Omission(self._source.uri_of(key), self._binary[key])
-                wanted.remove(key)
-            if isinstance(item, survey.Run):
-                yield from self._batch(item, wanted)
-            elif wanted:
-                yield from self._entries(item)
+            keys = item.keys
+            if filter.pattern:  # A filter may admit a table, and not its database.
+                keys = [
+                    key
+                    for key in keys
+                    if key in self._may_have_members or filter.admits(*self._label(key))
+                ]
+            wanted = self._wanted.intersection(keys)
+            summary.searched += len(keys) - len(wanted)
+            if wanted:
+                yield from self._listed(item, wanted)
 
-    def _batch(self, run: survey.Run, wanted: set[str]) -> Iterator[Batch]:
-        names = {k: name for k, name in zip(run.keys, run.files.names, strict=True) if k in wanted}
-        if keys := list(names):
-            yield Batch(
-                run.files._replace(names=list(names.values())),
-                keys[-1],
-                lambda kept: (entry for at in kept for entry in self._entries(keys[at])),
-                lambda at: self._label(keys[at]),
-                prefix="",
-                names=keys,
-                descriptor=None,
-            )
+    def _listed(self, run: Run, wanted: set[str]) -> Iterator[Listed]:
+        names = dict(zip(run.keys, run.files.names, strict=True))
+        for kind, group in itertools.groupby((k for k in names if k in wanted), self._binary.get):
+            keys = list(group)
+            if kind:
+                yield from (Omission(self._source.uri_of(key), kind) for key in keys)
+            else:
+                yield self._batch(run.files, {key: names[key] for key in keys})
+
+    def _batch(self, files: LocalFiles, names: dict[str, str]) -> Batch:
+        keys = list(names)
+        return Batch(
+            files._replace(names=list(names.values())),
+            keys[-1],
+            lambda kept: (entry for at in kept for entry in self._entries(keys[at])),
+            lambda at: self._label(keys[at]),
+        )
 
     def _entries(self, key: str) -> Iterator[Entry]:
         name, uri = self._label(key)
