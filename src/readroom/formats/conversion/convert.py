@@ -69,6 +69,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
         ttl_ms=info.ttl_ms,
         meta={**(info.meta or {}), META_CONVERTED: kind},
         sections=metadata.get("sections", ()),
+        bookmarks=metadata.get("bookmarks", ()),
         note=metadata.get("note", ""),
         omitted=metadata.get("omitted", ""),
     )

@@ -55,10 +55,11 @@ def _run_job(job: Json, data: bytes) -> tuple[Json, bytes]:
     try:
         if "page" in job:
             return {}, documents.render_page(data, job["page"])
-        markdown, sections, omitted = documents.convert(job["kind"], data)
+        facts = documents.convert(job["kind"], data)._asdict()
     except Unreadable as error:
         return {"error": str(error)}, b""
-    return {"sections": sections, "omitted": omitted}, markdown.encode("utf-8", "replace")
+    markdown = facts.pop("markdown")
+    return facts, markdown.encode("utf-8", "replace")
 
 
 if __name__ == "__main__":
