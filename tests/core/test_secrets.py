@@ -51,6 +51,8 @@ CASES = {
         "CREATE USER a IDENTIFIED BY '«it''s»'; ALTER ROLE a WITH PASSWORD '«swordfish»';",
         "| password | «hunter2» |\n| Password | Description |\npassword,«swordfish»",
         "Password: «hunter2» is the one for the database\n12:00 failed, password: «swordfish»",
+        "| OPENAI_API_KEY | OpenAI |\n| DB_PASSWORD | Database login |\n| DB_PASS | «Swordfish» |",
+        "$password = ConvertTo-SecureString '«swordfish»' -AsPlainText\n$token = Read-Host",
         "machine a login me password «hunter2»",
         "The password is «hunter2». The password is stored elsewhere.",
         "password: The password of the user.\nInvalid token: expected a name",

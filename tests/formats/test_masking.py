@@ -7,6 +7,7 @@ import random
 import re
 import sqlite3
 import string
+import sys
 
 import documents
 import pytest
@@ -145,6 +146,18 @@ def test_the_terminal_says_so_and_show_secrets_turns_masking_off(folder, tmp_pat
     assert NOTE in saved.stderr and not leaks((tmp_path / "copy").read_text("utf-8"))
     assert run("read", "utf-8.txt", folder, "--lines", 1).stderr == ""
     assert run("read", "utf-8.txt", folder, "--show-secrets").stdout == TEXT
+
+
+@pytest.mark.parametrize("is_shown", [False, True])
+def test_a_room_masks_a_mount_unless_it_shows_secrets(folder, is_shown):
+    mount = f"room.mount({str(folder)!r}, show_secrets={is_shown})"
+    script = f"import readroom; room = readroom.Room('a'); {mount}; room.run()"
+    client = Client([sys.executable, "-c", script])
+    try:
+        client.handshake()
+        assert (PASSWORD in client.read("room://docs/utf-8.txt")["text"]) == is_shown
+    finally:
+        client.close()
 
 
 def test_ls_hidden_counts_values_without_showing_them(folder):

@@ -5,7 +5,7 @@ from pathlib import Path
 import documents
 import openpyxl
 import pytest
-from harness import make
+from harness import Refused, make
 
 
 def xlsx():
@@ -25,7 +25,10 @@ def xls():
 @pytest.mark.parametrize("workbook", [xlsx, xls])
 def test_a_very_hidden_sheet_is_noted_without_its_content(serve, docs, workbook):
     name = f"a.{workbook.__name__}"
-    text = serve(make(docs, {name: workbook()})).read("room://docs/" + name)["text"]
+    client = serve(make(docs, {name: workbook()}))
+    with pytest.raises(Refused, match="very hidden sheet"):
+        client.read(f"room://docs/{name}?raw=1")
+    text = client.read("room://docs/" + name)["text"]
     assert "顧客" in text
     assert "a very hidden sheet is left out" in text
     assert not {"旧", "廃"} & set(text)

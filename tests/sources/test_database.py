@@ -178,7 +178,17 @@ def test_a_search_of_many_tables_loses_none_to_a_view_that_fails(serve, docs):
     sql(docs / "a.db", f"BEGIN; {''.join(tables)} CREATE VIEW t050x AS SELECT abs(1 << 63); COMMIT")
     result = serve(docs / "a.db").tool("search_resources", query="hit")
     assert re.findall(r"a\.db/t(\d+):", result.content) == [f"{n:03}" for n in range(90)]
-    assert "note on room://a/a.db/t050x: SQLite says: integer overflow" in result.header
+    assert "not searched: room://a/a.db/t050x: SQLite says: integer overflow" in result.header
+
+
+@on(None, Postgres, MariaDB)
+def test_secrets_in_a_schema_are_masked(serve, shop):
+    shop.execute(
+        "CREATE TABLE users (id INTEGER, password VARCHAR(40) DEFAULT 'swordfish')",
+        "CREATE VIEW link AS SELECT 'postgres://me:swordfish@db/a' AS url",
+    )
+    assert "ordfis" not in serve(shop.place).read(shop.schema)["text"]
+    assert "swordfish" in serve(shop.place, "--show-secrets").read(shop.schema)["text"]
 
 
 @on(None, Postgres, MariaDB)
@@ -275,7 +285,7 @@ def test_a_list_of_a_folder_resumes_among_tables(serve, docs):
     sql(docs / "a.db", f"BEGIN; {script}; COMMIT")
     client = serve(make(docs, {"a.db.md": "", "a.db-x": "", "b.md": ""}))
     assert len(set(listed(client))) == len(listed(client)) == 1104
-    assert client.joined("list_resources", filter="room://docs/a.db/t10").count("\n") == 111
+    assert client.joined("list_resources", filter="room://docs/a.db/t10*").count("\n") == 111
 
 
 def test_a_writers_commits_are_told_and_read_at_once(serve, docs, writer):

@@ -263,6 +263,8 @@ def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
         reason = f"{error} So it cannot be checked for secrets."
         raise Unreadable(f"{reason} {masking.ADVICE}") from None
     with masking.MaskedBody(text) as body:
+        if body.info.omitted == detect.VERY_HIDDEN:
+            raise Unreadable(f"it holds a very hidden sheet. Read its text. {masking.ADVICE}")
         start, end = 0, body.size
         if page is not None:
             lines = [line for line, _ in body.info.sections][max(page - 1, 0) : page + 1]

@@ -23,6 +23,8 @@ _FINGERPRINT_BYTES = limits.MIB
 _EDGE_BYTES = 256
 _SETTLED_BITS = 0xFFFFFFFF
 _SNAPSHOT_OVERHEAD_BYTES = 1024
+# The next page checks the fingerprint that this one made, mostly on an unchanged file.
+_fingerprints: "LruCache[Fingerprint]" = LruCache(256)
 
 
 class Page(NamedTuple):
@@ -46,7 +48,10 @@ class Fingerprint(NamedTuple):
     @classmethod
     def of(cls, body: Body, offset: int, size: int | None = None) -> "Fingerprint":
         """Checksum the bytes just before `offset`, and both ends of the first `size` bytes."""
-        size = body.size if size is None else size
+        size, info = body.size if size is None else size, body.info
+        key = info.version and (info.version, info.name, body.unmasked is body, offset, size)
+        if known := _fingerprints.get(key):
+            return known
         last = body.read(max(0, size - 2 * _EDGE_BYTES), min(2 * _EDGE_BYTES, size))
         # An append can make a secret of an unfinished line, so that line is summed apart.
         open_line = b"" if body.unmasked is body else last[-_EDGE_BYTES:].rpartition(b"\n")[2]
@@ -54,8 +59,10 @@ class Fingerprint(NamedTuple):
         end = min(offset, settled)
         begin = max(0, end - _FINGERPRINT_BYTES)
         edges = body.read(0, min(_EDGE_BYTES, settled)) + last.removesuffix(open_line)
-        checksum = int(stringzilla.hash(edges + body.read(begin, end - begin))) & _SETTLED_BITS
-        return cls(offset, size, (zlib.crc32(open_line) & 0xFFFF) << 32 | checksum)
+        checksum = int(stringzilla.hash(body.read(begin, end - begin), zlib.crc32(edges)))
+        made = cls(offset, size, (zlib.crc32(open_line) & 0xFFFF) << 32 | checksum & _SETTLED_BITS)
+        _fingerprints.put(key, made)
+        return made
 
     def holds_for(self, body: Body) -> bool:
         """Return whether the body is as it was, apart from what has been appended."""

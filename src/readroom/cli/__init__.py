@@ -1,6 +1,7 @@
 """The `readroom` command. Each subcommand is a module, imported only when it runs."""
 
 import errno
+import gc
 import importlib
 import io
 import sys
@@ -42,6 +43,7 @@ class Commands(click.Group):
         return command
 
     def main(self, *args: Any, **options: Any) -> Any:
+        gc.set_threshold(20_000)  # Imports make many objects and little garbage.
         # Windows would write a pipe or a file in its code page, beside UTF-8 on stdout.
         if isinstance(sys.stderr, io.TextIOWrapper) and not sys.stderr.isatty():
             sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")

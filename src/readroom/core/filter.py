@@ -5,15 +5,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from readroom.core import limits, uris
+from readroom.core import lazy_re, limits, uris
 from readroom.core.errors import Argument, BadRequest
 from readroom.core.globs import Globs, expand_braces
 
-_URI = re.compile(r"[A-Za-z][\w+.-]*://")
-_WILDCARD = re.compile(r"[*?\[]")
-_BRACKETED_WORD = re.compile(r"\[(?:[^\W\d]{2}|\w{3})[^\[\]]*\]")
+_URI = lazy_re.compile(r"[A-Za-z][\w+.-]*://")
+_WILDCARD = lazy_re.compile(r"[*?\[]")
+_BRACKETED_WORD = lazy_re.compile(r"\[(?:[^\W\d]{2}|\w{3})[^\[\]]*\]")
 # Punctuation or "or"; a space before an exclusion or a URI; a space between two paths or globs.
-_SEPARATOR = re.compile(r"[,;|、\n]|\s(?:or|OR)\s|\s(?=!|\w+://)|(\.\w++|\S[*/\]])\s++(?=\S*[*./])")
+_SEPARATOR = lazy_re.compile(
+    r"[,;|、\n]|\s(?:or|OR)\s|\s(?=!|\w+://)|(\.\w++|\S[*/\]])\s++(?=\S*[*./])"
+)
 
 
 class Filter(NamedTuple):

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator
 
 import re2
 
-from readroom.core import limits, uris
+from readroom.core import lazy_re, limits, uris
 
 # Paths are matched with NUL for the slash, which keeps a range such as [+-9] inside one name.
 _SLASH = r"\x00"
 _MEMBER = r"\[:(?P<named>[a-z]+):\]|(?P<low>\\.|[^\\])(?:-(?P<high>\\.|[^\\\]]))?"
-_TOKEN = re.compile(
+_TOKEN = lazy_re.compile(
     r"(?P<folders>(?<![^/])\*\*+/)|(?P<rest>(?<![^/])\*\*+\Z)|(?P<star>\*+)"
     r"|\[(?P<negated>[!^]?+)(?P<members>\]?+(?:\[:[a-z]+:\]|\\.|[^\\\]])*+)\]|\\?.",
     re.DOTALL,

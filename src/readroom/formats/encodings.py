@@ -11,6 +11,7 @@ from typing import NamedTuple
 import webencodings
 from chardetng_py import EncodingDetector
 
+from readroom.core import lazy_re
 from readroom.core.errors import SetupError
 
 
@@ -28,10 +29,10 @@ UTF8 = Encoding("utf-8", "utf-8")
 # The codecs with kana or kanji that `guess` can name, but for UTF-8 and ISO-2022-JP.
 IDEOGRAPHIC = ("cp932", "euc_jp", "gbk", "big5hkscs", "cp949")
 REPLACE = "readroom.replace"  # The error handler to decode with.
-_NOT_TEXT = re.compile("[\x01-\x07\x0e-\x1a\x1c-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
-_ASCII_OR_KANA = re.compile("[\t-\r -~\u3000-\u3002\u3041-\u30ff\uff01-\uff9f]")
+_NOT_TEXT = lazy_re.compile("[\x01-\x07\x0e-\x1a\x1c-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
+_ASCII_OR_KANA = lazy_re.compile("[\t-\r -~\u3000-\u3002\u3041-\u30ff\uff01-\uff9f]")
 # A lone character may be a Western quote or dash before a letter, as the 's of 1990's is.
-_WORD = re.compile("[^\0-\x7f]{2,}|(?<![A-Za-z ])[^\0-\x7f痴](?![A-Za-z])")
+_WORD = lazy_re.compile("[^\0-\x7f]{2,}|(?<![A-Za-z ])[^\0-\x7f痴](?![A-Za-z])")
 # The high bytes that make a guess sure. Kanji in EUC-JP, without kana, pass for Chinese or Korean.
 _ENOUGH_BYTES = {"cp932": 6, "gb18030": 48, "big5hkscs": 48, "cp949": 48}
 _NO_BOM = webencodings.lookup("ascii")

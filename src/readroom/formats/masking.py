@@ -8,17 +8,17 @@ import bisect
 import functools
 import itertools
 import operator
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import stringzilla
 
-from readroom.core import secrets
+from readroom.core import lazy_re, secrets
 from readroom.core.call import Call
 from readroom.core.errors import Unreadable
 from readroom.core.limits import ARCHIVE_BYTES, KIB
 from readroom.core.lru import LruCache
+from readroom.core.secrets.values import Span
 from readroom.core.source import Body, MemoryBody
 from readroom.formats import detect, mime, secret_columns
 from readroom.formats.text import Text
@@ -26,15 +26,14 @@ from readroom.formats.text import Text
 NOTE = "secret values are masked with asterisks. The user can add --show-secrets"
 ADVICE = "The user can allow it with --show-secrets."
 
-type Span = tuple[int, int]
 type Mask = tuple[int, int, bytes]  # A start, an end, and an asterisk as it is encoded there.
 type Placer = Callable[[int, int], Iterator[Mask]]  # From a span of decoded text to its masks.
 
 _BLOCK = 32 * KIB
 _END = operator.itemgetter(1)
-_LINE = re.compile(rb"[^\r\n]+")
+_LINE = lazy_re.compile(rb"[^\r\n]+")
 # Runs that the rules cannot read: a colour code, ISO-2022-JP, and UTF-16 inside another encoding.
-_ENCODED = re.compile(
+_ENCODED = lazy_re.compile(
     rb"(?:\x1b|\\u001[bB])(?:\[[0-?]*[@-~]|\([BJ])"
     rb"|\x1b\$[@B](?P<kanji>(?:[!-~]{2})*)|(?P<wide>(?:[\t-~]\0){4,})"
 )
@@ -43,7 +42,7 @@ _SHORTEST_STRING = 12
 _TO_EUC_JP = bytes(byte | 0x80 for byte in range(256))
 _UTF16_UNITS = bytes([1] * 0x80 + [0] * 0x40 + [1] * 0x30 + [2] * 0x10)  # For each byte of UTF-8.
 # What a writer may be half-way through: a URL's password, or a token.
-_UNFINISHED = re.compile(rb"\w+://[\w.%-]*:(\d*[A-Za-z][\w.%-]*)\Z|(?<![\w.-])([\w.-]{5,})\Z")
+_UNFINISHED = lazy_re.compile(rb"\w+://[\w.%-]*:(\d*[A-Za-z][\w.%-]*)\Z|(?<![\w.-])([\w.-]{5,})\Z")
 _ENDINGS = [b"@host/", *((b"Q7X2K9M4" * 12)[:length] for length in range(1, 97))]
 
 
@@ -119,7 +118,7 @@ class MaskedBody(Body):
             spans += secret_columns.in_csv(data, header, not offset) if header else []
             values = [
                 [mask for line in _LINE.finditer(data, *span) for mask in place(*line.span())]
-                for span in _merged(spans)
+                for span in secrets.merged(spans)
             ]
             values = list(filter(None, values))
             _masks.put(key, values, 1 + len(values))
@@ -146,6 +145,8 @@ def _layout_of(body: Body) -> _Layout:
             is_log = mime.kind_of(MemoryBody(data)).is_text  # `open_converted` checks its text.
             if not is_log and (len(data) > ARCHIVE_BYTES or _in_binary(data)):
                 raise Unreadable(f"its compressed data may hold a secret. {ADVICE}")
+        elif detect.kind_of(body) and _may_pack_secret(body):
+            raise Unreadable(f"a part that its text does not show may hold a secret. {ADVICE}")
         return _Layout(is_binary=True)
     if body.info.is_utf8 and body.info.meta:  # A converted document.
         cells = secret_columns.in_markdown(body.read(0, body.size))
@@ -158,6 +159,16 @@ def _layout_of(body: Body) -> _Layout:
     return _Layout(codec=codec, header=header)
 
 
+def _may_pack_secret(document: Body) -> bool:
+    from readroom.formats import packed_parts
+
+    data = document.read(0, document.size)
+    try:
+        return any(map(_in_binary, packed_parts.texts(data)))
+    except Exception:  # The libraries raise many types for damaged data.
+        return True
+
+
 def _in_binary(data: bytes) -> list[Span]:
     """Return the secrets in runs of printable bytes. Noise can look like a short one."""
     text = data.translate(_PRINTABLE) + b"\n"
@@ -166,15 +177,6 @@ def _in_binary(data: bytes) -> list[Span]:
         for start, end in secrets.find(text)
         if text.find(b"\n", end) - text.rfind(b"\n", 0, start) > _SHORTEST_STRING
     ]
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start < merged[-1][1]:
-            start, end = merged[-1][0], max(end, merged.pop()[1])
-        merged.append((start, end))
-    return merged
 
 
 def _unfinished(data: bytes) -> list[Span]:

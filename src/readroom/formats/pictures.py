@@ -36,8 +36,10 @@ def fit(body: Body) -> Picture:
     try:
         with _decoding:
             data = body.read(0, body.size)
+            # Masks break checksums, so the stored pixels are encoded again, without the metadata.
+            data = body.unmasked.read(0, body.size) if body.has_masked else data
             with contextlib.closing(Image.open(io.BytesIO(data), formats=_INPUT_FORMATS)) as image:
-                return _fit(image, data)
+                return _fit(image, data, body.has_masked)
     except MemoryError:
         raise Unreadable("it needs more memory than there is. Save a smaller copy.") from None
     except Image.DecompressionBombError:
@@ -52,7 +54,7 @@ def _too_large(limit: str) -> Unreadable:
     return Unreadable(f"the picture is over the limit of {limit}. Save a smaller copy.")
 
 
-def _fit(image: Image.Image, data: bytes) -> Picture:
+def _fit(image: Image.Image, data: bytes, has_secret: bool) -> Picture:
     if image.width * image.height > limits.PICTURE_PIXELS:
         raise _too_large(f"{limits.PICTURE_PIXELS:,} pixels")
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
@@ -62,7 +64,7 @@ def _fit(image: Image.Image, data: bytes) -> Picture:
     is_small = max(size) <= limits.PICTURE_SIDE and len(data) <= _MAX_BYTES
     is_upright = orientation not in range(2, 9)
     is_supported = image.format in _PASSTHROUGH_TYPES and image.mode != "CMYK"
-    if is_small and is_upright and is_supported and not is_animated:
+    if is_small and is_upright and is_supported and not is_animated and not has_secret:
         image.load()  # A damaged picture would make the model's API refuse the whole conversation.
         return Picture(data, _PASSTHROUGH_TYPES[image.format or ""], caption + ".")
 
@@ -71,6 +73,7 @@ def _fit(image: Image.Image, data: bytes) -> Picture:
     image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
     ImageOps.exif_transpose(image, in_place=True)
     output = _eight_bit(image)
+    output.info = {} if has_secret else output.info
     output.thumbnail((limits.PICTURE_SIDE, limits.PICTURE_SIDE))
     data, mime = (b"", "") if is_photo else (_encode(output, "PNG"), "image/png")
     while not data or len(data) > _MAX_BYTES:

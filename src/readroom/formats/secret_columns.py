@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from readroom.core import secrets
+from readroom.core import lazy_re, secrets
 
 _QUOTED = rb'"(?P<quoted>(?:[^"]++|"")*+)"'
-_MARKDOWN_HEADER = re.compile(rb"^\|(.*)\|\n\| --- \|", re.MULTILINE)
-_MARKDOWN_CELL = re.compile(rb"\| ((?:\\\||[^|\n])*) (?=\|)")
+_MARKDOWN_HEADER = lazy_re.compile(rb"^\|(.*)\|\n\| --- \|", re.MULTILINE)
+_MARKDOWN_CELL = lazy_re.compile(rb"\| ((?:\\\||[^|\n])*) (?=\|)")
 
 
 class Header(NamedTuple):

@@ -1,16 +1,15 @@
 """Read a file that has both 8-bit and UTF-16 lines, as Windows PowerShell's `>>` leaves a log."""
 
 import dataclasses
-import re
 
-from readroom.core import limits
+from readroom.core import lazy_re, limits
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, MemoryBody
 
 _END_BYTES = 8 * limits.KIB
-# A line feed or the last letter. An 8-bit line feed may also come before NULs, or before 一 (00 4E).
-_WIDE_END = re.compile(rb"\n\0(?<!\r\n\0)(?:(?<=\0\n\0)|(?![N\0]))|[^\0]\0\Z(?<=\0..)")
-_NARROW_END = re.compile(rb"\r\n|\n(?!\0)")
+# A line feed or the last letter. An 8-bit line feed may also precede NULs, or 一 (00 4E).
+_WIDE_END = lazy_re.compile(rb"\n\0(?<!\r\n\0)(?:(?<=\0\n\0)|(?![N\0]))|[^\0]\0\Z(?<=\0..)")
+_NARROW_END = lazy_re.compile(rb"\r\n|\n(?!\0)")
 _converted: LruCache[bytes] = LruCache(2 * limits.MIXED_WIDTH_BYTES)
 
 

@@ -1,26 +1,26 @@
 """Tell a text's UTF-8 lines, sound or damaged, from its lines in a legacy encoding. No I/O."""
 
-import re
 from collections.abc import Iterator
 
+from readroom.core import lazy_re
 from readroom.formats import encodings
 
 _WIDE = rb"(?:[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})"
 _CUT = rb"\xff|[\xe0-\xf4][\x80-\xbf]{1,2}(?![\x80-\xff])"
 # What a UTF-8 line has and a legacy line seldom does: a run of high bytes that is valid as a whole,
 # or a wide character before another. Matching the first byte alone lets `re` skip quickly.
-_CANDIDATE = re.compile(
+_CANDIDATE = lazy_re.compile(
     rb"[\xc2-\xf4](?:(?<![\x80-\xfe].)[\x80-\xbf](?:(?<=[\xe0-\xf4].)[\x80-\xbf]{1,2})?"
     rb"(?:[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{1,3})*+(?![\x80-\xfe])"
     rb"|(?<=[\xe0-\xef])[\x80-\xbf]{2}(?:%b|%b|[\xe0-\xf4](?![\x80-\xff])))" % (_WIDE, _CUT)
 )
-_DAMAGE = re.compile(_CUT + rb"|(?:[\xc2\xc3]|(?<![A-Za-z])[\xc4-\xf4])\r?\Z")
+_DAMAGE = lazy_re.compile(_CUT + rb"|(?:[\xc2\xc3]|(?<![A-Za-z])[\xc4-\xf4])\r?\Z")
 # Two-byte characters arise by accident, so they count only in a Latin word or a long one.
-_CONVINCING = re.compile(
+_CONVINCING = lazy_re.compile(
     "[\u0800-\ufffc\U00010000-\U0010ffff]+|[\x80-\u07ff]{5,}"
     "|(?<=[A-Za-z])[\x80-\u024f]|[\x80-\u024f](?=[A-Za-z])"
 )
-_TWO_BYTE_LEAD = re.compile(rb"[\xc2-\xdf]")
+_TWO_BYTE_LEAD = lazy_re.compile(rb"[\xc2-\xdf]")
 
 
 def legacy_lines(data: bytes, line_end: bytes) -> Iterator[bytes]:

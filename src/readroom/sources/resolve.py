@@ -28,7 +28,7 @@ def source_for(
         if url.driver != "sqlite":
             from readroom.sources.database.source import DatabaseServer
 
-            return DatabaseServer(url, name, rows)
+            return DatabaseServer(url, name, rows, masks=not show_secrets)
         location = url.database
     is_missing = not os.path.exists(os.path.expanduser(location))
     if is_missing and urls.is_connection_string(location, (name or "").strip()):

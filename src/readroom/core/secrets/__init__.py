@@ -6,7 +6,7 @@ further away than that.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import re2
@@ -56,11 +56,15 @@ def scan(data: bytes | memoryview, name: str = "") -> Iterator[tuple[str, int, i
         kind, trigger, read, behind = _RULES[index]
         search, at = re2.compile(trigger.encode("latin-1"), _OPTIONS).search, -1
         syntax = assignments.syntax_of(name) if kind == NAMED else ""
+        inside = range(0)  # Of the last value. Reading it again from each trigger in it is slow.
         while found := search(data, at + 1):
-            at = found.start()
+            if (at := found.start()) in inside:
+                at = inside[-1]
+                continue
             first = max(0, at - behind)
             text = str(data[first : at - behind + REACH], "latin-1")
             for start, end in read(text, at - first, syntax):
+                inside = range(first + start, first + end - _NEAR)
                 yield kind, first + start, first + end
 
 
@@ -69,8 +73,13 @@ def find(data: bytes | memoryview, name: str = "") -> list[Span]:
 
     `data` is text in any ASCII-compatible encoding.
     """
+    return merged(found[1:] for found in scan(data, name))
+
+
+def merged(found: Iterable[Span]) -> list[Span]:
+    """Return the spans in order, joining those that touch."""
     spans: list[Span] = []
-    for start, end in sorted(found[1:] for found in scan(data, name)):
+    for start, end in sorted(found):
         if spans and start <= spans[-1][1]:
             spans[-1] = spans[-1][0], max(end, spans[-1][1])
         else:

@@ -17,10 +17,13 @@ _SYNTAXES = {
     r"|cc|lua|pl|exs?|vue|svelte|s?css|tf|hcl|groovy|gradle)$",
     "config": r"\.(?:ya?ml|ini|cfg|cnf|conf|properties|env|toml)\b|rc$",
 }
-COMMANDS = r"curl |mysql|mariadb|sshpass|redis-cli|sqlcmd|docker login|mongo|(?i:identified )"
+COMMANDS = (
+    r"curl |mysql|mariadb|sshpass|redis-cli|sqlcmd|docker login|mongo|(?i:identified |-securestr)"
+)
 _OPTION = (
     r"(?:(?:mysql|mariadb)[\w.-]*(?= )~-p|(?:sshpass|docker login|mongo[a-z]*)(?= )~-p *"
     r"|redis-cli~-a +|sqlcmd~-P *|curl~(?:-[a-zA-Z]{0,3}[uU] *|--(?:proxy-)?user[ =]))(?=[^\s-])"
+    r"|(?i:-securestring +(?:-(?:asplaintext|force|string) +)*(?=['\"]))"
     r"|(?i:identified +(?:with +\S+ +)?by +(?:password +)?(?=['\"]|\w+;|\w*\d))"
 ).replace("~", r"(?:[^\n|;]|(?<=[\\\r])\n){0,400}?\s")
 KUBERNETES = r"kind\\?\"?: *\\?[\"']?Secret\b"
@@ -82,7 +85,7 @@ _EXPRESSION = (
     r"[A-Za-z_$]+\d*(?:(?:(?:\??\.|->|::)[A-Za-z_]+)+|[\w.]*[(\[<](?:[\"'].*|$|.*[)\]>,]))"
     r"[,;)!]*(?: |$)|(?:[a-z_]*_|[a-z]+(?=[A-Z]))(?i:password|token|secret|key)$"
     r"|[A-Za-z_]+[,)]$|[\[(<]|\{(?!.*;)"
-    r"|(?:await|new|lambda|function|async) |\S+ [=|+] "
+    r"|(?:await|new|lambda|function|async) |\S+ [=|+] |(?:ConvertTo|Get|Read)-[A-Z][A-Za-z]+(?: |$)"
 )
 _ORDINARY = (
     r"(?i:user(?:name)?|e?mail|name|description|value|type|notes?|role|url|id|expires\w*"
@@ -134,6 +137,9 @@ class _Assignment(NamedTuple):
         if listed := regex(r"\[\s*[\"'][^\]]*|(?:\r?\n *- .*)+").match(text, at):
             items = regex(r"(?:- |[\"'])([^\s\"',]++)(?![ ,])").finditer(text, *listed.span())
             return [one.span(1) for one in items if values.is_random(one[1], 16)]
+        head = text[at : at + values.JUDGED]  # Most of these are no secret, so do not read on.
+        if names.certainty(name) == "maybe" and not regex(r"\d|[a-z][A-Z]|\n").search(head):
+            return []
         is_key = regex(_QUOTE).match(text, text.rfind(name, 0, at) + len(name))
         open_quotes = "" if is_key else "".join(q for q in "\"'`" if before.count(q) % 2)
         if text[at : at + 1] in open_quotes and regex(r".(?:[\s),;+\]}:.>]|$)").match(text, at):
@@ -175,6 +181,7 @@ class _Assignment(NamedTuple):
             )
             or (name == "PASS" and before.endswith("--- "))  # Go's test runner.
             or (form in ("row", "option") and regex(_ORDINARY).fullmatch(value))
+            or (form == "row" and values.is_description(value, name))
             or values.is_label(value, name)
             or values.is_prose(value, is_delimited)
         )

@@ -75,6 +75,13 @@ def is_label(value: str, name: str) -> bool:
     return bool(is_words and regex(pattern).search(value))
 
 
+def is_description(cell: str, name: str) -> bool:
+    """Return whether a table's cell says what a setting is for. One word may be a password."""
+    is_words = regex(r"[A-Z]\w{0,11}(?: .*)?").fullmatch(cell) and not is_random(cell, 6)
+    is_password = regex("(?i)pass|pw|secret").search(name) or not name.isascii()
+    return bool(is_words) and (not is_password or " " in cell or cell.lower() in name.lower())
+
+
 def is_random(value: str, shortest: int) -> bool:
     """Return whether the value is one long word that mixes letters with digits, or their cases."""
     mixed = r"\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]|(?:[a-z][A-Z]{1,3}[a-z]?){4}"

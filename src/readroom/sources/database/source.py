@@ -40,7 +40,7 @@ class _Poll:
 
 
 class DatabaseServer(Mount):
-    def __init__(self, url: Url, name: str | None, rows: Sequence[str]) -> None:
+    def __init__(self, url: Url, name: str | None, rows: Sequence[str], masks: bool) -> None:
         super().__init__(name or url.database or "database")
         for module in ("sqlalchemy", url.driver.partition("+")[2]):
             if importlib.util.find_spec(module) is None:
@@ -48,7 +48,7 @@ class DatabaseServer(Mount):
                     f"A database server needs {module}, from the extra `sql`. "
                     'In readroom\'s folder, run: pip install ".[sql]"'
                 )
-        self._url, self._rows = url, rows
+        self._url, self._rows, self._masks = url, rows, masks
         self._problem = ""
         self._versions: dict[str, _Poll] = {}
         self._listed: tuple[str, ...] | None = None  # The first listing. No polls before it.
@@ -57,7 +57,8 @@ class DatabaseServer(Mount):
     def _database(self) -> Database:
         from readroom.sources.database.sqlalchemy_engine import Server
 
-        return Database(Server(self._url), self.name, f"{self.root_uri}{_TABLES}/", self._rows)
+        prefix = f"{self.root_uri}{_TABLES}/"
+        return Database(Server(self._url), self.name, prefix, self._rows, self._masks)
 
     @property
     def warning(self) -> str:

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
+from readroom.core import lazy_re
 from readroom.core.errors import SetupError
 
 _DRIVERS = {
@@ -13,12 +14,16 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mysql+pymysql",
 }
-_SCHEME = re.compile(r"([a-z][a-z0-9]+)(?:[+:][\w+]+)?://", re.IGNORECASE)
+_SCHEME = lazy_re.compile(r"([a-z][a-z0-9]+)(?:[+:][\w+]+)?://", re.IGNORECASE)
 _KINDS = "Use postgresql://, mysql://, mariadb:// or sqlite:///PATH."
 # KEY=VALUE pairs, USER:PASSWORD@HOST, USER/PASSWORD@HOST, jdbc:KIND:..., or JSON. A path's own
 # `year=2024` and `@scope` follow a slash.
-_CONNECTION = re.compile(r"""(?:^|[^\w./\\-])[\w.-]+\s*=|(?<![/\\])@|:.*[:@]|["']\s*:""", re.DOTALL)
-_KEYWORD = re.compile(r"host|server|port|user(name| id)?|uid|pwd|dbname|data source", re.IGNORECASE)
+_CONNECTION = lazy_re.compile(
+    r"""(?:^|[^\w./\\-])[\w.-]+\s*=|(?<![/\\])@|:.*[:@]|["']\s*:""", re.DOTALL
+)
+_KEYWORD = lazy_re.compile(
+    r"host|server|port|user(name| id)?|uid|pwd|dbname|data source", re.IGNORECASE
+)
 
 
 class Url(NamedTuple):

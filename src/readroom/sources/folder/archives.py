@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from readroom.core import humanize, limits, secrets
+from readroom.core import humanize, lazy_re, limits, secrets
 from readroom.core.errors import Unreadable
 from readroom.core.lru import LruCache
 from readroom.core.source import Body
@@ -12,14 +12,14 @@ from readroom.formats import detect, encodings
 from readroom.sources.folder import credentials, sqlite_magic
 from readroom.sources.folder.policy import Policy, Rules
 
-_SIGNATURE = re.compile(
+_SIGNATURE = lazy_re.compile(
     rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a|MSCF\0|xar!\0|!<arch>\n|\xed\xab\xee\xdb|\x1f\x9d"
     rb"|\x04\x22\x4d\x18|LZIP\x01|07070[127][0-9A-Fa-f]{70}|..-lh[0-7d]-|.{257}ustar[\0 ]",
     re.DOTALL,
 )
-_ENDING = re.compile(r"\.(zip|tar(\.(br|lzma))?|iso|dmg)$", re.IGNORECASE)
+_ENDING = lazy_re.compile(r"\.(zip|tar(\.(br|lzma))?|iso|dmg)$", re.IGNORECASE)
 _HEAD_BYTES = 512
-_LEFT_BY_FINDER = re.compile(r"(^|/)(\._[^/]*|\.DS_Store)$")
+_LEFT_BY_FINDER = lazy_re.compile(r"(^|/)(\._[^/]*|\.DS_Store)$")
 _HIDDEN = "holds a hidden file or a secret"
 _TOO_LARGE = (
     f"is too large to check for secrets (over {humanize.size(limits.ARCHIVE_BYTES)} unpacked, "

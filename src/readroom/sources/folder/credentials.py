@@ -2,6 +2,7 @@
 
 import re
 
+from readroom.core import lazy_re
 from readroom.core.source import MemoryBody
 from readroom.formats.detect import compression_of
 
@@ -49,19 +50,19 @@ _DATA = (
     rf"([^.]*|.*\.({_CONFIG}|{_LIST}|pickle|dat|bin|b64))"
 )
 # What editors, compressors, Explorer, Finder and browsers add to a name.
-_COPY_MARKS = re.compile(
+_COPY_MARKS = lazy_re.compile(
     r"^copy of |(~|\.(bak|old|orig|gz|bz2|xz|zst)"
     r"|( - | の?|の)(copy|コピー)| \d+| ?\(\d+\))+(?=\.|$)"
 )
 
-_TEXT_KEY = re.compile(
+_TEXT_KEY = lazy_re.compile(
     # Certificates, and the remarks of OpenSSL and age, may come first.
     rb"(?:[\s\xef\xbb\xbf\xfe\xff]|-----BEGIN (?![A-Z ]*PRIVATE)[^-]+-----[^-]+-----END [^-]+-----"
     rb"|(?:Bag Attr|Key Attr|localKeyID|friendlyName|subject=|issuer=|# created|# public key).*)*+"
     rb"(?:-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-|AGE-SECRET-KEY-)"
 )
 _SEQUENCE = rb"\x30(?:[\0-\x80]|\x81.|\x82..|\x83...)"
-_BINARY_KEY = re.compile(
+_BINARY_KEY = lazy_re.compile(
     _SEQUENCE + rb"\x02\x01(?:\0\x02[\x41\x81\x82]|\x01\x04[\x20\x30\x42]"  # PKCS #1, SEC 1
     rb"|[\0\x01\x03]" + _SEQUENCE + rb"\x06)"  # PKCS #8 and #12
     rb"|" + _SEQUENCE * 2 + rb"\x06.\x2a\x86\x48\x86\xf7\x0d\x01[\x05\x0c]"  # Encrypted PKCS #8
