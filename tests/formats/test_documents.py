@@ -419,7 +419,7 @@ def test_a_notebook_loses_its_base64_and_colours():
 
 @pytest.mark.parametrize("kind", sorted(set(CONVERTERS) - {"docx"}))
 def test_each_section_names_the_line_of_its_marker(kind):
-    markdown, sections, _ = convert(kind, sample(kind))
+    markdown, sections, *_ = convert(kind, sample(kind))
     assert len(sections) > 1
     for number, label in sections:
         assert markdown.split("\n")[number - 1].startswith(f"<!-- {label} ")
