@@ -19,6 +19,7 @@ from typing import IO
 from readroom.core import humanize, limits, log
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Changed, NotReady, TransientError, Unreadable
+from readroom.core.files import FileBody
 from readroom.core.json import Json
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, BodyView, MemoryBody
@@ -84,13 +85,13 @@ def is_cached(body: Body) -> bool:
 
 def page_of(body: Body, number: int) -> Body:
     """Render one page of a PDF as a PNG body. Closes `body`."""
-    from readroom.formats.conversion import pool
+    from readroom.formats.conversion import worker
 
     with body:
         if detect.kind_of(body) != "pdf":
             raise BadRequest("?page= is for a PDF. For other text, use ?line=N&lines=M.")
         _check_size(body)
-        picture = pool.run({"page": number}, body)[1]
+        picture = worker.run({"page": number}, body)[1]
     return MemoryBody(
         picture, "image/png", modified=body.info.modified, meta={META_CONVERTED: "pdf"}
     )
@@ -164,10 +165,11 @@ class _Job:
             limit = limits.REPLY_BYTES if body.info.is_generated else limits.EXPANDED_BYTES
             write: cache.Writer = functools.partial(decompress.expand, body, self._kind, limit)
         else:
-            from readroom.formats.conversion import pool
+            from readroom.formats.conversion import worker
 
-            write = functools.partial(_copy, *pool.run({"kind": self._kind}, body))
-        if body.info.version and cache.store(self._key, write):
+            write = functools.partial(_copy, *worker.run({"kind": self._kind}, body))
+        source = body if isinstance(body, FileBody) else None
+        if body.info.version and cache.store(self._key, write, source):
             return functools.partial(cache.load, self._key)
         if is_log and not body.info.is_generated:
             return self._memoize(_TemporaryEntry(write).open, limits.SNAPSHOT_BYTES // 3)

@@ -1,66 +1,30 @@
-"""A process that converts documents, so that a crash or a hang costs only that document."""
+"""Convert documents in worker processes, so that a crash or a hang costs only that document."""
 
-import json
-import os
-import sys
-from typing import IO
+import threading
 
 from readroom.core import limits
-from readroom.core.errors import Unreadable
+from readroom.core.call import Call
 from readroom.core.json import Json
+from readroom.core.source import Body
+from readroom.core.worker import Pool
+
+_PROCESSES = 2
+_ADVICE = "Save it again, or in smaller parts."
+_pool = Pool("its converter", _ADVICE, _PROCESSES, limits.CONVERTER_MEMORY_BYTES)
+_loaded = threading.Semaphore(_PROCESSES)  # A document that waits its turn is not yet in memory.
 
 
-def send(stream: IO[bytes], header: Json, data: bytes) -> None:
-    stream.write(json.dumps({**header, "length": len(data)}).encode() + b"\n")
-    stream.write(data)
-    stream.flush()
+def run(job: Json, body: Body) -> tuple[Json, bytes]:
+    """Send a job and a document to a worker process, and return its metadata and output."""
+    with _loaded:
+        return _pool.run(limits.CONVERSION_SECONDS, _run_job, Call(), job, body.read(0, body.size))
 
 
-def receive(stream: IO[bytes]) -> tuple[Json, bytes] | None:
-    line = stream.readline()
-    if not line.endswith(b"\n"):
-        return None
-    header = json.loads(line)
-    length = header.pop("length")
-    data = stream.read(length)
-    return (header, data) if len(data) == length else None
-
-
-def main() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    if sys.platform == "linux":
-        import resource
-
-        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        limit = limits.CONVERTER_MEMORY_BYTES
-        resource.setrlimit(resource.RLIMIT_DATA, (limit if hard < 0 else min(limit, hard), hard))
-    while job := receive(sys.stdin.buffer):
-        _alarm(limits.CONVERSION_SECONDS + 5)
-        send(replies, *_run_job(*job))
-        _alarm(0)
-
-
-def _alarm(seconds: int) -> None:
-    """Make this process exit after `seconds`, so a hang ends even if the server was killed."""
-    if sys.platform != "win32":
-        import signal
-
-        signal.alarm(seconds)
-
-
-def _run_job(job: Json, data: bytes) -> tuple[Json, bytes]:
+def _run_job(call: Call, job: Json, data: bytes) -> tuple[Json, bytes]:
     from readroom.formats import documents
 
-    try:
-        if "page" in job:
-            return {}, documents.render_page(data, job["page"])
-        facts = documents.convert(job["kind"], data)._asdict()
-    except Unreadable as error:
-        return {"error": str(error)}, b""
+    if "page" in job:
+        return {}, documents.render_page(data, job["page"])
+    facts = documents.convert(job["kind"], data)._asdict()
     markdown = facts.pop("markdown")
     return facts, markdown.encode("utf-8", "replace")
-
-
-if __name__ == "__main__":
-    main()
