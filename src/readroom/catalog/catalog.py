@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from readroom.catalog.overview import Overview
 from readroom.catalog.paging import Snapshots
-from readroom.core import cursors, humanize, limits, selectors, uris
+from readroom.core import cursors, humanize, lazy_re, limits, selectors, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ToolName, Unreadable
 from readroom.core.filter import Filter, parse_filter
@@ -20,7 +20,9 @@ from readroom.formats.text import CHUNK, Text
 
 MOST_WARNINGS, WARNING_CHARACTERS = 4, 160
 _SUGGESTION_POOL = 1000
-_HIT = re.compile(r"(?P<uri>.+?):(?P<first>[0-9]{1,18})(?:-(?P<last>[0-9]{1,18}))?(?::[0-9]*)?")
+_HIT = lazy_re.compile(
+    r"(?P<uri>.+?):(?P<first>[0-9]{1,18})(?:-(?P<last>[0-9]{1,18}))?(?::[0-9]*)?"
+)
 
 
 class ListPosition(NamedTuple):

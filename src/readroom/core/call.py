@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from readroom.core.errors import Cancelled
@@ -19,7 +19,7 @@ class Call:
     def __init__(self) -> None:
         self.client_name = ""
         self.principal: str | None = None  # The authenticated user, if the server has any.
-        self.memory: dict[Hashable, Any] = {}  # A cache that lasts as long as the request.
+        self.memory: dict[object, Any] = {}  # A cache that lasts as long as the request.
         self.deadline = math.inf  # Monotonic time at which resumable work should stop.
         self.on_progress: Callable[[int, str], object] | None = None
         self.on_finish: list[Callable[[], object]] = []

@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from readroom.core import lazy_re
 from readroom.core.errors import Argument, BadRequest
 
 
@@ -33,7 +34,7 @@ class Selector(NamedTuple):
 
 WHOLE = Selector()
 KEYS = frozenset(Selector._fields)
-_QUERY = re.compile(rf"\?(?:(?:{'|'.join(Selector._fields)})=[^&]*+&?)++\Z")
+_QUERY = lazy_re.compile(rf"\?(?:(?:{'|'.join(Selector._fields)})=[^&]*+&?)++\Z")
 _TEXTS, _FLAGS = {"section"}, {"raw", "outline"}
 
 

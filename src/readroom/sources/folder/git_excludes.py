@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
+from readroom.core import lazy_re
 from readroom.core.globs import Globs
 
 type Reader = Callable[[str], bytes]  # Returns b"" for a missing file.
 
-_LINE = re.compile(
+_LINE = lazy_re.compile(
     r'^[ \t]*(?:\[(?P<section>(?:"[^"\n]*"|[^]"\n])*)\][ \t]*)?'
     r'(?:(?P<key>\w+)[ \t]*=(?P<value>(?:"(?:\\.|[^"\\\n])*"|\\.|[^"\\#;\n])*))?',
     re.MULTILINE | re.DOTALL,

@@ -12,6 +12,7 @@ from readroom.core import uris
 from readroom.core.threads import try_start
 from readroom.sources.folder.directory import Directory, from_system
 
+NAMES = ("derived", "indexes", "sign-in", "backups")
 _SWEEP_DELAY_SECONDS = 1
 _REST_PER_SWEEP = 200  # The pause after a sweep, as a multiple of its processor time.
 
@@ -69,7 +70,7 @@ sweeper = Sweeper()
 
 def includes(directory: Directory, name: str) -> bool:
     """Return whether a subfolder holds readroom's cached text, sign-in tokens or backups."""
-    for own_name, path in locate():
+    for own_name, path in _locate():
         if own_name == uris.fold(name):
             with contextlib.suppress(OSError):
                 if os.path.samestat(directory.status(name), os.stat(path)):
@@ -78,7 +79,7 @@ def includes(directory: Directory, name: str) -> bool:
 
 
 @functools.cache
-def locate() -> list[tuple[str, str]]:
+def _locate() -> list[tuple[str, str]]:
     """Return the folded name on disk, and the path, of each of readroom's own folders."""
     import platformdirs
 

@@ -10,7 +10,7 @@ from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
 from readroom.core.files import path_stamp
-from readroom.sources.folder import gitignore, own_folders
+from readroom.sources.folder import gitignore
 from readroom.sources.folder.walk import FolderNode, Hidden, Tree, WalkOptions
 
 _STEP_SECONDS = 0.003
@@ -47,7 +47,6 @@ class _FolderState(NamedTuple):
 def list_changes(tree: Tree) -> Iterator[bool]:
     """Poll forever in short steps, and yield after each whether the served files changed."""
     states: dict[str, _FolderState] = {}
-    own_folders.locate()  # Its import would use up the first step.
     began, first_sweep, time_slice = time.time(), True, _TimeSlice()
     while True:
         changed = False

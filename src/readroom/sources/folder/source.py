@@ -210,7 +210,7 @@ class Folder(FileSource):
                 yield uris.readable(uris.escape(entry.key)) if needs_escape else entry.key
 
     def list_changes(self) -> Iterator[bool]:
-        for files_changed in poll.list_changes(self.tree):
+        for files_changed in poll.list_changes(Tree(self.path, self._policy, is_polled=True)):
             if files_changed:
                 sweeper.schedule()
             yield self._containers.poll(self.find) or files_changed

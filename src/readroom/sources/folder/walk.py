@@ -81,9 +81,10 @@ type Node = FolderNode | File | Hidden
 class Tree:
     """The files and folders under one path that a policy allows."""
 
-    def __init__(self, path: str, policy: Policy) -> None:
+    def __init__(self, path: str, policy: Policy, is_polled: bool = False) -> None:
+        """A polled tree serves nothing, so it need not find own folders that a link renames."""
         self.path = path
-        self._policy = policy
+        self._policy, self._is_polled = policy, is_polled
 
     def root(self) -> FolderNode:
         directory = Directory(os.path.realpath(self.path))
@@ -135,7 +136,8 @@ class Tree:
             return File(folder.directory, name, path)
         if kind is Kind.SPECIAL:
             return Hidden(path, "not a regular file")
-        if own_folders.includes(folder.directory, name):
+        may_be_own = not self._is_polled or name in own_folders.NAMES  # Locating them is slow.
+        if may_be_own and own_folders.includes(folder.directory, name):
             return Hidden(path + "/", "readroom's own files")
         if path.count("/") >= limits.FOLDER_DEPTH:
             omitted = "" if _only_included(folder, name) else _TOO_DEEP
