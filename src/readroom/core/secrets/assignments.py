@@ -137,8 +137,9 @@ class _Assignment(NamedTuple):
         if listed := regex(r"\[\s*[\"'][^\]]*|(?:\r?\n *- .*)+").match(text, at):
             items = regex(r"(?:- |[\"'])([^\s\"',]++)(?![ ,])").finditer(text, *listed.span())
             return [one.span(1) for one in items if values.is_random(one[1], 16)]
-        head = text[at : at + values.JUDGED]  # Most of these are no secret, so do not read on.
-        if names.certainty(name) == "maybe" and not regex(r"\d|[a-z][A-Z]|\n").search(head):
+        head = text[: at + 2 * values.JUDGED]  # A vague name's value is judged by its start alone.
+        is_long = head != text and "\n" not in head[at:] and self.form == "assignment"
+        if is_long and names.certainty(name) == "maybe" and not self._replace(text=head).secrets():
             return []
         is_key = regex(_QUOTE).match(text, text.rfind(name, 0, at) + len(name))
         open_quotes = "" if is_key else "".join(q for q in "\"'`" if before.count(q) % 2)
