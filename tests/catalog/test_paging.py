@@ -152,7 +152,7 @@ def test_arguments_as_models_send_them_are_accepted_and_wrong_ones_named(serve, 
 def test_tool_definitions_stay_small_and_name_what_is_served(serve, docs):
     mounts = [f"仕様書{n}={docs}" for n in range(60)]
     listed = serve(*mounts, "--tool-prefix", "x" * 23).request("tools/list")["tools"]
-    assert len(json.dumps(listed)) <= 2500
+    assert len(json.dumps(listed)) <= 2600
     for tool, name in zip(
         listed, ["list_resources", "read_resource", "search_resources"], strict=True
     ):

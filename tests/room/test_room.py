@@ -199,7 +199,7 @@ def test_slow_functions_block_nothing_else(room):
 def test_pages_of_generated_content_come_from_one_snapshot(room):
     assert room.joined("read_resource", uri="fleeting://text") == "read 0 of many\n" * 3000
     found = room.joined("readroom_search_resources", query="of many", filter="fleeting://")
-    assert found.count("read 1 of many") == 3000
+    assert found.count(": read 2 of many") == 3000  # The first result had read 1 as a passage.
 
 
 def test_a_search_limits_how_many_functions_it_calls(room):

@@ -170,6 +170,13 @@ def test_the_header_says_how_much_was_ranked(docs, cache, monkeypatch):
     assert "\nranked 1 of 2 resources: " in ask(make(docs, PAGES), QUESTION).text
 
 
+def test_an_identifier_in_a_large_folder_with_no_index_gets_only_its_lines(docs, monkeypatch):
+    monkeypatch.setattr(ranked, "_MANY_FILES", 1)
+    make(docs, {"a.py": "order_id = 1\n", "b.js": "let orderId = 2\n"})
+    assert ask(docs, "order_id").content == "Lines:\nroom://docs/a.py:1: order_id = 1\n"
+    assert "b.js" in ask(indexed(docs), "order_id").content
+
+
 def test_mounts_and_schemas_rank_together(serve, docs, tmp_path):
     with closing(sqlite3.connect(tmp_path / "app.db")) as database:
         database.executescript("CREATE TABLE access_tokens (expires_at)")

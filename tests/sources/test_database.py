@@ -136,7 +136,8 @@ def test_pages_hold_each_row_once_whatever_the_key(serve, shop):
         text = client.joined("read_resource", uri=shop.tables + name)
         assert sorted(int(row[1]) for row in rows_in(text)) == list(range(450))
     assert "By position" in text
-    assert client.joined("search_resources", query="| 2024-01-").count("2024-01-") == 3 * 450
+    found = client.joined("search_resources", query="| 2024-01-").partition("Lines:")[2]
+    assert found.count("2024-01-") == 3 * 450
 
     assert "one page of a table" in client.tool("read_resource", uri=uri, line=-3).text
     assert len(rows_in(client.read(f"{uri}?after=447")["text"])) == 3
@@ -261,7 +262,8 @@ def test_a_database_found_in_a_folder_gives_its_schema_and_nothing_else(serve, d
             for text in (client.read(uri)["text"], run("read", "--raw", uri, docs).stdout):
                 assert "Table users" in text
                 assert SECRET not in text
-    assert client.joined("search_resources", query=SECRET).count("room://") == 0
+    missed = client.tool("search_resources", query=SECRET)
+    assert missed.header.startswith("No ") and SECRET not in missed.content
     assert "room://docs/notes.txt:" in client.joined("search_resources", query="Primary key: (id)")
 
 
@@ -358,7 +360,8 @@ def test_a_server_gives_comments_but_only_allowed_rows_and_never_writes(serve, s
         assert "references users (id)" in log
         assert "| place | point |" in log
     assert "--rows" in client.read(shop.tables + "users?after=0")["text"]
-    assert "users" not in client.joined("search_resources", query=SECRET)
+    missed = client.tool("search_resources", query=SECRET)
+    assert missed.header.startswith("No ") and SECRET not in missed.content
     refused = client.tool("read_resource", uri=shop.tables + "bump")
     assert re.search("read.only transaction|it is broken", refused.text, re.IGNORECASE)
     assert SECRET in serve(shop.place, "--rows=users").read(shop.tables + "users")["text"]

@@ -94,7 +94,8 @@ def test_what_is_listed_reads_whole_on_both_routes(subject):
 
     shown, long = subject.root + "日本%20語.txt", subject.uri("long.txt")
     assert shown in client.joined("list_resources", filter="日本")
-    assert client.joined("search_resources", query="吾輩").count("吾輩") == 5000
+    found = client.joined("search_resources", query="吾輩")
+    assert found.partition("Lines:")[2].count("吾輩") == 5000
     (check_rows if schema else check_files)(subject, shown, long)
 
     with pytest.raises(Refused) as refused:
@@ -113,7 +114,7 @@ def check_rows(subject, shown, long):
     assert (whole.count("吾輩"), whole.count("| more filler |")) == (5000, 12_000)
     assert client.joined("read_resource", uri=shown, line=-1) == "| 東京 |\n"
     assert "| [blob, 2 B] |" in client.read(subject.uri("a.bin"))["text"]
-    hit = client.joined("search_resources", query="KEY SEN").splitlines()[-1]
+    hit = client.joined("search_resources", query="KEY SEN").splitlines()[1]
     hit = hit.replace(" (column line)", "")
     page, line, _ = hit.rsplit(":", 2)
     found = client.tool("read_resource", uri=page, line=int(line), lines=1)

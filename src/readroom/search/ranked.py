@@ -6,10 +6,11 @@
 | Too often | The best passages, or the first hits where passages would not show them |
 """
 
+import functools
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -18,12 +19,13 @@ from readroom.core import limits, uris
 from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.filter import Filter
-from readroom.core.source import Batched, Source
+from readroom.core.source import Batched, Indexable, Source
+from readroom.core.threads import try_start
 from readroom.formats import masking, mime
 from readroom.search import Hit, Pause, index, matchers
 from readroom.search.columns import DELIMITED
 from readroom.search.cursor import SearchCursor
-from readroom.search.index import IndexView, survey
+from readroom.search.index import IndexView, launcher, storage, survey
 from readroom.search.scan import Generated, Search
 from readroom.search.shortlist import Shortlist
 from readroom.search.summary import Summary
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 FIRST_HITS = Budget(limits.FIRST_RESULT_CHARACTERS - 600, sys.maxsize, sys.maxsize)
 
 _PASSAGES = 6
+_MANY_FILES = 5000  # A first inventory of these takes a tenth of a second.
 _WEAK_SHARE, _OTHER_SHARE = 0.4, 0.5  # Of the query's words, in a passage.
 _QUOTED = re.compile(r'"([^"]+)"|\'([^\']+)\'|`([^`]+)`|“([^“”]+)”|「([^「」]+)」')
 
@@ -73,7 +76,10 @@ def find(
     """
     matchers.compile_query(query, regex)  # A bad query is refused before any work.
     call.attach(Generated())
-    views = {} if regex or cursor else _views(catalog, filter, call, 0)
+    mounts = [] if regex or cursor else _mounts(catalog, filter)
+    # An identifier is scanned for first, wherever no index is ready to make that quicker.
+    late = [one for one in mounts if query.isascii() and " " not in query and not _is_built(one)]
+    views = _views((one for one in mounts if one not in late), call)
 
     def exact(text: str) -> Findings:
         search = Search(catalog, text, regex, filter, call, limits.SEARCH_SECONDS, context)
@@ -89,8 +95,9 @@ def find(
         found = typed
     if regex or (cursor and found.summary.has_matches):
         return found
+    views |= _late_views(late, found.summary, views, call)
     if not (found.is_too_many and (context or _needs_lines(found, views))):
-        _add_passages(found, catalog, views, filter, call)
+        _add_passages(found, views, filter, call)
     return found
 
 
@@ -103,14 +110,36 @@ def _undecorated(query: str) -> str:
     return bare if bare != text and re.search(r"\w", bare) else query
 
 
-def _views(catalog: Catalog, filter: Filter, call: Call, seconds: float) -> dict[Source, IndexView]:
-    """Return the index of each mount that the filter's prefix reaches."""
-    deadline, views = time.monotonic() + seconds, {}
-    for source in catalog.served:
-        is_reached = filter.admits_uri(source.uri_of("")) or source.match(filter.prefix)
-        if is_reached and (view := index.current(source, call, deadline - time.monotonic())):
-            views[source] = view
-    return views
+def _mounts(catalog: Catalog, filter: Filter) -> list[Indexable]:
+    """Return the mounts of local files that the filter's prefix reaches."""
+    local = (source for source in catalog.served if isinstance(source, Indexable))
+    return [one for one in local if filter.admits_uri(one.uri_of("")) or one.match(filter.prefix)]
+
+
+def _views(mounts: Iterable[Source], call: Call, seconds: float = 0) -> dict[Source, IndexView]:
+    deadline = time.monotonic() + seconds
+    found = ((one, index.current(one, call, deadline - time.monotonic())) for one in mounts)
+    return {source: view for source, view in found if view}
+
+
+def _is_building(mount: Indexable) -> bool:
+    return launcher.of(storage.Store.of(mount.recipe())).is_running()
+
+
+def _is_built(mount: Indexable) -> bool:
+    return (storage.Store.of(mount.recipe()).path / "manifest").exists() and not _is_building(mount)
+
+
+def _late_views(
+    mounts: list[Indexable], summary: Summary, views: Mapping[Source, IndexView], call: Call
+) -> dict[Source, IndexView]:
+    """Return the views of mounts with no index, unless their size would hold up exact matches."""
+    files = summary.searched - sum(view.rankable for view in views.values())
+    if not (summary.has_matches and (files > _MANY_FILES or not (views or summary.is_whole))):
+        return _views(mounts, call)
+    if idle := [one for one in mounts if not _is_building(one)]:
+        try_start(functools.partial(_views, idle, Call()), "readroom-inventory")  # Starts builders.
+    return {}
 
 
 def _shortlists(
@@ -168,7 +197,7 @@ def _is_log(uri: str) -> bool:
 
 
 def _add_passages(
-    found: Findings, catalog: Catalog, views: Mapping[Source, IndexView], filter: Filter, call: Call
+    found: Findings, views: Mapping[Source, IndexView], filter: Filter, call: Call
 ) -> None:
     summary, generated = found.summary, call.attached(Generated) or Generated()
     is_rankable = generated.names or any(view.rankable for view in views.values())
@@ -184,7 +213,7 @@ def _add_passages(
 
     candidates = gather(views)
     if candidates.unread and views and not summary.has_matches:
-        candidates = gather(views := _views(catalog, filter, call, limits.INDEX_WAIT_SECONDS))
+        candidates = gather(views := _views(views, call, limits.INDEX_WAIT_SECONDS))
     found.unranked = candidates.unread
     found.index_problem = next((view.problem for view in views.values() if view.problem), "")
     found.rankable = len(generated.names) + sum(view.rankable for view in views.values())

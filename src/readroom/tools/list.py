@@ -147,6 +147,6 @@ def _empty_note(catalog: Catalog, parsed: Filter, call: Call) -> str:
 LIST_TOOL = Tool(
     "list_resources",
     lambda catalog, call, given: list_entries(catalog, call, **given),
-    "List what is in <served>, with URIs and sizes. To find an answer, search first.",
+    "List <served>, with URIs and sizes. For answers, search first.",
     {"filter": FILTER, "cursor": CURSOR},
 )
