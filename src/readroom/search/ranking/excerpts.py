@@ -11,7 +11,7 @@ _RULE = re.compile(r"\|[ :|]*-[ :|-]*\r?$")  # Under a table's header.
 _RULE_LINE = re.compile(rf"\n{_RULE.pattern}", re.MULTILINE)
 _CODE = r"^[ \t]*```(?s:.*?)(?:```.*\n?|\Z)"
 _CODE_OR_LINE = re.compile(rf"{_CODE}|.+\n?", re.MULTILINE)
-_CODE_OR_PARAGRAPH = re.compile(rf"{_CODE}|.+(?:\n *(?!```|\d+\. )[\w(\[`].*)*\n?", re.MULTILINE)
+_CODE_OR_PARAGRAPH = re.compile(rf"{_CODE}|.+(?:\n[ >]*(?!```|\d+\. )[\w(\[`].*)*\n?", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"---\r?\n(?s:.*?)\n---\s+(?=\S)")
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)(?<!\d\. )(?=[^a-z\s])|(?<=[。！？])(?![」）\r\n])")
 _ESCAPE = re.compile(r"(`[^`\n]*`)|\\([-.()_*#+\[\]!])")

@@ -27,8 +27,8 @@ _HEADING_WEIGHT = 0.15
 _PAIR_WEIGHT = 0.25
 _CONTEXT = 1.0  # A word in the path or title counts as this many in each passage.
 _FOLDER = 2.0  # A word in a folder's name counts as this many in each of its resources.
-_CHANCE = 0.1
-_LATER = 0.75  # What a resource's next passage keeps of its score.
+_CHANCE = 0.1  # A passage's score falls with this power of its resource's length.
+_LATER = 0.6  # What each passage after a resource's best keeps of its score.
 _WEAKEST = 0.3  # Of the best score.
 
 
@@ -186,7 +186,7 @@ class _Scorer:
         # Among many spans, one has the query's words by chance.
         chance = max(length, 1) ** _CHANCE
         return [
-            (((score + named) / chance + whole) * _LATER**rank, at)
+            (((score + named) / chance + whole) * (_LATER if rank else 1), at)
             for rank, (score, at) in enumerate(own)
             if not rank or score > own[0][0] / 2
         ]
