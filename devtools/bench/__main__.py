@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from devtools.bench import report
+from devtools.bench import question_sets, report
 from devtools.bench.groups import GROUPS
 from devtools.bench.rows import Failed, Row
 from devtools.bench.work import ROOT, Work, progress
@@ -25,6 +25,8 @@ def main() -> int:
         "--work", type=Path, default=ROOT / ".bench", metavar="DIR", help="for peers and data, 3 GB"
     )
     parser.add_argument("--quick", action="store_true", help="few runs: rough figures")
+    for name, source in question_sets.SOURCES.items():
+        parser.add_argument(f"--{name}", dest=name, type=Path, metavar="PATH", help=source)
     options = parser.parse_args()
 
     chosen: dict[str, Row] = {}
@@ -35,6 +37,11 @@ def main() -> int:
         chosen.update((row.name, row) for row in rows)
 
     work = Work(options.work.resolve(), options.quick)
+    for name in question_sets.SOURCES:
+        if path := getattr(options, name):
+            if not path.exists():
+                parser.error(f"--{name}: {path} does not exist")
+            work.given[name] = path.resolve()
     lines, status = [], 0
     for row in chosen.values():
         try:

@@ -12,6 +12,7 @@ from devtools.bench.work import ROOT, Work, progress, run
 
 PINS = {
     "@modelcontextprotocol/server-filesystem": "2026.8.31",
+    "@tobilu/qmd": "2.8.3",
     "mcp-ripgrep": "0.4.0",
     "fastmcp": "4.2.12",
     "markitdown[pdf,xlsx]": "0.1.10",

@@ -21,7 +21,8 @@ def measured(row: Row, got: Figures) -> str:
     title = f"{row.title} ({got.note})" if got.note else row.title
     theirs = ratio = ""
     if got.theirs is not None:
-        theirs, ratio = f"{_number(got.theirs)} {got.unit}", f"{_number(got.theirs / got.ours)}x"
+        theirs = f"{_number(got.theirs)} {got.unit}"
+        ratio = "" if got.unit == "%" else f"{_number(got.theirs / got.ours)}x"
     result = "met" if row.target.is_met(got) else "**missed**"
     return _line(row, title, f"{_number(got.ours)} {got.unit}", got.peer, theirs, ratio, result)
 

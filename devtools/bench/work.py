@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 class Work:
     def __init__(self, path: Path, quick: bool) -> None:
         self.path, self.quick = path, quick
+        self.given: dict[str, Path] = {}  # Data that the user brings, by its option's name.
         self.versions: set[str] = set()  # Of the programs that were used, for the report.
 
     def runs(self, count: int) -> int:
