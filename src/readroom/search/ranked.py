@@ -6,7 +6,6 @@
 | Too often | The best passages, or the first hits where passages would not show them |
 """
 
-import functools
 import re
 import sys
 import time
@@ -137,8 +136,12 @@ def _late_views(
     files = summary.searched - sum(view.rankable for view in views.values())
     if not (summary.has_matches and (files > _MANY_FILES or not (views or summary.is_whole))):
         return _views(mounts, call)
-    if idle := [one for one in mounts if not _is_building(one)]:
-        try_start(functools.partial(_views, idle, Call()), "readroom-inventory")  # Starts builders.
+
+    def start_builders() -> None:
+        _views((one for one in mounts if not _is_building(one)), Call())
+
+    if mounts:
+        try_start(start_builders, "readroom-inventory")
     return {}
 
 
