@@ -37,7 +37,7 @@ def test_a_cursor_with_a_huge_number_is_refused(serve, docs):
 def test_a_cursor_with_a_made_up_decoder_state_does_not_crash_the_server(serve, docs):
     make(docs, {"a.txt": ("line 日本語\n" * 4000).encode("iso2022_jp")})
     client = serve(docs)
-    given = client.tool("search_resources", query="line").more[1]
+    given = client.tool("search_resources", query="line", regex=True).more[1]
     for state in (1, 255, 2**32):
         cursor = SearchCursor.unpack(given["cursor"])._replace(state=state).pack()
         assert (
