@@ -1,0 +1,194 @@
+"""Turn the rows under a header into typed values, and note each one that is treated specially."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TextIO
+
+from readroom.core import humanize
+from readroom.formats.tables import headers, values
+from readroom.formats.tables.records import Row
+
+_BATCH_ROWS, _SHOWN_ROWS, _MOST_NOTES = 5000, 3, 12
+_MAY_BE_TOTAL = re.compile("otal|OTAL|計|[Ss]um|SUM|esamt")
+_TOTAL = re.compile(
+    r"(?i)\W*((grand|sub)?-?total(s|e|général)?|(zwischen|gesamt)?sum(me)?|(ins)?gesamt"
+    r"|総?[合小総累]?計|合計金?額)\W*(\(.*\)|（.*）)?"
+)
+_ENDS_AS_TOTAL = re.compile(r"(?i)\b(sub)?total$|計$")
+_REMARK = re.compile(r"^[※*#(（注]|^以上|[:：。]|\.$|(\s\S+){3}")
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    source: str  # The SQL that takes it from the file of rows.
+
+
+class Builder:
+    """Writes rows as CSV: a field for each column, one for extra cells, and the misfits as JSON."""
+
+    def __init__(self, header: headers.Header, types: list[values.Type], file: TextIO) -> None:
+        self._header, self._types = header, [*types, values.Type("VARCHAR")]
+        self._writer = csv.writer(file, lineterminator="\n")
+        self._numbers = [at for at, one in enumerate(types) if one.name == "number"]
+        self._labels = [at for at, one in enumerate(types) if one.name != "number"] or [0]
+        self._batch: list[Row] = []
+        self._sums = dict.fromkeys(self._numbers, 0.0)
+        self._sums_at_totals = {at: {0.0} for at in self._numbers}
+        self._lengths: dict[int, tuple[int, int]] = {}  # The longest whole part and fraction.
+        self._events: dict[tuple[int, str], tuple[int, int, str]] = {}
+        self.count = 0
+        self.shown: list[int] = []  # The lines of the first rows.
+
+    def add(self, rows: Iterable[Row]) -> None:
+        header, width, has_gap = self._header, len(self._types) - 1, False
+        repeats = [[*cells, *[""] * width][:width] for _, cells in header.rows]
+        named = max((len(cells) for _, cells in header.rows), default=width)
+        above, label = [""] * width, self._labels[0]
+        for line, cells in rows:
+            if line < header.start or not any(cells):
+                has_gap = line > header.start
+                continue
+            if len(cells) > named and any(cells[named:]):
+                self._note("more cells than the header, so values may be shifted", line, cells)
+            extra = " | ".join(filter(None, cells[width:])) if len(cells) > width else ""
+            if len(cells) != width:
+                cells = [*cells, *[""] * width][:width]
+            if "←" in (joined := "".join(cells)) or "↑" in joined:
+                cells = self._unmerged(cells, above)
+            may_be_total = _MAY_BE_TOTAL.search(joined) or not cells[label]
+            if cells in repeats:
+                self._note("repeats of the header, left out", line, [])
+            elif width > 1 and cells.count("") == width - 1 and self._is_remark(cells, has_gap):
+                self._note("remarks, left out", line, cells)
+                continue
+            elif may_be_total and self._is_total(line, cells, above):
+                self._note("totals, left out", line, cells)
+            else:
+                self._batch.append((line, [*cells, extra]))
+                above = cells
+                if len(self._batch) >= _BATCH_ROWS:
+                    self._flush()
+            has_gap = False
+        self._flush()
+
+    def finish(self) -> tuple[list[Column], list[str]]:
+        """Return the columns, and the notes on them and on the rows."""
+        columns, notes, taken = list[Column](), list[str](), set[str]()
+
+        def add(wanted: str, kind: str, source: str) -> str:
+            name, count = wanted, 1
+            while name.lower() in taken:
+                name = f"{wanted}_{(count := count + 1)}"
+            taken.add(name.lower())
+            columns.append(Column(name, kind, f"({source})::{kind}"))
+            return name
+
+        names = {}
+        for at, name in enumerate([*self._header.names, ""]):
+            if name or at in self._lengths:
+                names[at] = add(name or f"column{at + 1}", self._sql_type(at), f"c{at}")
+        for (at, what), (count, line, text) in sorted(self._events.items()):
+            where = f"{'first ' * (count > 1)}at line {line}{text and f': {text}'}"
+            if at < 0:
+                notes.append(f"{what}: {humanize.counted(count, 'row')} ({where})")
+                continue
+            source = f"c{len(self._types)}::JSON->>'c{at}'"
+            kept = [one.name for one in columns if source in one.source]
+            original = kept[0] if kept else add(f"{names[at]}_text", "VARCHAR", source)
+            counted = humanize.counted(count, "value")
+            notes.append(f"{names[at]}: {counted} {what}, kept as written in {original} ({where})")
+        notes += [f"{name}: {note}" for at, name in names.items() if (note := self._types[at].note)]
+        more = len(notes) - _MOST_NOTES
+        return columns, notes[:_MOST_NOTES] + [f"{more} more notes, on later columns"] * (more > 0)
+
+    def _sql_type(self, at: int) -> str:
+        name, (whole, scale) = self._types[at].name, self._lengths.get(at, (0, 0))
+        if name != "number":
+            return name if name != "date" else "TIMESTAMP" if whole > 10 else "DATE"
+        if scale > 12 or whole > 24:
+            return "DOUBLE"
+        return f"DECIMAL(38,{scale})" if scale or whole > 18 else "BIGINT"
+
+    def _note(self, what: str, line: int, cells: Sequence[str], column: int = -1) -> None:
+        count, first, text = self._events.get((column, what)) or (0, line, _brief(cells))
+        self._events[column, what] = count + 1, first, text
+
+    def _unmerged(self, cells: list[str], above: list[str]) -> list[str]:
+        """Fill the cells that a merged one covers. A number is not repeated, or sums would grow."""
+        return [
+            "" if cell == "←" else upper if cell == "↑" and at not in self._sums else cell
+            for at, (cell, upper) in enumerate(zip(cells, above, strict=True))
+        ]
+
+    def _is_remark(self, cells: list[str], has_gap: bool) -> bool:
+        text = max(cells)
+        is_typed = self._types[cells.index(text)].name != "VARCHAR"
+        return values.kind(text) == "word" and bool(has_gap or is_typed or _REMARK.search(text))
+
+    def _is_total(self, line: int, cells: list[str], above: list[str]) -> bool:
+        """Judge a row by its label, its empty cells and whether it adds up the rows above."""
+        words = [cell for at, cell in enumerate(cells) if cell and at in self._labels]
+        words += [cells[at] for at in self._numbers if _MAY_BE_TOTAL.search(cells[at])]
+        if words and not any(map(_MAY_BE_TOTAL.search, words)):
+            return False
+        self._flush()
+        found = ((at, float(self._types[at].parse(cells[at]) or 0)) for at in self._numbers)
+        fits = [round(self._sums[at] - n, 2) in self._sums_at_totals[at] for at, n in found if n]
+        adds_up = any(fits) and 2 * sum(fits) >= len(fits)
+        is_sparse = any(above[at] and not cells[at] for at in self._labels)
+        if is_named := any(_TOTAL.fullmatch("".join(word.split())) for word in words):
+            is_total = adds_up or is_sparse or (len(set(words)) == 1 and bool(fits))
+        elif is_named := any(map(_ENDS_AS_TOTAL.search, words)):
+            is_total = adds_up and (is_sparse or self.count > 1)
+            is_named = is_sparse or any(re.search("(?i)[合小総]計|total", word) for word in words)
+        else:
+            is_total = adds_up and is_sparse and self.count > 1
+            is_named = self.count > 1 and adds_up
+        if is_total:
+            for at, total in self._sums.items():
+                self._sums_at_totals[at].add(round(total, 2))
+        elif is_named and fits:
+            self._note("may be totals, but are counted as data", line, cells)
+        return is_total
+
+    def _flush(self) -> None:
+        """Convert and write the waiting rows by column, so each distinct value is parsed once."""
+        if not self._batch:
+            return
+        lines, rows = zip(*self._batch, strict=True)
+        columns: list[Sequence[str | None]] = []
+        misfits: dict[int, dict[str, str]] = {}
+        for at, (one, cells) in enumerate(zip(self._types, zip(*rows, strict=True), strict=True)):
+            if one.parse is str:
+                columns.append(cells)
+                self._lengths |= {at: (0, 0)} if any(cells) else {}
+                continue
+            parsed = {cell: one.parse(cell) for cell in set(cells) if cell}
+            if odd := {cell for cell, value in parsed.items() if value is None}:
+                parsed |= {cell: one.parse(values.unstruck(cell)) for cell in odd}
+                for line, cell in zip(lines, cells, strict=True):
+                    if cell in odd:
+                        misfits.setdefault(line, {})[f"c{at}"] = cell
+                        what = "merged with the one above" if cell == "↑" else "of another type"
+                        what = "with struck text, counted" if parsed[cell] else f"{what}, so NULL"
+                        self._note(what, line, [cell], at)
+            columns.append(converted := list(map(parsed.get, cells)))
+            if parsed:
+                parts = [(value or "").partition(".") for value in parsed.values()]
+                whole, scale = self._lengths.get(at, (0, 0))
+                whole = max(whole, *[len(part[0]) for part in parts])
+                self._lengths[at] = whole, max(scale, *[len(part[2]) for part in parts])
+            if at in self._sums:
+                self._sums[at] += sum(map(float, filter(None, converted)))
+        encoded = {line: json.dumps(cells) for line, cells in misfits.items()}
+        self._writer.writerows(zip(*columns, map(encoded.get, lines), strict=True))
+        self.shown += lines[: _SHOWN_ROWS - len(self.shown)]
+        self.count += len(lines)
+        self._batch = []
+
+
+def _brief(cells: Sequence[str]) -> str:
+    return humanize.one_line(" | ".join(filter(None, cells)), 60)
