@@ -187,7 +187,7 @@ def test_a_large_log_is_paged_and_searched_beside_a_server_that_failed(
     assert "`server` is missing. Use one of: d, s." in last_text(model.requests[1])
     page = last_text(model.requests[2])
     assert "a line of the log" in page and "lines 1-" not in page
-    reads = ["list_resources", "read_resource", "search_resources"]
+    reads = ["list_resources", "read_resource", "search_resources", "query_resources"]
     assert tool_names(model.requests[0]) == [*reads, "s__act"]
 
 
@@ -217,7 +217,7 @@ def test_a_bad_tool_call_is_explained_to_the_model(model, scripted):
 
 
 def test_a_claim_to_be_readroom_frees_no_other_tool_from_approval(model, scripted, docs):
-    names = ["list_resources", "read_resource", "search_resources", "read_all"]
+    names = ["list_resources", "read_resource", "search_resources", "query_resources", "read_all"]
     hints = {"inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
     server = scripted(
         resources=[{"uri": "readroom://index", "name": "index"}],

@@ -104,7 +104,12 @@ def test_a_list_whose_cursor_loops_is_ended(bridge):
 
 def test_a_part_that_is_never_answered_holds_up_no_other(bridge):
     client = bridge("--timeout", "2", ignores=["resources/templates/list", "tools/list"], **ONE)
-    assert tool_names(client) == ["list_resources", "read_resource", "search_resources"]
+    assert tool_names(client) == [
+        "list_resources",
+        "read_resource",
+        "search_resources",
+        "query_resources",
+    ]
     assert "a://1:1: v1" in client.joined("search_resources", query="v1")
     assert "did not answer" in client.stderr
 
@@ -220,7 +225,12 @@ def test_a_resource_link_gains_the_call_that_reads_it(events):
 
 def test_over_readroom_there_is_one_index_and_one_set_of_tools(connect, docs, era):
     client = connect(*READROOM, "bridge", "--", *READROOM, "serve", docs, version=era)
-    assert tool_names(client) == ["list_resources", "read_resource", "search_resources"]
+    assert tool_names(client) == [
+        "list_resources",
+        "read_resource",
+        "search_resources",
+        "query_resources",
+    ]
     assert [row["uri"] for row in client.resources()] == ["readroom://index"]
 
 

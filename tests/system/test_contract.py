@@ -138,6 +138,14 @@ def check_files(subject, shown, long):
     assert client.joined("read_resource", uri=long, line=-2) == "more filler\nend"
 
 
+def test_sql_counts_and_pages_the_lines_of_any_source(subject):
+    table, line = ('"long.txt"', "line") if isinstance(subject, Tables) else ("data", "text")
+    sql = f"SELECT {line} FROM {table} WHERE {line} LIKE '%吾輩%'"
+    pages = subject.client.pages("query_resources", uri=subject.uri("long.txt"), sql=sql)
+    assert ": 5,000 rows" in pages[0].header
+    assert "".join(page.content for page in pages).count("吾輩") == 5000
+
+
 def test_pages_of_a_list_hold_each_entry_once(subject):
     subject.store({f"n{n:04}.txt": "" for n in range(1100)})
     listed = [row["uri"] for row in subject.client.resources()]

@@ -275,6 +275,12 @@ body | {HTTP_BODY_BYTES:MiB}
 Dropped after {STALL_SECONDS} to
 session | {SESSION_IDLE_SECONDS:minutes}
 Folder depth | {FOLDER_DEPTH}.
+{SQL_CHARACTERS} characters, and {QUERY_SECONDS} s once
+{QUERY_MEMORY_BYTES:MiB} of memory and {QUERY_TEMPORARY_BYTES:GiB} of temporary disk
+{QUERY_FILES} files for a glob, and {QUERY_INPUT_BYTES:GiB} in all
+The first {QUERY_ROWS} rows
+kept for {QUERY_CACHE_DAYS} days unused
+A log over {query.segments._ALWAYS_HASHED_BYTES:MiB} that has grown
 An ignore file | {IGNORE_FILE_BYTES:MiB}
 {ARCHIVE_BYTES:MiB} unpacked, and {ARCHIVE_FILES} files
 {DOCUMENT_BYTES:MiB}, and {CONVERSION_SECONDS} s to convert. On Linux, {CONVERTER_MEMORY_BYTES:GiB}
@@ -282,6 +288,10 @@ An ignore file | {IGNORE_FILE_BYTES:MiB}
 {OUTPUT_CHARACTERS:million} characters of text
 8-bit lines | {MIXED_WIDTH_BYTES:MiB}
 {OUTLINE_BYTES:MiB}, or {OUTLINE_YAML_BYTES:MiB} of YAML; {OUTLINE_PARTS} headings
+in order | {LOG_SCAN_BYTES:MiB}
+counted exactly | {LOG_COUNT_BYTES:MiB}
+{LOG_SUMMARY_BYTES} bytes
+{LOG_RUNS} separate runs
 An outline, or an API operation | {OUTLINE_CHARACTERS} characters
 expanded | {EXPANDED_BYTES:GiB}
 converted text | {DISK_CACHE_BYTES:GiB}

@@ -48,7 +48,8 @@ class Overview(Source):
             f"To find an answer, give {search} the question in plain words: it returns the best "
             "passages. It also finds every line with an identifier or a phrase. Read any URI as a "
             f"resource, or with {read}. For something long, ask for its `outline`, and then for "
-            f"one `section`. {list_} lists everything.",
+            f"one `section`. {list_} lists everything. To count or total in a log, a table or a "
+            f"database, give {self._tool_name('query_resources')} one SELECT.",
         ]
         for source in self._sources:
             lines += self._section(source, call)

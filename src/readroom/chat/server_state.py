@@ -113,13 +113,14 @@ class ServerState:
 
 
 def _find_read_tools(own: list[Json]) -> dict[str, str]:
-    """Return a readroom server's names for list, read and search, or {} if one is missing."""
+    """Return a readroom server's names for its tools, or {} if list, read or search is missing."""
     found = {}
     for read in READ_TOOLS:
         alike = (tool for tool in own if re.fullmatch(f"(readroom_)*{read}", tool["name"]))
         # After a clash with an author's tool, readroom's has the longer name.
         tool = max(alike, key=lambda tool: len(tool["name"]), default=None)
-        if not tool or as_object(tool.get("annotations")).get("readOnlyHint") is not True:
+        if tool and as_object(tool.get("annotations")).get("readOnlyHint") is True:
+            found[read] = tool["name"]
+        elif read != "query_resources":  # Chat runs that itself for a server without it.
             return {}
-        found[read] = tool["name"]
     return found

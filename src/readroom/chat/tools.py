@@ -94,9 +94,9 @@ class Toolbox:
             return ToolOutput(str(error), is_error=True)
 
     def read(self, server: ServerState, name: str, arguments: Json) -> ToolOutput:
-        """Run the list, read or search tool, and track the resource that is read for changes."""
+        """Run one of readroom's tools, and track the resource that is read for changes."""
         given = READ_TOOLS[name].parse_arguments(arguments)
-        uri = given.get("uri", "")
+        uri = given.get("uri", "") if name == "read_resource" else ""
         was_tracked = server.is_tracked(uri)
         # A later page does not make the earlier ones current.
         if uri and not (was_tracked and "cursor" in given):

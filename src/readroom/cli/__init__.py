@@ -22,6 +22,7 @@ COMMANDS = (
     "ls",
     "read",
     "search",
+    "query",
     "index",
     "cache",
     "watch",

@@ -13,7 +13,7 @@ from readroom.core import humanize
 from readroom.core.errors import Interruption, ReadroomError, Unreadable
 
 # What stands for a tool or its argument at the terminal. Other arguments are options of that name.
-_TERMINAL_NAMES = {"list_resources": "`readroom ls`", "query": "QUERY"}
+_TERMINAL_NAMES = {"list_resources": "`readroom ls`", "query": "QUERY", "sql": "SQL"}
 
 
 def unwind_on_sigterm() -> None:

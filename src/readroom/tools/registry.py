@@ -13,10 +13,11 @@ from readroom.core.json import Json, to_base64
 from readroom.core.source import Source
 from readroom.tools.definition import TEMPLATE_TOOL_START, Tool
 from readroom.tools.list import LIST_TOOL
+from readroom.tools.query import QUERY_TOOL
 from readroom.tools.read import READ_TOOL
 from readroom.tools.search import SEARCH_TOOL
 
-BUILT_IN = {tool.name: tool for tool in (LIST_TOOL, READ_TOOL, SEARCH_TOOL)}
+BUILT_IN = {tool.name: tool for tool in (LIST_TOOL, READ_TOOL, SEARCH_TOOL, QUERY_TOOL)}
 
 _CLASH_PREFIX = "readroom_"
 _SUMMARY_BYTES = 200

@@ -11,14 +11,15 @@ from readroom.core.errors import SetupError
 
 
 @click.command("cache")
-@click.option("--clear", is_flag=True, help="Delete both. They are made again when needed.")
+@click.option("--clear", is_flag=True, help="Delete them all. They are made again when needed.")
 def command(clear: bool) -> None:
-    """Show the converted text and the search indexes that are stored."""
+    """Show the converted text, copies for SQL and search indexes that are stored."""
     from readroom.formats.conversion import cache
+    from readroom.query.store import folder as tables_folder
     from readroom.search.index import storage
 
     texts = Path(cache.folder())
-    folders = texts, storage.folder()
+    folders = texts, tables_folder(), storage.folder()
     total = humanize.size(sum(map(storage.size_of, folders)))
     if clear:
         for folder in folders:
@@ -30,7 +31,7 @@ def command(clear: bool) -> None:
             )
         output.write(f"Deleted {total}.\n")
         return
-    rows = [(texts, "converted text")]
+    rows = [(texts, "converted text"), (tables_folder(), "copies for SQL")]
     for store in storage.stores():
         used = humanize.iso_time(int(store.last_used))[:10]
         rows.append((store.path, f"index of {store.source_path}, last used {used}"))

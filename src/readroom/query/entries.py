@@ -1,0 +1,101 @@
+"""The SQL that turns lines of text into a table of entries, by a log's rules."""
+
+import itertools
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from readroom.core.call import Call
+from readroom.formats.logs import LogFormat, sql
+from readroom.formats.logs.detection import Layout
+from readroom.query import engine
+from readroom.query.engine import literal, quoted
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Database
+
+COLUMNS = "uri", "line", "time", "level", "pattern", "text"
+COSTLY = {"time", "pattern"}
+COMBINATIONS = [frozenset(c) for n in (2, 1, 0) for c in itertools.combinations(sorted(COSTLY), n)]
+# In a text that has no times, each line is an entry.
+PLAIN = LogFormat((Layout("", "", r"\b(FATAL|ERROR|WARN(?:ING)?|INFO|DEBUG)\b"),), 0, 2000, 12)
+_STARTS = "(starts OR rowid = 0)"
+_FIRST_LINE = "split_part(text, chr(10), 1)"
+
+
+class Rules(NamedTuple):
+    """How a text becomes rows."""
+
+    log: LogFormat
+    is_json: bool  # Each entry's fields are columns too.
+
+    def costly(self, name: str) -> str:
+        """Return the expression for a costly column, from the column `head`."""
+        if name == "pattern":
+            return sql.pattern(self.log, "head")
+        return "NULL::TIMESTAMP" if self.log == PLAIN else sql.time(self.log, "head")
+
+
+def convert(_: Call, source: Path, path: Path, rules: Rules, added: frozenset[str]) -> None:
+    """Write a text's entries, or an earlier copy's, with more columns. Runs in a worker."""
+    with engine.connect(path.parent) as database:
+        if source.suffix == ".parquet":
+            rows = f"SELECT *, {_FIRST_LINE} AS head FROM read_parquet({literal(source)})"
+        else:
+            _split(database, source, rules)
+            source.unlink()
+            rows = f"SELECT rowid + 1 AS line, {sql.level(rules.log, 'head')} AS level, head, "
+            rows += "coalesce(whole, head) AS text"
+            rows += f"{_fields(database) if rules.is_json else ''} FROM lines WHERE {_STARTS}"
+        more = "".join(f", {rules.costly(name)} AS {name}" for name in added)
+        database.execute(f"COPY (SELECT * EXCLUDE head{more} FROM ({rows})) TO {literal(path)}")
+
+
+def _split(database: "Database", source: Path, rules: Rules) -> None:
+    """Make the table `lines`. An entry's first line has all of its lines in `whole`, if several."""
+    starts = "head ^@ '{'" if rules.is_json else sql.starts_entry(rules.log, "head")
+    # Splitting inside unnest() itself is fifty times slower.
+    parts = f"SELECT string_split(content, chr(10))[:-2] parts FROM read_text({literal(source)})"
+    database.execute(f"""
+        CREATE TABLE lines AS SELECT head, {starts} AS starts, NULL::VARCHAR AS whole
+        FROM (SELECT unnest(parts) AS head FROM ({parts}))""")
+    if database.execute("FROM lines WHERE NOT starts LIMIT 1").fetchall():
+        database.execute(f"""
+            UPDATE lines SET whole = head || chr(10) || rest FROM (
+                SELECT first.n, string_agg(later.head, chr(10) ORDER BY later.n) AS rest
+                FROM (SELECT rowid AS n, head FROM lines WHERE NOT starts) later
+                ASOF JOIN (SELECT rowid AS n FROM lines WHERE {_STARTS}) first ON later.n > first.n
+                GROUP BY 1)
+            WHERE lines.rowid = n""")
+
+
+def _fields(database: "Database") -> str:
+    """Return more of a select list: each field of the JSON objects in the table `lines`."""
+    objects = "if(head ^@ '{' AND json_valid(head), head, '{}')"
+    ((text, has_long),) = database.execute(
+        rf"SELECT json_group_structure({objects}::JSON), bool_or(head SIMILAR TO '.*: ?\d{{19}}.*')"
+        " FROM lines"
+    ).fetchall()
+    text = (text or "{}").replace('"NULL"', '"VARCHAR"')
+    # Unsigned numbers cannot be subtracted.
+    structure = json.loads(text if has_long else text.replace('"UBIGINT"', '"BIGINT"'))
+    keys = (
+        {key: kind for key, kind in structure.items() if key} if isinstance(structure, dict) else {}
+    )
+    parsed = f"json_transform({objects}, {literal(json.dumps(keys))})"
+    reserved = {*COLUMNS, "head", "part_", "file_index"}
+    return "".join(
+        f", {parsed}[{literal(key)}] AS {quoted('json_' * (key.lower() in reserved) + key)}"
+        for key in keys
+    )
+
+
+def view(uri: str, files: str, before: list[int], rules: Rules, stored: frozenset[str]) -> str:
+    """Return the SELECT over a text's copies. `before` counts the lines before each of them."""
+    values = {name: rules.costly(name) for name in COSTLY - stored}
+    values |= {"uri": literal(uri), "line": f"line + {before}[part_::INT + 1]"}
+    own = ", ".join(f"{values.get(name, name)} AS {name}" for name in COLUMNS)
+    fields = f", COLUMNS(lambda c: c NOT IN {(*COLUMNS, 'head', 'part_')})" * rules.is_json
+    rows = f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
+    inner = f"SELECT *, file_index AS part_, {_FIRST_LINE} AS head FROM {rows}"
+    return f"SELECT {own}{fields} FROM ({inner})"

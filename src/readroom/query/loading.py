@@ -1,0 +1,165 @@
+"""Turn the resources that a URI or a glob names into views over private, masked copies."""
+
+import collections
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from readroom.catalog.catalog import Catalog, ListPosition, open_converted
+from readroom.core import humanize, limits, uris
+from readroom.core.call import Call
+from readroom.core.errors import BadRequest, NotFound, Unreadable
+from readroom.core.selectors import WHOLE
+from readroom.core.source import Body, IsFolder, Queryable
+from readroom.formats import detect, logs, mime
+from readroom.formats.tables import reading
+from readroom.formats.text import Text
+from readroom.query import entries, parquet, segments
+from readroom.query.engine import View, literal
+
+_TEXT, _JSON, _PARQUET, _TABLE, _BINARY = "text", "JSON", "Parquet", "a table", "binary"
+_ROTATED = re.compile(r"[._-][\d_-]+$")
+_FILES_NAMED = 8
+
+
+class Loader:
+    """Copies resources into one query's folder, and notes what it assumed or left out."""
+
+    def __init__(self, catalog: Catalog, folder: Path, columns: set[str], call: Call) -> None:
+        """`columns` are the names in the statement, so that no other costly one is computed."""
+        self._catalog, self._folder, self._columns, self._call = catalog, folder, columns, call
+        self._numbers, self._size = itertools.count(), 0
+        self.notes: list[str] = []
+        self.is_masking = False
+
+    def load(self, uri: str, name: str = "data") -> list[View]:
+        """Return a resource's or a glob's tables. Under another name, sheets are in its schema."""
+        try:
+            body, route = self._catalog.open(uri, self._call)
+        except (NotFound, IsFolder) as error:
+            if isinstance(error, NotFound) and not re.search(r"[*?\[{,]", uri):
+                raise
+            tables = self._joined(uri)
+        else:
+            with body:
+                source, base, selector = route
+                if isinstance(source, Queryable) and source.query(
+                    base, "SELECT 1", 0, 1, self._call
+                ):
+                    raise BadRequest("A database cannot be joined with files. Query it on its own.")
+                if selector != WHOLE:
+                    raise BadRequest(
+                        "SQL reads a whole resource. Use WHERE to choose a part of it."
+                    )
+                tables = self._tables(uris.readable(base), body, _kind(body))
+        if not tables:
+            raise Unreadable(f"{humanize.one_line(uri)} holds no table. Read it as text.")
+        if len(tables) == 1 and not any(sheet.lower() == name for sheet in tables):
+            tables[""] = next(iter(tables.values()))
+        schema = () if name == "data" else (name,)
+        return [View((*schema, sheet) if sheet else (name,), one) for sheet, one in tables.items()]
+
+    def _joined(self, glob: str) -> dict[str, str]:
+        """Return the tables of the files of the commonest kind that a glob selects."""
+        found = []
+        for uri, opener in self._selected(glob):
+            try:
+                with opener() as body:
+                    kind = _kind(body) if body.size else "empty"
+            except (Unreadable, NotFound) as error:
+                raise Unreadable(
+                    f"{uri} cannot be read: {error} To leave it out, add !{uri}"
+                ) from None
+            found.append((uri, kind))
+        kinds = collections.Counter(kind for _, kind in found if kind not in (_BINARY, "empty"))
+        if not kinds:
+            shown = humanize.one_line(glob)
+            raise NotFound(
+                f"{shown} selects no text or table. A database is queried by its own URI."
+            )
+        chosen = kinds.most_common(1)[0][0]
+        left_out = [f"{uri} ({kind})" for uri, kind in found if kind != chosen]
+        joined = [uri for uri, kind in found if kind == chosen]
+        self.notes.append(f"joined {_listed(joined)}")
+        self.notes += [f"left out {_listed(left_out)}"] * bool(left_out)
+        selects = collections.defaultdict(list)
+        for uri in joined:
+            with self._catalog.open(uri, self._call)[0] as body:
+                for sheet, select in self._tables(uri, body, chosen).items():
+                    label = "" if chosen == _TEXT else f", {literal(uri)} AS uri"
+                    selects[sheet].append(f"FROM (SELECT *{label} FROM ({select}))")
+        return {sheet: " UNION ALL BY NAME ".join(some) for sheet, some in selects.items()}
+
+    def _selected(self, glob: str) -> Iterator[tuple[str, Callable[[], Body]]]:
+        catalog, call = self._catalog, self._call
+        selected = catalog.entries(catalog.parse_filter(glob, call), ListPosition(1), call)
+        for count, (number, entry) in enumerate(selected):
+            call.check()
+            if count == limits.QUERY_FILES:
+                raise BadRequest(f"The glob selects over {count} files. Narrow it.")
+            stored = functools.partial(entry.open, catalog.sources[number], call)
+            yield uris.readable(entry.uri), functools.partial(open_converted, stored, call)
+
+    def _tables(self, uri: str, body: Body, kind: str) -> dict[str, str]:
+        """Return the SELECT for each table by its name, which is "" unless it is a sheet."""
+        self._size += body.size
+        if self._size > limits.QUERY_INPUT_BYTES:
+            raise BadRequest(f"A query reads at most {humanize.size(limits.QUERY_INPUT_BYTES)}.")
+        if kind == _BINARY:
+            raise Unreadable(f"{uri} is neither text nor a table, so it cannot be queried.")
+        self.is_masking |= body.unmasked is not body
+        if kind == _PARQUET:
+            path = parquet.copy(body, self._folder, self._call)
+            return {"": f"FROM read_parquet({literal(path)}, hive_partitioning = false)"}
+        text, path = Text(body, self._call), self._folder / f"{next(self._numbers)}.txt"
+        if kind == _TABLE:
+            found = reading.read(text, self._folder)
+            tables = {"" if one.name == "data" else one.name: one.select for one in found}
+            for one in found:
+                label = uri if one.name == "data" else f"{uri}, {one.name}"
+                self.notes += [f"{label}: {note}" for note in one.notes]
+        elif kind == _JSON and not (_is_json_lines(text) and logs.format_of(text)):
+            segments.write_utf8(text, (text.start.offset, body.size), path, is_json=True)
+            largest = min(max(body.size * 3, limits.MIB), limits.QUERY_MEMORY_BYTES // 8)
+            options = (
+                f"sample_size = -1, maximum_object_size = {largest}, hive_partitioning = false"
+            )
+            tables = {"": f"FROM read_json({literal(path)}, {options})"}
+        else:
+            log = logs.format_of(text) or entries.PLAIN
+            rules = entries.Rules(log._replace(notes=()), _is_json_lines(text))
+            tables = {"": segments.select(uri, text, rules, self._columns, self._folder)}
+            self.notes += log.notes if "time" in self._columns or "*" in self._columns else ()
+            if rules.is_json:
+                self.notes.append("fields are columns too, and a field such as level is json_level")
+        self.notes += [f"{uri}: {note}" for note in text.notes]
+        return tables
+
+
+def _kind(body: Body) -> str:
+    if body.unmasked.read(0, 4) == b"PAR1" == body.unmasked.read(max(0, body.size - 4), 4):
+        return _PARQUET
+    declared, is_text = mime.kind_of(body)
+    named = mime.by_name(_ROTATED.sub("", detect.inner_name(body.info.name))) or ""
+    types = {mime.essence(declared), named}
+    if not is_text:
+        return _BINARY
+    if reading.is_workbook(body) or types & {*reading.DELIMITED}:
+        return _TABLE
+    is_json = any(re.search(r"[/+](x-)?(nd)?jsonl?$", one) for one in types)
+    return _JSON if is_json or _is_json_lines(Text(body, Call())) else _TEXT
+
+
+def _is_json_lines(text: Text) -> bool:
+    """Return whether most of the first lines look like whole objects."""
+    head = text.decode(text.body.read(text.start.offset, 64 * limits.KIB), text.start)[0]
+    lines = [line.rstrip() for line in head.split(text.line_end)[:100] if line.strip()]
+    return 2 * sum(bool(re.fullmatch(r'\{\s*".*\}', line)) for line in lines) > len(lines)
+
+
+def _listed(names: list[str]) -> str:
+    rest = len(names) - _FILES_NAMED
+    shown = ", ".join(names[:_FILES_NAMED]) + f" and {rest} more" * (rest > 0)
+    return f"{humanize.counted(len(names), 'file')}: {shown}"
