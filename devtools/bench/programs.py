@@ -11,6 +11,7 @@ from devtools import toolchain
 from devtools.bench.work import ROOT, Work, progress, run
 
 PINS = {
+    "drain3": "0.9.11",
     "@modelcontextprotocol/server-filesystem": "2026.8.31",
     "@tobilu/qmd": "2.8.3",
     "mcp-ripgrep": "0.4.0",

@@ -9,6 +9,7 @@ from devtools.bench.work import Work
 from devtools.toolchain import Unavailable
 
 SOURCES = {
+    "loghub": "a checkout of github.com/logpai/loghub",
     "jsquad": "datasets/jsquad-v1.3/valid-v1.3.json of github.com/yahoojapan/JGLUE",
     "xquad": "xquad.en.json of github.com/google-deepmind/xquad",
     "docker-docs": "a checkout of github.com/docker/docs at a3fd0352",

@@ -6,7 +6,7 @@ numbers that it is given. So a target's name and a seed are enough to repeat a f
 
 import contextlib
 
-from devtools.fuzz import addresses, configs, protocol, secret_spans, sections, tags
+from devtools.fuzz import addresses, configs, protocol, secret_spans, sections, tags, times
 
 _TARGETS = (
     protocol.framing,
@@ -16,6 +16,7 @@ _TARGETS = (
     configs.configs,
     addresses.templates,
     tags.tags,
+    times.times,
     sections.sections,
     secret_spans.secret_spans,
 )

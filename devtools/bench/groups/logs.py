@@ -1,5 +1,6 @@
 """The end and the middle of a large log."""
 
+import itertools
 from functools import partial
 
 from devtools.bench import answers, data, programs
@@ -53,6 +54,24 @@ def line_again(work: Work) -> Figures:
         return Figures(*medians(work.runs(11), ours, theirs), "`wc -l`")
 
 
+def time_range(work: Work, **given: int) -> Figures:
+    """Each run asks for another minute, so that none is answered from a cache."""
+    folder, minutes = data.log(work), itertools.count(10)
+    path, uri = folder.path / folder.sample, folder.uri(folder.sample)
+    awk = partial(run, programs.system("awk"), '$1 == "2026-03-01T04:10:00Z"', path)
+    count = len(awk().splitlines())
+
+    def ours() -> float:
+        minute = f"04:{next(minutes)}"
+        read = partial(client.call, "read_resource", uri=uri, since=minute, until=minute, **given)
+        start = f"2026-03-01T{minute}" if given else f"{count:,} entries"
+        return timed(read, start, lambda result: answers.content(result)[: len(start)])()
+
+    with Client(programs.serve(work, folder.path)) as client:
+        theirs = timed(awk, count, lambda text: len(text.splitlines()))
+        return Figures(*medians(work.runs(5), ours, theirs), "`awk`")
+
+
 def line_trial(client: Client, folder: Folder, line: int, wanted: str) -> Trial:
     read = partial(client.call, "read_resource", uri=folder.uri(folder.sample), line=line, lines=10)
     return timed(read, wanted, answers.content)
@@ -70,4 +89,11 @@ ROWS = [
     Row("tail", "Last 100 lines of 1 GB", faster(2), tail),
     Row("line-first", "Line 5,000,000 of 1 GB, the first time", within(2), line_first),
     Row("line-again", "Line 5,000,000 of 1 GB, again", faster(20), line_again),
+    Row(
+        "time-range",
+        "A minute of 1 GB, first 100 lines",
+        faster(100),
+        partial(time_range, lines=100),
+    ),
+    Row("time-summary", "A minute of 1 GB, its 20,000 entries summarised", faster(100), time_range),
 ]

@@ -1,5 +1,6 @@
 """Turn a selector into the range of a text that it names. Every read goes through here."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from readroom.core import humanize
@@ -19,6 +20,9 @@ class Range(NamedTuple):
     lines: int | None = None  # None runs to the end.
     tail: int = 0  # For a range that is counted from the end, the lines from `start` to there.
     label: str = ""  # What `text` is, if it is not the text that was given.
+    notes: Sequence[str] = ()
+    times: dict[str, str | None] | None = None  # `since` and `until`, as they were understood.
+    summarise: Callable[[], str] | None = None  # For a log's entries, if they are too many to show.
 
 
 def resolve(text: Text, selector: Selector) -> Range:
@@ -28,6 +32,8 @@ def resolve(text: Text, selector: Selector) -> Range:
         raise BadRequest(_LINE, " starts at 1. A negative one counts from the end.")
     if lines is not None and lines < 1:
         raise BadRequest(_LINES, " must be 1 or more. Leave it out to read on to the end.")
+    if selector.since or selector.until:
+        return _of_log(text, selector)
     if selector.needs_outline:
         return _outlined(text, selector)
     if line is None or line == 1:
@@ -54,9 +60,41 @@ def _outlined(text: Text, selector: Selector) -> Range:
     asked = Argument("section" if selector.section else "outline")
     if selector.line not in (None, 1):
         raise BadRequest(_LINE, " and ", asked, " both say what to read. Give one of them.")
+    if not selector.section and syntaxes.is_log(text):
+        return _of_log(text, selector)
     if not (outliner := syntaxes.outliner_of(text.body)):
         problem = "This kind of text has no outline or sections. Search it, or leave out "
         raise BadRequest(problem, asked, " and read it by lines.")
     view = outliner(text, selector)
     copy = Text(MemoryBody(view.content), text.call)
     return Range(copy, Position(0, view.line), selector.lines, label=view.label)
+
+
+def _of_log(text: Text, selector: Selector) -> Range:
+    """Return a log's entries in a range of time, or their outline."""
+    from readroom.formats import logs
+    from readroom.formats.logs import selection, summary
+
+    asked = Argument("until" if selector.until and not selector.since else "since")
+    if selector.section or selector.line not in (None, 1):
+        other = Argument("section") if selector.section else _LINE
+        raise BadRequest(other, " and ", asked, " both say what to read. Give one of them.")
+    if not (log := logs.format_of(text)):
+        problem = "No lines at the start or the end of this text have a date and time, so "
+        raise BadRequest(problem, asked, " cannot apply. Search it, or read it by lines.")
+    spans, bounds, notes = selection.select(text, log, selector.since or "", selector.until or "")
+    notes = [*log.notes, *notes]
+
+    def summarise() -> str:
+        return summary.render(summary.count(text, log, spans))
+
+    if selector.outline:
+        outline, label = Text(MemoryBody(summarise()), text.call), "outline"
+        label += f" {bounds}" * any(bounds)
+        return Range(outline, Position(0, 0), selector.lines, label=label, notes=notes)
+    entries = Text(selection.Excerpt(text, spans), text.call)
+    entries.encoding, entries.line_end = text.encoding, text.line_end
+    start = Position(entries.start.offset, spans[0].line if len(spans) == 1 else 0)
+    label = f"{'entries' if spans else 'no entries'} {bounds}"
+    times = {name: time and str(time) for name, time in bounds._asdict().items()}
+    return Range(entries, start, selector.lines, 0, label, notes, times, summarise)

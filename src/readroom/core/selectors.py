@@ -17,6 +17,8 @@ class Selector(NamedTuple):
     page: int | None = None
     outline: bool = False
     section: str | None = None
+    since: str | None = None
+    until: str | None = None
 
     @property
     def selects_lines(self) -> bool:
@@ -25,7 +27,8 @@ class Selector(NamedTuple):
 
     @property
     def needs_outline(self) -> bool:
-        return self.outline or bool(self.section)
+        """Whether the text's structure is needed: its outline, a section or a range of time."""
+        return self.outline or bool(self.section or self.since or self.until)
 
     def overridden(self, **given: Any) -> "Selector":
         """Return a copy in which each argument that is not None replaces that field."""
@@ -35,7 +38,7 @@ class Selector(NamedTuple):
 WHOLE = Selector()
 KEYS = frozenset(Selector._fields)
 _QUERY = lazy_re.compile(rf"\?(?:(?:{'|'.join(Selector._fields)})=[^&]*+&?)++\Z")
-_TEXTS, _FLAGS = {"section"}, {"raw", "outline"}
+_TEXTS, _FLAGS = {"section", "since", "until"}, {"raw", "outline"}
 
 
 def split(uri: str) -> tuple[str, Selector]:

@@ -32,6 +32,8 @@ def read(
     cursor: str = "",
     outline: bool | None = None,
     section: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
 ) -> Result:
     try:
         body, (_, base, selector) = _open(catalog, uri, cursor, call)
@@ -42,6 +44,7 @@ def read(
             # The next page of a raw read must be raw too.
             base = uri if selector.raw else base
             selector = selector.overridden(line=line, lines=lines, outline=outline, section=section)
+            selector = selector.overridden(since=since, until=until)
             result = _text(catalog, Text(body, call), kind, base, selector, cursor, call)
             if body.parts and not cursor and not selector.needs_outline:
                 return result._replace(images=_pictures_among(body.parts, call))
@@ -72,26 +75,34 @@ def _text(
     part = ranges.resolve(text, selector._replace(line=None) if cursor else selector)
     start = paging.resume(cursor, part.text.body) if cursor else part.start
     same = {"uri": uri, "outline": selector.outline, "section": selector.section}
+    same |= part.times or {"since": selector.since, "until": selector.until}
     budget = profiles.identify(call.client_name).budget
     named = uri[:300], uri, tool, part.label, selector.section or "", body.info.next_uri or ""
-    space = content_budget(budget, *named)
+    space = content_budget(budget, *named, *part.notes, str(part.times or ""))
     is_long = start == text.start and not part.label and body.size > space.characters
     if is_long:
         space = content_budget(budget, *named, uri, tool, _OFFER_PADDING)
     elif selector.outline:
         space = space._replace(characters=min(space.characters, limits.OUTLINE_CHARACTERS))
-    page = paging.cut(part.text, start, space, lines)
+    page, summary = paging.cut(part.text, start, space, lines), ""
+    is_small = page.at_end and len(page.content) <= limits.LOG_SUMMARY_BYTES
+    if part.summarise and not (cursor or lines or is_small):
+        # An empty first page makes `more` start at the first entry.
+        page, summary = Page("", start, start, False, 0, 0), part.summarise()
 
     title = _title(uri, kind, body, text.foreign_encoding)
     header = [f"{title}, {_describe(part, page)}", as_of("read", body.info.modified)]
+    if summary:
+        header[0] = f"{title}, summary of the {part.label} ({humanize.size(part.text.body.size)})"
     if cursor and body.info.is_generated:
         header[1] = "from the same copy as the first page"
-    header += [f"note: {note}" for note in text.notes + masking.notes(body, page.content)]
+    notes = *text.notes, *part.notes, *masking.notes(body, summary or page.content)
+    header += [f"note: {note}" for note in notes]
     if is_long and not page.at_end:
         from readroom.formats.outline import syntaxes
 
         header[0] += _length(text, page)
-        if syntaxes.is_worth_offering(body, page.content):
+        if syntaxes.is_worth_offering(body, page.content) or syntaxes.is_log(text):
             header.append(str(NextCall(tool, {"uri": uri, "outline": True}, "outline")))
     more, has_all_lines = None, lines and page.whole_lines >= lines
     if page.at_end:
@@ -112,7 +123,7 @@ def _text(
         left = lines - page.whole_lines if lines and not has_all_lines else lines
         after = paging.cursor_after(page, part.text.body, snapshot)
         more = NextCall(tool, {**same, "cursor": after, "lines": left})
-    return Result(header, page.content, more=more)
+    return Result(header, summary or page.content, more=more)
 
 
 def _length(text: Text, page: Page) -> str:
@@ -186,6 +197,8 @@ READ_TOOL = Tool(
             "string",
             "Heading, number, A > B, pages 7-9, slide 3, sheet, /json/pointer or POST /orders.",
         ),
+        "since": argument("string", "A log's entries from 2026-04-01 18:05, 18:05 or -15m."),
+        "until": argument("string", "Likewise. 18:10 includes 18:10:59."),
         "line": argument("integer", "First line, from 1. -100 gives the last 100."),
         "lines": argument("integer", "How many lines."),
         "cursor": CURSOR,

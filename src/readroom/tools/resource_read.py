@@ -19,6 +19,7 @@ META_ENCODING = "readroom/encoding"
 META_NOTE = "readroom/note"
 
 _LIMIT = humanize.size(limits.WHOLE_READ_BYTES)
+_TOO_MANY = f"This is a summary: one read holds {_LIMIT}. For the entries, give a shorter range."
 _OVERVIEW_PART = Budget(2500, 7000, 40)
 _FOLDER = Budget(1_000_000, 1_000_000, 5000)
 
@@ -66,13 +67,14 @@ def _content_item(body: Body, base: str, selector: Selector, call: Call) -> Json
     part = ranges.resolve(text, selector)
     content = _read_text(part.text, part.start, part.lines, call)
     if content is None:
-        overview = _overview(part.text, part.start, base)
+        overview = part.summarise and f"{_TOO_MANY}\n\n{part.summarise()}"
+        overview = overview or _overview(part.text, part.start, base)
         item: Json = {"mimeType": mime.PLAIN, "text": overview, "_meta": {META_OVERVIEW: True}}
     else:
         item = {"mimeType": mime.PLAIN if selector.selects_lines else kind.mime, "text": content}
         if text.foreign_encoding or text.start.offset:
             item["_meta"] = {META_ENCODING: text.foreign_encoding or "utf-8 with a byte-order mark"}
-    if notes := text.notes + masking.notes(body, item["text"]):
+    if notes := [*text.notes, *part.notes, *masking.notes(body, item["text"])]:
         item.setdefault("_meta", {})[META_NOTE] = "; ".join(notes)
     return item
 
@@ -101,7 +103,7 @@ def _overview(text: Text, start: Position, base: str) -> str:
 
     uri = uris.readable(base)
     head = paging.cut(text, start, _OVERVIEW_PART)
-    has_outline = syntaxes.is_worth_offering(text.body, head.content)
+    has_outline = syntaxes.is_worth_offering(text.body, head.content) or syntaxes.is_log(text)
     lines = [
         f"This is an overview, not the content: {uri} is {humanize.size(text.body.size)}, "
         f"and one read holds {_LIMIT}.",

@@ -39,6 +39,8 @@ _COUNT = click.IntRange(1)
 @click.option(
     "--section", metavar="NAME", help="Give one of those, or 'pages 7-9', or a JSON pointer."
 )
+@click.option("--since", metavar="TIME", help="A log's entries from a date, a time or -15m.")
+@click.option("--until", metavar="TIME", help="Up to this time. 18:10 includes 18:10:59.")
 @click.option("--raw", is_flag=True, help="Give the stored bytes, in their own encoding.")
 @click.option("-o", "--output", "path", type=click.Path(readable=False), help="Write this file.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object.")
@@ -50,6 +52,8 @@ def command(
     tail: int | None,
     outline: bool,
     section: str | None,
+    since: str | None,
+    until: str | None,
     raw: bool,
     path: str | None,
     as_json: bool,
@@ -66,7 +70,7 @@ def command(
         route = catalog.locate(uri, Call())
         selector = route.selector.overridden(
             line=line, lines=lines, raw=raw or None, outline=outline or None, section=section
-        )
+        ).overridden(since=since, until=until)
         if selector.raw and selector.selects_lines:
             raise SetupError("--raw gives all the bytes. Leave it out to choose a part.")
         if path and _is_source(path, catalog, route.uri):
@@ -109,6 +113,8 @@ def _is_bytes(body: Body, selector: Selector) -> bool:
 
 def _selected_text(text: Text, selector: Selector) -> Iterator[str]:
     part = ranges.resolve(text, selector)
+    for note in [part.label] * bool(part.times) + [*part.notes]:
+        output.inform(f"note: {note}")
     pieces = streaming.text_pieces(part.text, part.start, part.text.body.size, part.lines)
     return _with_notes(text, pieces)
 

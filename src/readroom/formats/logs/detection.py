@@ -16,7 +16,9 @@ from readroom.formats.logs import rules
 from readroom.formats.logs.rules import Step
 from readroom.formats.text import Position, Text
 
+ANY_YEAR = 2000  # Until a log is known to need one. A leap year, so that every day exists.
 _SAMPLE_LINES = 100  # From each end.
+_USUAL = 0.6
 _COLOUR = re.compile(rules.COLOUR)
 
 
@@ -70,14 +72,14 @@ class LogFormat(NamedTuple):
         micro = int(fraction.lstrip(".")[:6].ljust(6, "0")) if fraction else 0
         return minute and minute + timedelta(0, int(second or 0), micro)
 
-    def minutes(self, lines: Sequence[str]) -> Iterator[datetime]:
-        """Yield the times in these lines without their seconds, far quicker than `time` would."""
-        names = rules.GROUPS[:8]
+    def seconds(self, lines: Sequence[str]) -> Iterator[datetime]:
+        """Yield the whole seconds in which these lines were written, quicker than `time` would."""
+        names = rules.GROUPS[:9]
         for layout in self.layouts:
             matches = filter(None, map(compiled(layout.time).match, lines))
             for groups in {found.group(*names) for found in matches}:
-                if minute := _minute(groups, self.zone, self.year, self.month):
-                    yield minute
+                if minute := _minute(groups[:8], self.zone, self.year, self.month):
+                    yield minute + timedelta(0, int(groups[8] or 0))
 
 
 def level(layout: Layout, line: str) -> str | None:
@@ -113,7 +115,7 @@ def _minute(groups: tuple[str, ...], zone: int, year: int, last_month: int) -> d
         return None
     # Some programs write the year 1 or 9999 for "no time".
     is_real = 1900 <= year < 3000
-    return clock + timedelta(minutes=offset and zone - _east(offset) or 0) if is_real else None
+    return clock + timedelta(minutes=(offset and zone - _east(offset)) or 0) if is_real else None
 
 
 def _east(zone: str) -> int:
@@ -147,7 +149,7 @@ def detect(sample_lines: Iterable[str], modified: float | None) -> LogFormat | N
     del lines[_SAMPLE_LINES:-_SAMPLE_LINES]
     written = datetime.fromtimestamp(time.time() if modified is None else modified).astimezone()
     local = (written.utcoffset() or timedelta()) // timedelta(minutes=1)
-    log = LogFormat((), local, 2000, 12)  # A leap year, so that every day exists.
+    log = LogFormat((), local, ANY_YEAR, 12)
     log = log._replace(layouts=tuple(_layouts(lines, log.time_of)))
     found = [one[1] for one in map(log.match, reversed(lines)) if one and log.time_of(one[1])]
     if not found:
@@ -182,19 +184,20 @@ def _layouts(lines: list[str], parse: Callable[[re.Match[str]], object]) -> Iter
 
 
 def _layout(name: str, regex: str, before: str, stamp: str, entries: list[str]) -> Layout:
-    def is_usual(wanted: str) -> bool:
-        return sum(map(bool, map(compiled(wanted).search, entries))) > 0.6 * len(entries)
+    def share(wanted: str) -> float:
+        return sum(map(bool, map(compiled(wanted).search, entries))) / len(entries)
 
-    places = (place.replace("TIME", before + stamp) for place in rules.LEVEL_PLACES)
-    rare = rules.RARE_LEVEL.replace("TIME", before + stamp)
-    place = next(filter(is_usual, places), rules.KEYED_LEVEL if before == rules.AFTER_KEY else rare)
+    place = max((one.replace("TIME", before + stamp) for one in rules.LEVEL_PLACES), key=share)
+    if share(place) < _USUAL:
+        rare = rules.RARE_LEVEL.replace("TIME", before + stamp)
+        place = rules.KEYED_LEVEL if before == rules.AFTER_KEY else rare
     if place == rules.STATUS:
         return Layout(name, regex, place, (rules.REQUEST,), rules.PATH_VARIABLES)
-    if is_usual(rules.MESSAGE_KEY) and rules.KEYED_LEVEL == place:
+    if share(rules.MESSAGE_KEY) >= _USUAL and place == rules.KEYED_LEVEL:
         return Layout(name, regex, place, (rules.KEYED_MESSAGE,))
     # Fields before the level, such as a thread's name, are not part of the message.
     header = place if place == rules.KEYED_LEVEL or place[0] == "^" else f"^.{{0,160}}?{place}"
     no_time = (
         (f"^{before}{stamp}", "") if before == rules.AT_START else (f"^({before}){stamp}", r"\1")
     )
-    return Layout(name, regex, place, ((header, ""), rules.TRIM, no_time, rules.TRIM, rules.HOST))
+    return Layout(name, regex, place, ((header, ""), rules.TRIM, no_time, rules.TRIM, rules.SOURCE))

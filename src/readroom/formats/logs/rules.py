@@ -60,16 +60,15 @@ AFTER_FIELDS = r"[^\s#](?:.{0,120}?[\s\[(|,\"])??"
 _LEVEL_KEY = r"(?i:level|lvl|severity|levelname|log[._]?level|@l)"
 KEYED_LEVEL = rf"(?:\"{_LEVEL_KEY}\" ?: ?|(?:^|\s){_LEVEL_KEY}=)\"?([A-Za-z]+|\d0)\b\"?"
 STATUS = r"\" ([1-5])\d\d "
-# Where a level may stand. A log uses the first that most of its entries have. TIME is its time.
+# Where a level may stand. A log uses the place that fits most of its entries. TIME is its time.
 LEVEL_PLACES = (
     KEYED_LEVEL,
     r"^([IWEF])\d{4,8} [\d:.]+ +\d+ ",
     r"^TIME +(?:\d+ +\d+ )?([VDIWEF])[ /]",
-    rf"^TIME[\]\s,|:-]*[\[<]?((?i:{_WORD}))(?:[\]>:|\t]|  | [-|\[])",
     rf"(?:^|[\s\[|:(<,【]|\w\.)({_WORD})(?:$|[\s\]|:)>,】])",
+    rf"^TIME[\]\s,|:-]*[\[<]?((?i:{_WORD}))[\]>:|\s]",
     rf"\[(?:\w+:)?((?i:{_WORD})) *\]",
     STATUS,
-    r"^TIME ((?:debug|info|warn|warning|error|fatal)) ",
 )
 # In a log whose entries seldom have a level, it must open the message and be marked as one.
 RARE_LEVEL = (
@@ -82,16 +81,17 @@ type Step = tuple[str, str]
 MESSAGE_KEY = r"(?:\"(?:msg|[mM]essage|event|log|@mt?)\" ?: ?|(?:^|\s)(?:msg|message)=)"
 KEYED_MESSAGE: Step = rf"^.*?{MESSAGE_KEY}(?:\"((?:[^\"\\]|\\.)*)|(\S*)).*", r"\1\2"
 REQUEST: Step = r"^.*?\"([A-Z]+ [^\s?\"]+).*", r"\1"
-HOST: Step = r"^[\w.-]+ (\S+\[\d+\]: |kernel: )", r"\1"
+SOURCE: Step = r"^[\w.-]+ (\S+\[\d+\]: |kernel: )|^\[[^\]]*\d.*?\][ -]+", r"\1"  # Host or thread.
 TRIM: Step = r"^(?:\[\]|[\s\]|:,)-])+", ""
 MESSAGE_CHARACTERS = 400
 # Then those for variable parts, everywhere.
-_NUMBER = r"-?\b(?:[A-Za-z_]+[-.])*[A-Za-z_]*\d\w*(?:[-.:/@+]+\w+)*"
+_NUMBER = r"-?\b(?:[A-Za-z_]+[-.])*[A-Za-z_]*\d\w*(?:[-:/@+]+\w+|\.[a-z\d_]\w*)*"
 VARIABLES: tuple[Step, ...] = (
     (r"(^|[\s=:(\[])(?:\"[^\"]*\"|'[^']*'|[A-Za-z]:\\\S*|~?\.{0,2}/[^\s,;)\]]+)", r"\1<*>"),
+    (r"\b((?:user|username|host|hostname|rhost|id)=)[^\s,;]+", r"\1<*>"),
     (
         rf"「[^」]*」|{_NUMBER}|\b(?:[a-z]+://\S+|[\w.+-]+@[\w.-]+|[a-f]{{8,}}\b"
-        rf"|(?:[a-z-]+\.)+(?:com|net|org|edu|gov|io|jp|cn|uk|de|local|internal)\b(?::\d+)?"
+        rf"|(?:[a-z-]+\.)+(?:com|net|org|edu|gov|jp|local|internal)(?:\.[a-z][a-z])?\b"
         rf"|{_WEEKDAY}(?:{_MONTH_NAMES}) +\d+)",
         "<*>",
     ),

@@ -12,8 +12,9 @@ from readroom.core.errors import Unreadable
 from readroom.core.selectors import Selector
 from readroom.core.source import Body
 from readroom.formats import detect, mime
-from readroom.formats.outline import data, markup, nodes, prose
+from readroom.formats.outline import data, markup, nodes, prose, tables
 from readroom.formats.outline.parts import Document, View
+from readroom.formats.tables import reading
 from readroom.formats.text import Text
 
 type Outliner = Callable[[Text, Selector], View]
@@ -44,12 +45,31 @@ _BY_TYPE: dict[str, Outliner] = {
     },
     _JSON: partial(_in_memory, partial(data.view, nodes.parse_json), limits.OUTLINE_BYTES),
     _YAML: partial(_in_memory, partial(data.view, nodes.parse_yaml), limits.OUTLINE_YAML_BYTES),
+    **dict.fromkeys(reading.DELIMITED, tables.view),
 }
 
 
 def outliner_of(body: Body) -> Outliner | None:
     """Return what outlines this body, if anything does. It reads only the body's start."""
-    return _BY_TYPE.get(_type_of(body))
+    outliner = _BY_TYPE.get(_type_of(body))
+    return (
+        partial(tables.with_sheet, outliner) if outliner and reading.is_workbook(body) else outliner
+    )
+
+
+def is_log(text: Text) -> bool:
+    """Return whether a text's outline is that of a log."""
+    from readroom.formats.logs import detection
+
+    kind = mime.essence(mime.kind_of(text.body).mime)
+    if kind not in (mime.PLAIN, _JSON, "application/jsonl"):
+        return False
+    lines = detection.sample(text)
+    if not (log := detection.detect(lines, text.body.info.modified)):
+        return False
+    # Notes and JSON documents may have a few dated lines too.
+    is_mostly_dated = sum(bool(log.match(line)) for line in lines) > max(1, len(lines) // 10)
+    return is_mostly_dated or _type_of(text.body) == mime.PLAIN
 
 
 def is_worth_offering(body: Body, first_page: str) -> bool:
@@ -64,6 +84,8 @@ def is_worth_offering(body: Body, first_page: str) -> bool:
 
 def _type_of(body: Body) -> str:
     kind, info = mime.essence(mime.kind_of(body).mime), body.info
+    if reading.is_delimited(body):  # Windows calls a CSV file application/vnd.ms-excel.
+        return reading.DELIMITED[0]
     if mime.is_json(kind) or info.name.lower().endswith(".jsonc"):
         return _JSON
     if kind.endswith("yaml"):

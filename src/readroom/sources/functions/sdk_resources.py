@@ -34,7 +34,9 @@ class SdkResources(Source):
         return ""
 
     def match(self, uri: str) -> tuple[str, Selector]:
-        return selectors.split(uri)
+        base, selector = selectors.split(uri)
+        # These are common names for a template's own query variables.
+        return (uri, selectors.WHOLE) if selector.since or selector.until else (base, selector)
 
     def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
         listed = self._loop.result(self._server.list_resources(), call)
