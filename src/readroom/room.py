@@ -18,6 +18,7 @@ from mcp.server.mcpserver.utilities.context_injection import find_context_parame
 from pydantic import AnyUrl
 
 from readroom.catalog.catalog import Catalog
+from readroom.core import descriptors
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError, SetupError
 from readroom.core.source import Source
@@ -41,6 +42,7 @@ class Room[State = Any](MCPServer[State]):
     """An `MCPServer` with tools to list, read and search, whose names start with `tool_prefix`."""
 
     def __init__(self, *arguments: Any, tool_prefix: str = "", **options: Any) -> None:
+        descriptors.guard_locks()
         self._loop, self._functions = ServerLoop(), Functions()
         self._security = options.get("resource_security", DEFAULT_RESOURCE_SECURITY)
         self._bus = options.get("subscriptions") or events.InMemorySubscriptionBus()

@@ -25,7 +25,7 @@ def engine(request, tmp_path_factory):
         with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
             connection.execute("VACUUM")
             yield (
-                SQLite(str(path), b"", lambda end: path.with_name(path.name + end).stat()),
+                SQLite(str(path), b"", path.stat(), path.parent.stat()),
                 connection.execute,
             )
         return
@@ -89,8 +89,8 @@ def test_a_sorted_view_gives_each_row_once_in_few_queries(engine, monkeypatch):
     execute("CREATE TABLE many (id INTEGER PRIMARY KEY, grade INTEGER)")
     execute("INSERT INTO many VALUES " + ", ".join(f"({n}, {n * 7 % 5})" for n in range(3000)))
     execute("CREATE VIEW sorted AS SELECT id, grade FROM many ORDER BY grade")
-    sessions, read = [], engine.read
-    monkeypatch.setattr(engine, "read", lambda *given: sessions.append(1) or read(*given))
+    sessions, read = [], type(engine).read
+    monkeypatch.setattr(type(engine), "read", lambda *given: sessions.append(1) or read(*given))
     monkeypatch.setattr("readroom.sources.database.resources._BATCH_SECONDS", 60)
     found = [page for page, _ in pages(engine, "sorted")]
     cells = (line.split() for page in found for line in page.splitlines() if line.startswith("| "))

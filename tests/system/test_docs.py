@@ -316,6 +316,10 @@ after {sources.database.resources.PAGE_CHARACTERS} characters
 Cut at {sources.database.model.CELL_CHARACTERS} characters
 A query | {sources.database.model.QUERY_SECONDS} s
 write-ahead log, {sources.database.sqlite_engine._LOCKING_SECONDS} s
+{DATABASE_RESULT_BYTES:MiB} fetched at a time, {DATABASE_ROW_BYTES:MiB} in a row
+{DATABASE_COUNT_SECONDS} s to count the rest
+{DATABASE_MEMORY_BYTES:MiB} in SQLite and MariaDB
+takes values up to {DATABASE_VALUE_BYTES:MiB}
 Connecting | {sources.database.sqlalchemy_engine._CONNECT_SECONDS} s
 the next try waits {sources.database.sqlalchemy_engine._REST_SECONDS} s
 The last {install.backup._BACKUPS_KEPT} versions

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Hashable
 
+from readroom.core import descriptors
 from readroom.core.errors import Changed, TransientError, Unreadable
 from readroom.core.source import Body, BodyInfo
 
@@ -112,4 +113,4 @@ class FileBody(Body):
     def close(self) -> None:
         descriptor, self.descriptor = self.descriptor, -1
         if descriptor >= 0:
-            os.close(descriptor)
+            descriptors.close_file(descriptor)

@@ -27,7 +27,7 @@ _alive: set[_Process] = set()
 
 
 class Pool:
-    """Up to `size` workers. An error starts with `name`, as in "the query", and ends in `advice`."""
+    """Up to `size` workers. Errors start with `name`, as in "the query", and end in `advice`."""
 
     def __init__(self, name: str, advice: str, size: int, memory_bytes: int) -> None:
         self._name, self._advice, self._memory_bytes = name, advice, memory_bytes

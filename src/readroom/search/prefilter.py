@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from stringzilla import count, find_first_of
 
+from readroom.core import descriptors
 from readroom.core.files import FILE_FLAGS, FOLDER_FLAGS, OPENS_BY_DESCRIPTOR, identity, read_at
 from readroom.core.source import LocalFiles
 from readroom.formats.detect import may_differ_from
@@ -53,12 +54,12 @@ def _candidates_in(needed: Sequence[Matcher], files: LocalFiles) -> list[int]:
 def _scan(needed: Sequence[Matcher], names: list[str], folder: int | None) -> Iterator[int]:
     for position, name in enumerate(names):
         try:
-            descriptor = os.open(name, FILE_FLAGS, dir_fd=folder)
+            descriptor = descriptors.open_file(name, FILE_FLAGS, folder)
             try:
                 data = read_at(descriptor, SMALL_FILE_BYTES, 0)
                 is_whole = len(data) <= _PAGE_BYTES or not read_at(descriptor, 1, len(data))
             finally:
-                os.close(descriptor)
+                descriptors.close_file(descriptor)
         except OSError:
             yield position
             continue

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from readroom.core.call import Call
+from readroom.core.source import QueryResult
 
 QUERY_SECONDS = 10
 CELL_CHARACTERS = 1_000_000
@@ -62,8 +63,14 @@ class Engine(ABC):
     kind: str
 
     @abstractmethod
-    def read[Result](self, work: Callable[["Session"], Result], call: Call) -> Result:
-        """Run `work` in a session, perhaps more than once, within the deadline."""
+    def read[Result](
+        self, work: Callable[["Session"], Result], call: Call, is_query: bool = False
+    ) -> Result:
+        """Run `work` in a session, perhaps more than once, within the deadline.
+
+        It may run in another process, so it and its result must be picklable. `is_query` says that
+        it runs a caller's statement.
+        """
 
 
 class Session(ABC):
@@ -89,3 +96,9 @@ class Session(ABC):
     @abstractmethod
     def select(self, sql: str, values: Sequence[object]) -> Iterable[Sequence[Any]]:
         """Run a query, and fetch its rows as they are asked for."""
+
+    @abstractmethod
+    def query(
+        self, sql: str, allows: Callable[[str], bool], offset: int, limit: int
+    ) -> QueryResult:
+        """Run a caller's statement, if it reads only tables whose names `allows` accepts."""

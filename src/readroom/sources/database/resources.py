@@ -6,13 +6,15 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
 from typing import NamedTuple
 
 from readroom.core import humanize, limits, secrets, uris
 from readroom.core.call import Call
-from readroom.core.errors import NotFound, ReadroomError
+from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.json import Json
-from readroom.core.source import Body, Entry, MemoryBody, Source
+from readroom.core.source import Body, Entry, MemoryBody, QueryResult, Source
 from readroom.formats import masking
 from readroom.formats.conversion.convert import META_CONVERTED
 from readroom.formats.detect import MARKDOWN
@@ -27,6 +29,8 @@ PAGE_CHARACTERS = 100_000
 MARKDOWN_FIELDS: Json = {"mimeType": MARKDOWN}
 _AFTER = "?after="
 _MAX_AHEAD = 128
+_HINT_CHARACTERS = 2000
+_HINT_TABLES = 30
 _AHEAD_SECONDS = 0.1
 _BATCH_GROWTH, _BATCH_SECONDS, _BATCH_BYTES = 16, 0.5, 32 * limits.MIB
 # A URI cannot end in these names, so they get a tilde, as do names that look as if they had one.
@@ -74,7 +78,7 @@ class Database(NamedTuple):
     masks: bool = False  # Whether the secrets in definitions are masked.
 
     def names(self, call: Call) -> list[str]:
-        return self.engine.read(lambda session: sorted(session.names()), call)
+        return sorted(self.engine.read(methodcaller("names"), call))
 
     def entries(self, names: Sequence[str], key: str, after: str) -> Iterator[Entry]:
         reader = ReadAhead(self, names)
@@ -95,9 +99,10 @@ class Database(NamedTuple):
         return self.serves_rows(_table_name(encoded.partition(_AFTER)[0]))
 
     def schema(self, call: Call) -> Body:
-        engine, tables = self.engine.read(
-            lambda session: (session.engine, session.tables(sorted(session.names()))), call
-        )
+        return self.engine.read(self._schema, call)
+
+    def _schema(self, session: Session) -> Body:
+        engine, tables = session.engine, session.tables(sorted(session.names()))
         views = sum(table.is_view for table in tables)
         text = [
             f"# Database {render.inline(self.name)}",
@@ -117,38 +122,66 @@ class Database(NamedTuple):
         # A search reads page after page in one call. Pages are read in growing batches, as each
         # query of a view may sort all of it.
         table, ready, count = call.memory.get(self.prefix + name, (None, {}, 0))
-
-        def work(session: Session) -> tuple[Table, dict[str | None, Body], int]:
-            found, pages = table or _find_table(session, name), {}
-            wanted = count * _BATCH_GROWTH if paged else 0
-            place, size, until = token if paged else None, 0, math.inf
-            for page in self._pages(session, found, place, max(wanted, 1)):
-                pages[place], size = page, size + page.size
-                place = (page.info.next_uri or "").partition(_AFTER)[2]
-                until = min(until, time.monotonic() + _BATCH_SECONDS)
-                if len(pages) >= wanted or size > _BATCH_BYTES or time.monotonic() > until:
-                    break
-            return found, pages, len(pages)
-
         if not paged or token not in ready:
-            _, ready, _ = call.memory[self.prefix + name] = self.engine.read(work, call)
+            place, wanted = (token, count * _BATCH_GROWTH) if paged else (None, 0)
+            work = partial(self._batch, table or name, place, wanted, _BATCH_SECONDS)
+            table, ready = self.engine.read(work, call)
+            call.memory[self.prefix + name] = table, ready, len(ready)
         body: Body = ready.pop(token if paged else None)
         return body
 
+    def _batch(
+        self, table: Table | str, place: str | None, wanted: int, seconds: float, session: Session
+    ) -> tuple[Table, dict[str | None, Body]]:
+        """Return a table, and up to `wanted` of its pages by their places."""
+        found = _find_table(session, table) if isinstance(table, str) else table
+        pages, size, until = {}, 0, math.inf
+        for page in self._pages(session, found, place, max(wanted, 1)):
+            pages[place], size = page, size + page.size
+            place = (page.info.next_uri or "").partition(_AFTER)[2]
+            until = min(until, time.monotonic() + seconds)
+            if len(pages) >= wanted or size > _BATCH_BYTES or time.monotonic() > until:
+                break
+        return found, pages
+
     def first_pages(self, names: Sequence[str], call: Call) -> dict[str, Body]:
         """Return the first page of as many of these tables as one short session can read."""
+        return self.engine.read(partial(self._first_pages, names), call)
 
-        def work(session: Session) -> dict[str, Body]:
-            existing, pages = set(session.names()), {}
-            tables = session.tables([name for name in names if name in existing])
-            until = time.monotonic() + _AHEAD_SECONDS
-            for table in tables:
-                pages[table.name] = next(self._pages(session, table, None, 1))
-                if time.monotonic() > until:
-                    break
-            return pages
+    def _first_pages(self, names: Sequence[str], session: Session) -> dict[str, Body]:
+        existing, pages = set(session.names()), {}
+        tables = session.tables([name for name in names if name in existing])
+        until = time.monotonic() + _AHEAD_SECONDS
+        for table in tables:
+            pages[table.name] = next(self._pages(session, table, None, 1))
+            if time.monotonic() > until:
+                break
+        return pages
 
-        return self.engine.read(work, call)
+    def query(self, sql: str, offset: int, limit: int, call: Call) -> QueryResult:
+        """Run a caller's statement. An error ends with the tables and columns that it may use."""
+        try:
+            work = methodcaller("query", sql, self.serves_rows, offset, limit)
+            result: QueryResult = self.engine.read(work, call, is_query=True)
+            return result
+        except BadRequest as error:
+            hint = self.engine.read(partial(self._usable_tables, sql.lower()), call)
+            raise BadRequest(f"{error}\n{hint}") from None
+
+    def _usable_tables(self, sql: str, session: Session) -> str:
+        def rank(name: str) -> tuple[bool, str]:
+            return name.lower() not in sql, name
+
+        names = sorted(filter(self.serves_rows, session.names()), key=rank)
+        if not names:
+            return "No table's rows are served. The user can allow them with --rows TABLE_GLOB."
+        lines = ["Tables:"]
+        for table in sorted(session.tables(names[:_HINT_TABLES]), key=lambda one: rank(one.name)):
+            if sum(map(len, lines)) < _HINT_CHARACTERS:
+                columns = ", ".join(column.name for column in table.columns)
+                lines.append(humanize.one_line(f"{table.name}({columns})", _HINT_CHARACTERS))
+        rest = len(names) + 1 - len(lines)
+        return "\n".join(lines) + (f"\nand {rest:,} more: read the schema." if rest else "")
 
     def _pages(
         self, session: Session, table: Table, token: str | None, count: int

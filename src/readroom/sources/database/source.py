@@ -9,7 +9,7 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound, ReadroomError, SetupError, Unreadable
 from readroom.core.filter import Filter
-from readroom.core.source import Body, Entry, IsFolder
+from readroom.core.source import Body, Entry, IsFolder, QueryResult
 from readroom.core.threads import try_start
 from readroom.sources.database.resources import MARKDOWN_FIELDS, Database
 from readroom.sources.database.urls import Url
@@ -42,7 +42,7 @@ class _Poll:
 class DatabaseServer(Mount):
     def __init__(self, url: Url, name: str | None, rows: Sequence[str], masks: bool) -> None:
         super().__init__(name or url.database or "database")
-        for module in ("sqlalchemy", url.driver.partition("+")[2]):
+        for module in ("sqlalchemy", "sqlglot", url.driver.partition("+")[2]):
             if importlib.util.find_spec(module) is None:
                 raise SetupError(
                     f"A database server needs {module}, from the extra `sql`. "
@@ -84,6 +84,10 @@ class DatabaseServer(Mount):
         if path in ("", _TABLES, _TABLES + "/"):
             raise IsFolder(self._database.prefix if path else self.root_uri)
         raise NotFound
+
+    def query(self, uri: str, sql: str, offset: int, limit: int, call: Call) -> QueryResult | None:
+        is_known = (self._path_in(uri) or "").partition("/")[0] in ("", _SCHEMA, _TABLES)
+        return self._database.query(sql, offset, limit, call) if is_known else None
 
     def version(self, uri: str) -> Hashable:
         if (poll := self._versions.get(uris.canonical(uri))) is None:

@@ -11,10 +11,11 @@ from typing import Any
 import sqlalchemy
 from sqlalchemy.engine import ObjectKind
 
-from readroom.core import humanize
+from readroom.core import humanize, limits
 from readroom.core.call import Call
-from readroom.core.errors import ReadroomError, Unreadable
-from readroom.sources.database import model
+from readroom.core.errors import BadRequest, ReadroomError, Unreadable
+from readroom.core.source import QueryResult
+from readroom.sources.database import model, server_statements, statement
 from readroom.sources.database.model import (
     BLOB_HEAD_BYTES,
     CELL_CHARACTERS,
@@ -64,6 +65,29 @@ _MYSQL_COLUMNS = """
 _MARIADB_CHECKS = """
     SELECT check_clause FROM information_schema.check_constraints
     WHERE constraint_schema = %s AND table_name = %s"""
+# What a statement must not name: a user's function that has the name of an allowed one, any other
+# that `x.name` could call unless it is pure, and the types that look names up in the catalog.
+_POSTGRES_UNSAFE = """
+    SELECT lower(proname) FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+    WHERE nspname = ANY(current_schemas(true)) AND CASE WHEN proname = ANY(%s)
+        THEN nspname <> 'pg_catalog' AND NOT EXISTS (
+            SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e'))
+        ELSE pronargs > 0 AND pronargs - pronargdefaults <= 1
+            AND (nspname <> 'pg_catalog' OR provolatile <> 'i' OR proname ~ '^pg_') END
+    UNION SELECT typname FROM pg_type
+    WHERE typnamespace = 'pg_catalog'::regnamespace AND typname ~ '^_?(reg|acl|pg_)'"""
+_MYSQL_UNSAFE = """
+    SELECT LOWER(routine_name) FROM information_schema.routines
+    WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION'"""
+# Quotes and backslashes must mean what the parser took them for, and no result may be cut short.
+_MYSQL_SETTINGS = f"SET SESSION sql_mode = '', group_concat_max_len = {CELL_CHARACTERS}"
+_QUERY_SETTINGS = {
+    "PostgreSQL": "SET LOCAL standard_conforming_strings = on; "
+    "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off",
+    "MySQL": f"{_MYSQL_SETTINGS}, cte_max_recursion_depth = 4294967295",
+    "MariaDB": f"{_MYSQL_SETTINGS}, max_recursive_iterations = 4294967295, "
+    f"max_session_mem_used = {limits.DATABASE_MEMORY_BYTES}",
+}
 _BROKEN = "it is broken, or access is denied."
 warnings.filterwarnings("ignore", "Did not recognize type", sqlalchemy.exc.SAWarning)
 
@@ -77,7 +101,9 @@ class Server(model.Engine):
         self._lock = threading.Lock()
         self._backoff = 0.0, ""
 
-    def read[Result](self, work: Callable[[Session], Result], call: Call) -> Result:
+    def read[Result](
+        self, work: Callable[[Session], Result], call: Call, is_query: bool = False
+    ) -> Result:
         call.check()
         until, problem = self._backoff
         if time.monotonic() < until:
@@ -87,7 +113,7 @@ class Server(model.Engine):
         def run() -> None:
             try:
                 with self._connect() as connection:
-                    outcome.set_result(work(_Session(connection)))
+                    outcome.set_result(work(_Session(connection, call)))
             except Exception as error:  # A driver's own error may hold the password.
                 if not outcome.done():
                     outcome.set_exception(self._redacted(error, "the query failed", "Try again"))
@@ -98,6 +124,8 @@ class Server(model.Engine):
             return outcome.result(_CONNECT_SECONDS + QUERY_SECONDS + 2)
         except TimeoutError:
             raise Unreadable("the database did not answer in time. Try again later.") from None
+        finally:
+            call.check()
 
     def _connect(self) -> sqlalchemy.Connection:
         began = time.monotonic()
@@ -155,7 +183,8 @@ def _index(found: dict[str, Any]) -> model.Index:
 class _Session(Session):
     placeholder = "%s"
 
-    def __init__(self, connection: sqlalchemy.Connection) -> None:
+    def __init__(self, connection: sqlalchemy.Connection, call: Call) -> None:
+        self._call = call
         self._connection, dialect = connection, connection.dialect
         self._quote = dialect.identifier_preparer.quote_identifier
         self._postgres = self.compares_rows = dialect.name == "postgresql"
@@ -179,8 +208,8 @@ class _Session(Session):
                 f"SET SESSION {limit}, lock_wait_timeout = {QUERY_SECONDS}",
                 "START TRANSACTION READ ONLY",
             ]
-        for statement in setup:
-            connection.exec_driver_sql(statement)
+        for step in setup:
+            connection.exec_driver_sql(step)
 
     def names(self) -> list[str]:
         found = self._all(_POSTGRES_TABLES if self._postgres else _MYSQL_TABLES, ())
@@ -243,6 +272,52 @@ class _Session(Session):
         options = {"stream_results": True, "max_row_buffer": 50}
         with self._connection.exec_driver_sql(sql, tuple(values), options) as rows:
             yield from rows
+
+    def query(
+        self, sql: str, allows: Callable[[str], bool], offset: int, limit: int
+    ) -> QueryResult:
+        from readroom.sources.database import server_guard
+
+        def resolve(schema: str, name: str) -> tuple[str, str]:
+            label = self._label(schema or None, name)
+            if label not in names and not self._postgres:
+                label = next((other for other in names if other.lower() == label.lower()), label)
+            if label not in names:
+                raise BadRequest(f"{humanize.one_line(label)} is not a table that --rows allows.")
+            if not allows(label):
+                raise statement.withheld(label)
+            return self._catalog[label][:2]
+
+        def execute(command: str) -> None:
+            with connection.engine.connect() as other:
+                other.exec_driver_sql(command)
+
+        names, connection = self.names(), self._connection
+        raw: Any = connection.connection.driver_connection
+        if self._postgres:
+            unsafe = self._all(_POSTGRES_UNSAFE, [list(server_guard.FUNCTIONS)])
+            sql = server_guard.rewrite(sql, "postgres", {name for (name,) in unsafe}, resolve)
+            opening = server_statements.on_postgres(raw, sql)
+        else:
+            unsafe = self._all(_MYSQL_UNSAFE, ())
+            sql = server_guard.rewrite(sql, "mysql", {name for (name,) in unsafe}, resolve)
+            opening = server_statements.on_mysql(raw, sql, execute)
+        try:
+            connection.exec_driver_sql(_QUERY_SETTINGS[self.engine])
+            with opening as running:
+                result = statement.collect(running, offset, limit, QUERY_SECONDS, self._call)
+            if self._postgres or result.is_lower_bound:
+                return result
+            # MySQL only warns where it has cut a value or made it NULL.
+            found = dict.fromkeys(row[2] for row in raw.show_warnings()[:3])
+            return result._replace(notes=[f"{self.engine} warns: {text}" for text in found])
+        except connection.dialect.loaded_dbapi.Error as error:
+            reason = humanize.one_line(_reason(error).partition("\n")[0], 300)
+            if statement.TOO_LARGE in reason:
+                raise BadRequest(statement.TOO_LARGE) from None
+            raise BadRequest(f"{self.engine} says: {reason}") from None
+        finally:
+            connection.invalidate()  # No setting, and no late interrupt, may reach another request.
 
     def _all(self, sql: str, values: Sequence[object]) -> Sequence[Sequence[Any]]:
         return self._connection.exec_driver_sql(sql, tuple(values)).all()

@@ -7,19 +7,15 @@ it to files that no rule has checked. On Linux, /proc shows which files it reall
 import contextlib
 import os
 import sys
-import threading
-import weakref
 from collections.abc import Callable, Iterator
 
-from readroom.core.errors import Changed, Unreadable
+from readroom.core.errors import Changed
+from readroom.core.files import FOLDER_FLAGS, OPENS_BY_DESCRIPTOR, identity
 
-type StatusOf = Callable[[str], os.stat_result]  # Stats the checked name plus this ending.
+type StatusOf = Callable[[str], os.stat_result]  # Stats a name in the folder that was checked.
 
 _ENDINGS = ("", "-wal", "-shm")
 _DESCRIPTORS = "/proc/self/fd"
-
-_locks: "weakref.WeakValueDictionary[str, threading.Lock]" = weakref.WeakValueDictionary()
-_locks_lock = threading.Lock()
 
 
 class Replaced(Changed):
@@ -27,21 +23,20 @@ class Replaced(Changed):
         super().__init__(reason)
 
 
-def locked() -> Unreadable:
-    return Unreadable("a writer has the database locked. Read it again in a moment.")
-
-
 @contextlib.contextmanager
-def exclusive(name: str, seconds: float) -> Iterator[None]:
-    """Hold the lock for opening files of this name, so that new descriptors are known as ours."""
-    with _locks_lock:
-        lock = _locks.setdefault(name, threading.Lock())
-    if not lock.acquire(timeout=seconds):
-        raise locked()
-    try:
-        yield
-    finally:
-        lock.release()
+def statuses(folder: str, folder_identity: tuple[int, int]) -> Iterator[StatusOf]:
+    """Yield a function that stats a name in the folder that was checked, even if it moves."""
+    with contextlib.ExitStack() as closing:
+        descriptor = None
+        try:
+            if OPENS_BY_DESCRIPTOR:
+                closing.callback(os.close, descriptor := os.open(folder, FOLDER_FLAGS))
+            if identity(os.stat(folder if descriptor is None else descriptor)) != folder_identity:
+                raise Replaced
+        except OSError:
+            raise Replaced from None
+        start = folder if descriptor is None else ""
+        yield lambda name: os.lstat(os.path.join(start, name), dir_fd=descriptor)
 
 
 @contextlib.contextmanager
@@ -53,7 +48,7 @@ def verifying(name: str, status_of: StatusOf) -> Iterator[None]:
     finally:  # Even an error may quote the wrong file.
         for _, ending, device, inode in _open_files(name) - before:
             try:
-                checked = status_of(ending)
+                checked = status_of(name + ending)
             except OSError:
                 raise Replaced from None
             if (checked.st_dev, checked.st_ino) != (device, inode):
@@ -67,8 +62,7 @@ def _open_files(name: str) -> set[tuple[int, str, int, int]]:
     for number in map(int, os.listdir(_DESCRIPTORS)):
         with contextlib.suppress(OSError):  # Closed since it was listed.
             ending = endings.get(os.readlink(f"{_DESCRIPTORS}/{number}").rpartition("/")[2])
-            # readroom's own descriptors never block, and SQLite's do.
-            if ending is not None and os.get_blocking(number):
+            if ending is not None:
                 status = os.fstat(number)
                 found.add((number, ending, status.st_dev, status.st_ino))
     return found

@@ -10,7 +10,7 @@ from readroom.core.call import Call
 from readroom.core.errors import NotFound
 from readroom.core.files import FileBody, stamp, unreadable
 from readroom.core.filter import Filter
-from readroom.core.source import Body, Indexable, IsFolder
+from readroom.core.source import Body, Indexable, IsFolder, QueryResult
 from readroom.sources.folder import sqlite_magic
 from readroom.sources.folder.containers import Container, Containers
 from readroom.sources.folder.walk import File, FolderNode
@@ -73,6 +73,14 @@ class FileSource(Mount, Indexable):
         if container := self._containers.open(file):
             return container.open("", call)
         raise NotFound
+
+    def query(self, uri: str, sql: str, offset: int, limit: int, call: Call) -> QueryResult | None:
+        try:
+            node = self._locate(uri) or self._locate(uri.rpartition("/")[0])
+        except OSError:
+            return None
+        container = self._containers.open(node)
+        return container.query(sql, offset, limit, call) if container else None
 
     def version(self, uri: str) -> Hashable:
         try:

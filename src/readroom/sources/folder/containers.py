@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Protocol
 
 from readroom.core.call import Call
-from readroom.core.source import Body, Entry
+from readroom.core.source import Body, Entry, QueryResult
 from readroom.sources.folder import sqlite_magic
 from readroom.sources.folder.entries import display
 from readroom.sources.folder.walk import File
@@ -27,6 +27,9 @@ class Container(Protocol):
 
     def open(self, member: str, call: Call) -> Body:
         """Open a member, which is spelled as in its URI."""
+
+    def query(self, sql: str, offset: int, limit: int, call: Call) -> QueryResult | None:
+        """Run a caller's statement, or return None if this is not a database."""
 
     def version(self, member: str) -> Hashable:
         """Return a token that differs once the member has changed."""

@@ -12,7 +12,7 @@ import stat
 import sys
 from collections.abc import Callable
 
-from readroom.core import uris
+from readroom.core import descriptors, uris
 from readroom.core.files import FILE_FLAGS, FOLDER_FLAGS, NO_LINKS, OPENS_BY_DESCRIPTOR, identity
 from readroom.core.source import LocalFiles
 
@@ -73,7 +73,7 @@ class Directory:
         return Directory(self.path_of(name), self, name)
 
     def open(self, name: str) -> int:
-        return os.open(self._system_path(name), FILE_FLAGS, dir_fd=self.descriptor)
+        return descriptors.open_file(self._system_path(name), FILE_FLAGS, self.descriptor)
 
     def local_files(self, names: list[str]) -> LocalFiles:
         """Describe some of the folder's files so that another process can open them."""

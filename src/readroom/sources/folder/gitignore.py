@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Hashable, Iterator
 
-from readroom.core import limits, uris
+from readroom.core import descriptors, limits, uris
 from readroom.core.errors import Unreadable
 from readroom.core.files import READ_FLAGS, FileBody, path_stamp
 from readroom.core.globs import Globs
@@ -92,7 +92,7 @@ def _read_ignore_files(folder: str, descriptor: int | None = None) -> tuple[byte
 
 def _read(path: str, descriptor: int | None) -> bytes:
     try:
-        with FileBody(os.open(path, READ_FLAGS, dir_fd=descriptor), "") as body:
+        with FileBody(descriptors.open_file(path, READ_FLAGS, descriptor), "") as body:
             if body.size <= limits.IGNORE_FILE_BYTES:
                 return body.read(0, body.size)
     except (FileNotFoundError, IsADirectoryError):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
 from readroom.core.lru import LruCache
-from readroom.core.source import Body, Entry
+from readroom.core.source import Body, Entry, QueryResult
 from readroom.sources.database.resources import MARKDOWN_FIELDS, Database
 from readroom.sources.database.sqlite_engine import SQLite
 from readroom.sources.folder.walk import File
@@ -20,7 +20,7 @@ class DatabaseFile:
         self, file: File, head: bytes, uri: str, name: str, rows: Sequence[str], masks: bool
     ) -> None:
         path = file.directory.path_of(file.name)
-        self._engine = SQLite(path, head, lambda ending: file.directory.status(file.name + ending))
+        self._engine = SQLite(path, head, file.directory.status(file.name), file.directory.status())
         self._database = Database(self._engine, name, uri + "/", rows, masks)
         self.entry = Entry(file.path, uri, name, MARKDOWN_FIELDS, is_container=True)
 
@@ -40,6 +40,9 @@ class DatabaseFile:
 
     def open(self, member: str, call: Call) -> Body:
         return self._database.table(member, call) if member else self._database.schema(call)
+
+    def query(self, sql: str, offset: int, limit: int, call: Call) -> QueryResult:
+        return self._database.query(sql, offset, limit, call)
 
     def version(self, member: str) -> Hashable:
         stamp, is_settled = self._engine.stamp()

@@ -1,7 +1,6 @@
 """Recognise SQLite's files by their first bytes, without importing sqlite3."""
 
-import os
-
+from readroom.core import descriptors
 from readroom.core.errors import Unreadable
 from readroom.core.files import read_at
 from readroom.core.lru import LruCache
@@ -25,7 +24,7 @@ def head(directory: Directory, name: str, length: int = HEAD_BYTES) -> bytes:
         try:
             return read_at(descriptor, length, 0)
         finally:
-            os.close(descriptor)
+            descriptors.close_file(descriptor)
     except OSError:
         return b""
 

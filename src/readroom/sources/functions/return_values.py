@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import pydantic
 import pydantic_core
 
-from readroom.core import humanize
+from readroom.core import descriptors, humanize
 from readroom.core.errors import Unreadable
 from readroom.core.files import READ_FLAGS, FileBody
 from readroom.core.source import Body, BodyView, MemoryBody
@@ -82,7 +82,8 @@ def to_body(value: typing.Any, declared: str | None, stamp: bool, uri: str) -> B
     form = _form(type(value))
     kind = mime_type_for(form, declared, stamp, uri)
     if form is Form.FILE:
-        return BodyView(FileBody(os.open(value, READ_FLAGS), os.path.basename(value)), mime=kind)
+        descriptor = descriptors.open_file(value, READ_FLAGS)
+        return BodyView(FileBody(descriptor, os.path.basename(value)), mime=kind)
     if form is Form.BYTES:
         is_blob = not (kind and mime.is_textual(kind))
         return MemoryBody(bytes(value), kind, name=uri, is_blob=is_blob)
