@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from readroom.core import lazy_re, secrets
 
+_HEAD_LINES = 20
 _QUOTED = rb'"(?P<quoted>(?:[^"]++|"")*+)"'
 _MARKDOWN_HEADER = lazy_re.compile(rb"^\|(.*)\|\n\| --- \|", re.MULTILINE)
 _MARKDOWN_CELL = lazy_re.compile(rb"\| ((?:\\\||[^|\n])*) (?=\|)")
@@ -21,17 +22,27 @@ class Header(NamedTuple):
 
 def header_of(head: str) -> Header | None:
     """Return the header at the start of a CSV or TSV text, if it names a secret."""
-    for number, line in enumerate(head.splitlines(), 1):
-        if (delimiter := max("\t,;", key=line.count)) in line:  # A title may come first.
-            names = re.findall(f'(?:^|{delimiter})("[^"]*"|[^{delimiter}]*)', line)
+    is_first = True
+    for number, line in enumerate(head.splitlines()[:_HEAD_LINES], 1):
+        if (delimiter := max("\t,;|", key=line.count)) in line:
+            names = re.findall(f'(?:^|[{delimiter}])("[^"]*"|[^{delimiter}]*)', line)
             found = tuple(secrets.is_secret_name(name.strip('" \ufeff')) for name in names)
-            return Header(delimiter.encode(), found, number) if any(found) else None
+            if any(found) and (is_first or number in _header_lines(head)):
+                return Header(delimiter.encode(), found, number)
+            is_first = False
     return None
+
+
+def _header_lines(head: str) -> list[int]:
+    """Return the lines of a header that stands under a title."""
+    from readroom.formats.tables import headers
+
+    return [line for line, _ in headers.of_csv(head.splitlines(True)[:_HEAD_LINES])[1].rows]
 
 
 def in_csv(data: bytes, header: Header, is_start: bool) -> Iterator[tuple[int, int]]:
     """Yield the spans of the secret cells in a piece of a file, which may start in a record."""
-    field = rb"(?:%b|(?P<bare>[^%b\r\n]*))(?P<end>%b|\r\n?|\n|\Z)"
+    field = rb"(?:%b|(?P<bare>[^%b\r\n]*))(?P<end>[%b]|\r\n?|\n|\Z)"
     cells: list[tuple[int, int]] = []
     lines = 0
     for found in re.finditer(field % (_QUOTED, header.delimiter, header.delimiter), data):

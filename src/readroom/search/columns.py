@@ -3,7 +3,6 @@
 The text is read a second time, only as far as the last match that was asked about.
 """
 
-import csv
 import itertools
 import math
 import re
@@ -26,7 +25,7 @@ _RULE = re.compile(r"[ |:]*+-[ |:-]*\r?")  # The line under a Markdown table's h
 class _Row(NamedTuple):
     line: str = ""
     names: tuple[str, ...] = ()  # Empty outside a table.
-    delimiter: str = "|"
+    delimiter: str = ""  # Empty in Markdown.
     opened: str = ""  # Stands for the earlier lines of a record whose quoted field goes on.
 
 
@@ -67,7 +66,7 @@ class Columns:
 
 def _index(before: str, delimiter: str) -> int:
     """Return the index of the cell that this start of a row ends in."""
-    if delimiter == "|":
+    if not delimiter:
         return len(_BAR.findall(before.lstrip().removeprefix("|")))
     return _unquoted(before, delimiter).count(delimiter)
 
@@ -94,15 +93,14 @@ def _markdown_rows(text: Text) -> Iterator[_Row]:
 
 
 def _csv_rows(text: Text) -> Iterator[_Row]:
-    names: tuple[str, ...] = ()
-    delimiter, opened = ",", ""
-    for line in _lines(text, _CSV_REACH):
-        yield _Row(line, names, delimiter, opened)
-        if not names:  # A title may come before the header.
-            delimiter = max("\t,;", key=lambda one: _index(line, one))
-            if _index(line, delimiter):
-                header = line[:_HEADER_CHARACTERS].replace("\r", "")
-                names = tuple(next(csv.reader([header], delimiter=delimiter)))
+    from readroom.formats.tables import headers
+
+    lines, opened = _lines(text, _CSV_REACH), ""
+    head = list(itertools.islice(lines, headers.HEAD_ROWS))
+    delimiter, header = headers.of_csv([f"{line[:_HEADER_CHARACTERS]}\n" for line in head])
+    names = tuple(header.names) if header.names[1:] else ()
+    for number, line in enumerate(itertools.chain(head, lines), 1):
+        yield _Row(line, names if number >= header.start else (), delimiter, opened)
         if '"' in line:
             bare = _unquoted(opened + line, delimiter)
             opened = delimiter * bare.count(delimiter) + '"' if bare.endswith("\0") else ""

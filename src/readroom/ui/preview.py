@@ -1,6 +1,5 @@
 """Preview a resource: its metadata, its text or pictures, and any range of its lines."""
 
-import csv
 import itertools
 from collections.abc import Iterator
 
@@ -11,6 +10,8 @@ from readroom.core.errors import BadRequest, Unreadable
 from readroom.core.json import Json, to_base64
 from readroom.core.source import Body
 from readroom.formats import mime, pictures
+from readroom.formats.tables import headers, records
+from readroom.formats.tables.reading import DELIMITED
 from readroom.formats.text import Text
 from readroom.tools import resource_read
 from readroom.ui import markdown
@@ -19,7 +20,6 @@ from readroom.ui.targets import BrowseTarget
 _WHOLE_BYTES = limits.MIB  # A longer text is shown only as windows of lines.
 _TABLE_ROWS, _TABLE_COLUMNS = 1000, 100
 _MOST_LINES = 1000
-_SEPARATORS = {"text/csv": ",;", "text/tab-separated-values": "\t"}
 _BROWSER_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 
 
@@ -60,11 +60,11 @@ def _masked(body: Body) -> Json:
 def _text(target: BrowseTarget, uri: str, text: Text, declared: str, call: Call) -> Json:
     kind, is_whole = mime.essence(declared), text.body.size <= _WHOLE_BYTES
     found: Json = {"total": target.lines.total(uri, text, call)}
-    if is_whole or kind in _SEPARATORS:
+    if is_whole or kind in DELIMITED:
         pieces = streaming.text_pieces(text, text.start, min(text.body.size, _WHOLE_BYTES))
         content = "".join(pieces).replace("\r\n", "\n").replace(text.line_end, "\n")
-        if kind in _SEPARATORS:
-            found |= _table(content, _SEPARATORS[kind], is_whole)
+        if kind in DELIMITED:
+            found |= _table(content, is_whole)
         elif kind == "text/markdown":
             found["markdown"] = markdown.elements(content)
         if is_whole:
@@ -72,16 +72,13 @@ def _text(target: BrowseTarget, uri: str, text: Text, declared: str, call: Call)
     return {**found, "encoding": text.foreign_encoding}
 
 
-def _table(content: str, separators: str, is_whole: bool) -> Json:
-    """Parse the start of a CSV or TSV text into rows, or return {} if it cannot be parsed."""
+def _table(content: str, is_whole: bool) -> Json:
+    """Parse the start of a CSV or TSV text into a row of names and the rows under it."""
     *whole_lines, last = content.split("\n")
-    separator = max(separators, key=(whole_lines[0] if whole_lines else last).count)
-    records = [*(line + "\n" for line in whole_lines), last if is_whole else ""]
-    reader = csv.reader(records, delimiter=separator)
-    try:
-        rows = list(itertools.islice(filter(None, reader), _TABLE_ROWS + 2))
-    except csv.Error:
-        return {}  # It is still shown as text.
+    source = [*(line + "\n" for line in whole_lines), last if is_whole else ""]
+    delimiter, header = headers.of_csv(source)
+    below = (row for line, row in records.of_csv(source, delimiter) if row and line >= header.start)
+    rows = [header.names, *itertools.islice(below, _TABLE_ROWS + 1)] if header.names else []
     is_cut = not is_whole or len(rows) > _TABLE_ROWS + 1
     is_cut |= any(len(row) > _TABLE_COLUMNS for row in rows)
     cells = [row[:_TABLE_COLUMNS] for row in rows[: _TABLE_ROWS + 1]]

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from readroom.formats.documents.markdown import MERGED_LEFT
+from readroom.formats.tables import records
 from readroom.formats.tables.records import Row
 from readroom.formats.tables.values import kind
 
 HEAD_ROWS = 60
+_PREAMBLE_ROWS = 8
+_VALUES = {"number", "date"}
 
 
 class Header(NamedTuple):
@@ -36,8 +39,9 @@ def split(rows: Iterable[Row]) -> Iterator[Iterator[Row]]:
             has_gap = has_gap or not any(cells)
             return count
         if has_gap and filled(cells) == len(cells := _trimmed(cells)) and cells not in seen:
-            kinds = set(map(kind, last[: len(cells)]))
-            if len(seen) > 1 and {*map(kind, cells)} == {"word"} and kinds & {"number", "date"}:
+            is_preamble = len(seen) < (_PREAMBLE_ROWS if filled(last) < len(cells) else 2)
+            has_values = _VALUES & {*map(kind, last[: len(cells)])}
+            if has_values and not is_preamble and {*map(kind, cells)} == {"word"}:
                 count += 1
                 seen.clear()
         if len(seen) < HEAD_ROWS:
@@ -45,12 +49,26 @@ def split(rows: Iterable[Row]) -> Iterator[Iterator[Row]]:
         has_gap, last = False, cells
         return count
 
-    return (group for _, group in itertools.groupby(rows, table_of))
+    groups = itertools.groupby(itertools.dropwhile(lambda row: not any(row[1]), rows), table_of)
+    return (group for _, group in groups)
+
+
+def of_csv(head: Sequence[str]) -> tuple[str, Header]:
+    """Return the delimiter and the header of a CSV text, from its first lines."""
+    delimiter = records.delimiter_of(head)
+    return delimiter, find(records.of_csv(head, delimiter))
 
 
 def find(rows: Iterable[Row]) -> Header:
     """Return the header among a table's first rows."""
-    head = list(itertools.islice((row for row in rows if any(row[1])), HEAD_ROWS))
+    head, after_gaps = list[Row](), set[int]()
+    for row in rows:
+        if not any(row[1]):
+            after_gaps.add(len(head))
+        elif len(head) < HEAD_ROWS:
+            head.append(row)
+        else:
+            break
     if not head:
         return Header([], [], 0, [])
     counts = [filled(cells) for _, cells in head]
@@ -63,7 +81,7 @@ def find(rows: Iterable[Row]) -> Header:
         first = next(filter(None, head[at][1]))
         if usual > 1 and (first.endswith((":", "：")) or first.startswith("# ")):
             return True
-        is_odd = bool({*kinds[at]} & {"number", "date"}) and any(map(is_names, (at + 1, at + 2)))
+        is_odd = not _VALUES.isdisjoint(kinds[at]) and any(map(is_names, (at + 1, at + 2)))
         return 2 * counts[at] <= usual or (is_odd and counts[at] < usual)
 
     def is_names(at: int) -> bool:
@@ -71,9 +89,13 @@ def find(rows: Iterable[Row]) -> Header:
         if at + 1 >= len(head) or {*kinds[at]} - {""} != {"word"}:
             return False
         pairs = zip(kinds[at], kinds[at + 1], strict=False)
-        return any(top and under in ("number", "date") for top, under in pairs)
+        return any(top and under in _VALUES for top, under in pairs)
 
     at = next((at for at in range(len(head)) if not is_title(at)), 0)
+    # Lines of remarks can be as wide as the table under them.
+    least = max(counts[at : at + 2]) + (is_names(at) and not is_title(at + 1))
+    later = (one for one in sorted(after_gaps) if at < one <= _PREAMBLE_ROWS and is_names(one))
+    at = next((one for one in later if counts[one] >= least), at)
     is_partial = len({*head[at][1]} - {"", MERGED_LEFT}) < max(counts[at : at + 2])
     at += is_partial and is_names(at + 1) and not is_names(at)
     width = max(len(_trimmed(cells)) for _, cells in head[at:])
@@ -83,12 +105,12 @@ def find(rows: Iterable[Row]) -> Header:
     names = [cell.replace(MERGED_LEFT, "") for cell in cells + [""] * width][:width]
     while top and head[top - 1][0] >= head[top][0] - 2 and _is_group(head[top - 1][1], names):
         top -= 1
-        group = ""
+        group, has_twins = "", len({*names} - {""}) < filled(names)
         for column, (upper, name) in enumerate(
             zip(head[top][1] + [""] * width, names, strict=False)
         ):
             group = group if upper == MERGED_LEFT or (name and not upper) else upper
-            names[column] = name if group == name else f"{group} {name}".strip()
+            names[column] = f"{group} {name}" if has_twins and group != name else name or group
     return Header(
         [" ".join(name.split()) for name in names], head[top : at + 1], line + 1, head[:top]
     )
@@ -96,7 +118,7 @@ def find(rows: Iterable[Row]) -> Header:
 
 def _is_header(cells: list[str], kinds: list[str], below: list[list[str]]) -> bool:
     years = [int(cell) for cell in cells if re.fullmatch(r"(19|20)\d\d", cell)]
-    if not {*kinds} & {"number", "date"} or (years[1:] and abs(years[1] - years[0]) == 1):
+    if _VALUES.isdisjoint(kinds) or (years[1:] and abs(years[1] - years[0]) == 1):
         return True
     columns = (set(column) - {""} for column in itertools.zip_longest(*below[:5], fillvalue=""))
     pairs = zip(kinds, columns, strict=False)
@@ -105,7 +127,7 @@ def _is_header(cells: list[str], kinds: list[str], below: list[list[str]]) -> bo
 
 def _is_group(upper: list[str], names: list[str]) -> bool:
     """Whether a row names groups of the columns below it, and is no title."""
-    is_unclear = len({*names} - {""}) < len(names) or any(map(str.__eq__, upper, names))
+    is_unclear = len({*names} - {""}) < len(names)
     is_title = not filled(upper[1:]) or upper[0].endswith((":", "："))
     return not is_title and (is_unclear or MERGED_LEFT in upper)
 

@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ class Table(NamedTuple):
     rows: int
     notes: list[str]
     select: str  # The DuckDB statement that gives its rows.
-    first_lines: list[int]  # Where its first few rows start in the text.
+    first_rows: list[str]  # As written, for an outline.
 
 
 def is_delimited(body: Body) -> bool:
@@ -41,16 +41,19 @@ def is_workbook(body: Body) -> bool:
     return any(label.startswith("sheet ") for _, label in body.info.sections[:1])
 
 
-def read(text: Text, folder: Path | None = None) -> list[Table]:
-    """Return the tables of a text. Their rows are written into `folder`, for `Table.select`."""
+def read(text: Text, folder: Path | None = None, sheet_at: int = 0) -> list[Table]:
+    """Return the tables of a text. Their rows are written into `folder`, for `Table.select`.
+
+    `sheet_at` is the first line of the only sheet to read.
+    """
     if not is_workbook(text.body):
-        mark = records.delimiter_of(
-            list(itertools.islice(records.lines(text), records.SAMPLE_LINES))
-        )
+        mark = records.delimiter_of(records.lines(text))
         return _tables("data", lambda: records.of_csv(records.lines(text), mark), mark, folder)
     lines, sheets, tables = list(records.lines(text)), text.body.info.sections, []
     for (start, label), (end, _) in itertools.pairwise([*sheets, (len(lines) + 1, "")]):
         text.call.check()
+        if sheet_at not in (0, start):
+            continue
         rows = functools.partial(records.of_sheet, lines[start : end - 1], start + 1)
         found = _tables(label.removeprefix("sheet "), rows, "", folder)
         if found and (hidden := sum("(hidden row)" in line for line in lines[start : end - 1])):
@@ -85,10 +88,10 @@ def _tables(
     return tables[:1] + others
 
 
-def _plan(rows: Iterable[Row], delimiter: str) -> tuple[headers.Header, list[values.Type]]:
+def _plan(rows: Iterator[Row], delimiter: str) -> tuple[headers.Header, list[values.Type]]:
     """Find the header, and choose types from rows that are spread evenly over the table."""
-    rows = (row for row in rows if any(row[1]))
-    header, step = headers.find(head := list(itertools.islice(rows, headers.HEAD_ROWS))), 1
+    head = list(itertools.islice(rows, 10 * headers.HEAD_ROWS))
+    header, step = headers.find(head), 1
     spread: list[Row] = []
     for count, row in enumerate(rows):
         if not count % step:
@@ -107,11 +110,16 @@ def _plan(rows: Iterable[Row], delimiter: str) -> tuple[headers.Header, list[val
     evidence = sum(map(values.comma_evidence, columns))
     has_comma = evidence > 0 if evidence else delimiter == ";"
     is_japanese = bool(re.search("[ぁ-鿿]", "".join(header.names)))
-    return header, [values.choose(column, has_comma, is_japanese) for column in columns]
+    named = zip(header.names, columns, strict=True)
+    return header, [values.choose(*column, has_comma, is_japanese) for column in named]
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _select(path: Path, columns: list[Column], fields: int) -> str:
-    names = (f'{one.source} AS "{one.name.replace('"', '""')}"' for one in columns)
+    names = (f"{one.source} AS {quoted(one.name)}" for one in columns)
     types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(fields))
     return (
         f"SELECT {', '.join(names)} FROM read_csv('{str(path).replace("'", "''")}', "

@@ -13,7 +13,7 @@ from readroom.formats.text import CHUNK, Text
 
 type Row = tuple[int, list[str]]
 
-SAMPLE_LINES = 200
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
 _DECLARED = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\s*', re.IGNORECASE)
 _HIDDEN = re.compile(r" \(hidden (?:row|column)\)")
 _NOT_CELLS = re.compile(r"\|( --- \|)+$|<!-- .* -->$|Shape: |Comment on [A-Z]+\d+: |\[This sheet ")
@@ -34,8 +34,9 @@ def lines(text: Text) -> Iterator[str]:
         pieces.append(rest)
 
 
-def delimiter_of(head: list[str]) -> str:
+def delimiter_of(source: Iterable[str]) -> str:
     """Return the delimiter that the first lines declare, or else that splits them most evenly."""
+    head = [line[:_SAMPLE_CHARACTERS] for line in itertools.islice(source, _SAMPLE_LINES)]
     if head and (declared := _DECLARED.fullmatch(head[0])):
         return declared[1]
     if all(re.fullmatch(r"[-\d.]*(,\d+)?\s*", line) for line in head[1:]) and head[1:]:

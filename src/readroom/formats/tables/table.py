@@ -11,7 +11,7 @@ from readroom.formats.tables import headers, values
 from readroom.formats.tables.records import Row
 
 _BATCH_ROWS, _SHOWN_ROWS, _MOST_NOTES = 5000, 3, 12
-_MAY_BE_TOTAL = re.compile("otal|OTAL|計|[Ss]um|SUM|esamt")
+_MAY_BE_TOTAL = re.compile("otal|OTAL|計|Sum|SUM|sum(?:me)?(?![a-z])|esamt")
 _TOTAL = re.compile(
     r"(?i)\W*((grand|sub)?-?total(s|e|général)?|(zwischen|gesamt)?sum(me)?|(ins)?gesamt"
     r"|総?[合小総累]?計|合計金?額)\W*(\(.*\)|（.*）)?"
@@ -36,11 +36,12 @@ class Builder:
         self._labels = [at for at, one in enumerate(types) if one.name != "number"] or [0]
         self._batch: list[Row] = []
         self._sums = dict.fromkeys(self._numbers, 0.0)
+        self._summed = 0  # How many of the waiting rows are in the sums.
         self._sums_at_totals = {at: {0.0} for at in self._numbers}
         self._lengths: dict[int, tuple[int, int]] = {}  # The longest whole part and fraction.
         self._events: dict[tuple[int, str], tuple[int, int, str]] = {}
         self.count = 0
-        self.shown: list[int] = []  # The lines of the first rows.
+        self.shown: list[str] = []
 
     def add(self, rows: Iterable[Row]) -> None:
         header, width, has_gap = self._header, len(self._types) - 1, False
@@ -64,11 +65,13 @@ class Builder:
             elif width > 1 and cells.count("") == width - 1 and self._is_remark(cells, has_gap):
                 self._note("remarks, left out", line, cells)
                 continue
+            elif not self.count and self._is_units(cells):
+                self._note("units, left out", line, cells)
             elif may_be_total and self._is_total(line, cells, above):
                 self._note("totals, left out", line, cells)
             else:
                 self._batch.append((line, [*cells, extra]))
-                above = cells
+                above, self.count = cells, self.count + 1
                 if len(self._batch) >= _BATCH_ROWS:
                     self._flush()
             has_gap = False
@@ -128,14 +131,20 @@ class Builder:
         is_typed = self._types[cells.index(text)].name != "VARCHAR"
         return values.kind(text) == "word" and bool(has_gap or is_typed or _REMARK.search(text))
 
+    def _is_units(self, cells: list[str]) -> bool:
+        has_label = any(cells[at].strip("-") and cells[at][0] not in "([（" for at in self._labels)
+        return bool(self._numbers) and not (has_label or re.search(r"\d", "".join(cells)))
+
     def _is_total(self, line: int, cells: list[str], above: list[str]) -> bool:
         """Judge a row by its label, its empty cells and whether it adds up the rows above."""
         words = [cell for at, cell in enumerate(cells) if cell and at in self._labels]
         words += [cells[at] for at in self._numbers if _MAY_BE_TOTAL.search(cells[at])]
         if words and not any(map(_MAY_BE_TOTAL.search, words)):
             return False
-        self._flush()
-        found = ((at, float(self._types[at].parse(cells[at]) or 0)) for at in self._numbers)
+        waiting, self._summed = self._batch[self._summed :], len(self._batch)
+        for at in self._numbers:
+            self._sums[at] += sum(self._amount(at, row) for _, row in waiting)
+        found = ((at, self._amount(at, cells)) for at in self._numbers)
         fits = [round(self._sums[at] - n, 2) in self._sums_at_totals[at] for at, n in found if n]
         adds_up = any(fits) and 2 * sum(fits) >= len(fits)
         is_sparse = any(above[at] and not cells[at] for at in self._labels)
@@ -153,6 +162,9 @@ class Builder:
         elif is_named and fits:
             self._note("may be totals, but are counted as data", line, cells)
         return is_total
+
+    def _amount(self, at: int, cells: list[str]) -> float:
+        return float(self._types[at].parse(values.unstruck(cells[at])) or 0)
 
     def _flush(self) -> None:
         """Convert and write the waiting rows by column, so each distinct value is parsed once."""
@@ -182,12 +194,14 @@ class Builder:
                 whole = max(whole, *[len(part[0]) for part in parts])
                 self._lengths[at] = whole, max(scale, *[len(part[2]) for part in parts])
             if at in self._sums:
-                self._sums[at] += sum(map(float, filter(None, converted)))
+                self._sums[at] += sum(map(float, filter(None, converted[self._summed :])))
         encoded = {line: json.dumps(cells) for line, cells in misfits.items()}
         self._writer.writerows(zip(*columns, map(encoded.get, lines), strict=True))
-        self.shown += lines[: _SHOWN_ROWS - len(self.shown)]
-        self.count += len(lines)
-        self._batch = []
+        for line, row in self._batch[: _SHOWN_ROWS - len(self.shown)]:
+            self.shown.append(
+                humanize.one_line(f"line {line}: {' | '.join(row).rstrip('| ')}", 300)
+            )
+        self._batch, self._summed = [], 0
 
 
 def _brief(cells: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def comma_evidence(cells: Sequence[str]) -> int:
     return sum(bool(_number(",", cell)) - bool(_number(".", cell)) for cell in marked)
 
 
-def choose(sample: Sequence[str], has_decimal_comma: bool, is_japanese: bool) -> Type:
+def choose(name: str, sample: Sequence[str], has_decimal_comma: bool, is_japanese: bool) -> Type:
     """Return the type that at least half of a column fits. The flags settle what it leaves open."""
     cells = [unstruck(cell) for cell in sample if cell and not MISSING.fullmatch(cell)]
     if not cells:
@@ -75,6 +75,8 @@ def choose(sample: Sequence[str], has_decimal_comma: bool, is_japanese: bool) ->
         return Type("BOOLEAN", lambda cell: _BOOLEANS.get(cell.lower()))
     if all(map(_time, cells)):
         return Type("TIME", _time)
+    if re.search(r"(?i)(\b|_)date$|datum$|日付$|..日$", name) and all(map(_date_number, cells)):
+        return Type("date", _date_number, f"{cells[0]} is read as {_date_number(cells[0])}")
     evidence = comma_evidence(cells)
     point = "," if evidence > 0 or (has_decimal_comma and not evidence) else "."
     numbers = [(cell, *found) for cell in cells if (found := _number(point, cell))]
@@ -83,7 +85,7 @@ def choose(sample: Sequence[str], has_decimal_comma: bool, is_japanese: bool) ->
         unit = max(units, key=units.__getitem__, default="")
         notes = ["12% is 0.12" if unit == "%" else f"in {unit}"] if unit else []
         doubt = "[.,]" if has_decimal_comma else ","
-        if not evidence:
+        if not (evidence or is_japanese):
             notes += [f"{a} is read as {b}" for a, b, _ in numbers if re.search(doubt, a)][:1]
         return Type("number", functools.partial(_amount, point, unit), ", ".join(notes))
     first = "dmy" if has_decimal_comma or "." in cells[0][:3] else "ymd" if is_japanese else "mdy"
@@ -137,6 +139,13 @@ def _amount(point: str, unit: str, cell: str) -> str | None:
 def _time(cell: str) -> str | None:
     found = re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?", _plain(cell), re.ASCII)
     return found[0] if found else None
+
+
+def _date_number(cell: str) -> str | None:
+    """Return the date that 20260401 or a spreadsheet's serial number stands for."""
+    if re.fullmatch(r"[3-5][0-9]{4}", cell):
+        return str(date(1899, 12, 30) + timedelta(int(cell)))
+    return _date("ymd", f"{cell[:4]}-{cell[4:6]}-{cell[6:]}") if len(cell) == 8 else None
 
 
 def _date(order: str, cell: str) -> str | None:

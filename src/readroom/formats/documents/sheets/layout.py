@@ -5,6 +5,7 @@ and many empty columns. Each table keeps only its own columns, and a lone cell i
 What follows a table within its columns, as after an empty row, stays lined up with them.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ type Row = dict[int, str]
 type Spans = list[tuple[int, int]]
 _MAX_SLOTS_PER_CELL = 20
 MAX_COLUMNS = 16384
+_AMOUNT = re.compile(r"-?(?!0\d)\d+(\.\d+)?(%|[千万]?円)?")
 
 
 @dataclass
@@ -100,6 +102,8 @@ def _spread_merges(sheet: Sheet, numbers: list[int]) -> dict[int, Spans]:
     repeated = 0
     for top, bottom, left, right in sheet.merges:
         if label := markdown.repeated(sheet.rows.get(top, {}).get(left, "")):
+            if left > min(sheet.rows[top]) and _AMOUNT.fullmatch(label):
+                label = "↑"  # Repeated, it would be added up more than once.
             covered = numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]
             repeated += len(covered) - 1
             check_cells(repeated)

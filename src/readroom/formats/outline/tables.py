@@ -1,0 +1,50 @@
+"""The outline of a CSV file or of a sheet: columns, types, row count, first rows and notes."""
+
+import itertools
+from collections.abc import Callable
+
+from readroom.core import humanize, limits
+from readroom.core.errors import Argument, BadRequest
+from readroom.core.selectors import Selector
+from readroom.core.source import MemoryBody
+from readroom.formats.outline.parts import View
+from readroom.formats.tables import reading, records
+from readroom.formats.text import Text
+
+_TABLES = 5
+
+
+def view(text: Text, selector: Selector) -> View:
+    if selector.section:
+        raise BadRequest(
+            "A table has no sections. Query it, or leave out ", Argument("section"), "."
+        )
+    if text.body.size <= limits.OUTLINE_BYTES:
+        return View(describe(reading.read(text)))
+    head = "".join(itertools.islice(records.lines(text), 10_000))
+    label = "outline of the first 10,000 lines"
+    return View(describe(reading.read(Text(MemoryBody(head), text.call))), label)
+
+
+def with_sheet(outliner: Callable[[Text, Selector], View], text: Text, selector: Selector) -> View:
+    """Return a workbook's outline or section. The outline of one sheet gains its tables."""
+    found = outliner(text, selector)
+    if not (selector.outline and selector.section):
+        return found
+    sheet = outliner(text, selector._replace(outline=False))
+    return found._replace(content=found.content + describe(reading.read(text, sheet_at=sheet.line)))
+
+
+def describe(tables: list[reading.Table]) -> str:
+    found = []
+    for table in tables[:_TABLES]:
+        name = table.name if table.name == "data" else reading.quoted(table.name)
+        columns = ", ".join(f"{column.name} {column.type}" for column in table.columns)
+        found += [
+            f"table {name}: {humanize.counted(table.rows, 'row')}",
+            f"columns: {humanize.one_line(columns, limits.OUTLINE_CHARACTERS // 2)}",
+            *table.first_rows,
+            *(f"note: {note}" for note in table.notes),
+            f"query it with SQL, such as: SELECT count(*) FROM {name}",
+        ]
+    return "\n".join(found or ["It has no table."]) + "\n"
