@@ -91,6 +91,7 @@ ANSWERED = {
         "FROM orders ORDER BY name, id DESC NULLS LAST",
         "SELECT g, u.x, v.y FROM generate_series(1, 3) g, unnest(ARRAY[1, 2]) u(x), "
         "(VALUES (1), (2)) v(y) ORDER BY 1, 2, 3 FETCH FIRST 7 ROWS ONLY",
+        "SELECT 1 <> ALL (ARRAY[2]), current_timestamp(0) IS NULL",
         "SELECT 12345678901234567890123.456789 * 3, 'a' IS DISTINCT FROM NULL",
     ],
     "mariadb": [
@@ -102,6 +103,7 @@ ANSWERED = {
         "CAST(total AS SIGNED), convert(id, CHAR) FROM `orders` ORDER BY id LIMIT 1, 20",
         "SELECT json_value(doc, '$.tag'), json_unquote(json_extract(doc, '$.tag')), "
         "json_object('a', id), concat_ws('-', left(name, 1), id) FROM orders ORDER BY id",
+        "SELECT current_date() IS NULL, _utf8mb4'a' FROM orders FORCE INDEX (PRIMARY)",
         "SELECT * FROM json_table('[1, 2]', '$[*]' COLUMNS (n INT PATH '$')) j",
         "SELECT 12345678901234567890123.456789 * 3, 18446744073709551615 FROM dual",
     ],

@@ -38,14 +38,15 @@ _NODES = _words("""
     Localtime Localtimestamp JSONExtract JSONExtractScalar JSONBExtract JSONBExtractScalar
     JSONBContains JSONBContainsTopKey JSONBContainsAnyTopKeys JSONBContainsAllTopKeys
     JSONBDeleteAtPath JSONBPathExists JSONPath JSONPathRoot JSONPathKey JSONPathSubscript
-    JSONPathWildcard JSONTable JSONSchema JSONColumnDef
+    JSONPathWildcard JSONTable JSONSchema JSONColumnDef Introducer IndexTableHint
 """)
 FUNCTIONS = _words("""
     count sum avg min max every bool_and bool_or bit_and bit_or bit_xor array_agg mode median corr
     percentile_cont percentile_disc std stddev stddev_pop stddev_samp variance var_pop var_samp
     covar_pop covar_samp regr_slope regr_intercept regr_r2 any_value grouping row_number rank
     dense_rank percent_rank cume_dist ntile lag lead first_value last_value nth_value
-    coalesce nullif ifnull isnull greatest least row num_nulls num_nonnulls
+    coalesce nullif ifnull isnull greatest least row num_nulls num_nonnulls all some insert space
+    current_date current_time current_timestamp localtime localtimestamp
     abs sign ceil ceiling floor round trunc truncate mod div power pow sqrt cbrt exp ln log log2
     log10 pi sin cos tan asin acos atan atan2 degrees radians random rand width_bucket gcd lcm
     length char_length character_length octet_length bit_length lower upper lcase ucase initcap
