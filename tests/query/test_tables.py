@@ -45,6 +45,7 @@ LAYOUTS = [
     "item,kind,amount\na,Partial,100\nb,Total,250\n",
     "item,amount\na,100\nb,250\n\nshop,staff\nTokyo,7\n",
     "amount\n100\n250\n",
+    "day,amount\n2026/4/1,100\n2026/4/2,250\nTotal sales,350\nAverage,175\n",
     "Sales\n\namount\n100\n250\n",
     "item,qty,amount\n,個,円\na,1,100\nb,1,250\n",
     "作成日,2026/4/1\n件数,2\n\nitem,qty,amount\na,1,100\nb,1,250\n",

@@ -123,5 +123,6 @@ def _select(path: Path, columns: list[Column], fields: int) -> str:
     types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(fields))
     return (
         f"SELECT {', '.join(names)} FROM read_csv('{str(path).replace("'", "''")}', "
+        "hive_partitioning = false, "
         f"columns = {{{types}}}, header = false, auto_detect = false, quote = '\"', escape = '\"')"
     )

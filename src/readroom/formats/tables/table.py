@@ -11,7 +11,7 @@ from readroom.formats.tables import headers, values
 from readroom.formats.tables.records import Row
 
 _BATCH_ROWS, _SHOWN_ROWS, _MOST_NOTES = 5000, 3, 12
-_MAY_BE_TOTAL = re.compile("otal|OTAL|計|Sum|SUM|sum(?:me)?(?![a-z])|esamt")
+_MAY_BE_TOTAL = re.compile("otal|OTAL|計|Sum|SUM|sum(?:me)?(?![a-z])|esamt|平均|Average")
 _TOTAL = re.compile(
     r"(?i)\W*((grand|sub)?-?total(s|e|général)?|(zwischen|gesamt)?sum(me)?|(ins)?gesamt"
     r"|総?[合小総累]?計|合計金?額)\W*(\(.*\)|（.*）)?"
@@ -147,15 +147,16 @@ class Builder:
         found = ((at, self._amount(at, cells)) for at in self._numbers)
         fits = [round(self._sums[at] - n, 2) in self._sums_at_totals[at] for at, n in found if n]
         adds_up = any(fits) and 2 * sum(fits) >= len(fits)
-        is_sparse = any(above[at] and not cells[at] for at in self._labels)
+        is_sparse = any(above[at] and not self._types[at].parse(cells[at]) for at in self._labels)
         if is_named := any(_TOTAL.fullmatch("".join(word.split())) for word in words):
             is_total = adds_up or is_sparse or (len(set(words)) == 1 and bool(fits))
         elif is_named := any(map(_ENDS_AS_TOTAL.search, words)):
             is_total = adds_up and (is_sparse or self.count > 1)
             is_named = is_sparse or any(re.search("(?i)[合小総]計|total", word) for word in words)
         else:
-            is_total = adds_up and is_sparse and self.count > 1
-            is_named = self.count > 1 and adds_up
+            is_summary = is_sparse and bool({*words} & {"平均", "Average"})
+            is_total = is_summary or (adds_up and is_sparse and self.count > 1)
+            is_named = (self.count > 1 and adds_up) or (is_sparse and bool(words))
         if is_total:
             for at, total in self._sums.items():
                 self._sums_at_totals[at].add(round(total, 2))
