@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 import duckdb
 import openpyxl
 import pytest
-from harness import make, run
+from harness import READROOM, make, run
 
 TOKEN = "ghp_" + "Ab3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 BY_LEVEL = "SELECT level, count(*) FROM data GROUP BY 1 ORDER BY 1"
@@ -107,7 +107,7 @@ def test_a_glob_joins_rotated_files_and_names_what_it_left_out(serve, docs):
 def test_a_json_log_has_its_own_fields_and_a_time_and_level(serve, docs):
     lines = [
         {"ts": "2026-03-01T10:00:00Z", "level": "warn", "ms": 5, "user": {"id": "a"}},
-        {"ts": "2026-03-01T10:00:09Z", "level": "error", "ms": 7, "extra": None},
+        {"ts": "2026-03-01T10:00:09Z", "level": "error", "ms": 7, "Ms": None, "e": {}},
     ]
     client = serve(make(docs, {"app.log": "".join(json.dumps(one) + "\n" for one in lines)}))
     assert rows(client, "app.log", "SELECT time, level, json_level, ms - 6, user.id FROM data") == [
@@ -265,3 +265,11 @@ def test_a_runaway_statement_ends_and_the_server_goes_on(serve, docs):
         assert rows(client, "a.txt", "SELECT text FROM data") == [["one"]]
         client.notify("notifications/cancelled", requestId=request)
     assert rows(client, "a.txt", "SELECT text FROM data") == [["one"]]
+
+
+def test_another_readrooms_overview_is_not_counted_as_the_file(docs):
+    make(docs, {"big.txt": ("x" * 999 + "\n") * 9000})
+    sql = "SELECT count(*) FROM data"
+    done = run("query", "room://docs/big.txt", sql, "--", *READROOM, "serve", docs)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "only a part" in done.stderr

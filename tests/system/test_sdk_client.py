@@ -27,7 +27,7 @@ def test_the_official_client_lists_reads_completes_and_calls(docs, mode, version
             completed = await client.complete(reference, {"name": "path", "value": "日"})
             assert completed.completion.values == ["日本語.md"]
 
-            assert len((await client.list_tools()).tools) == 3
+            assert len((await client.list_tools()).tools) == 4
             found = await client.call_tool("search_resources", {"query": "東京"})
             assert "room://docs/日本語.md:1: 東京" in found.content[0].text
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from readroom.client.session import Handshake
 from readroom.core import limits
 from readroom.core.json import Json, as_object
+from readroom.core.source import META_OVERVIEW
 from readroom.formats import mime
 from readroom.sources.upstream import repairs
-from readroom.tools.resource_read import META_ENCODING, META_OVERVIEW
+from readroom.tools.resource_read import META_ENCODING
 from readroom.wire.messages import RpcError
 from readroom.wire.revisions import Revision
 

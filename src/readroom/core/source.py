@@ -18,6 +18,8 @@ from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.selectors import Selector
 
+META_OVERVIEW = "readroom/overview"  # Marks a read that gives an overview, and not the content.
+
 
 class IsFolder(Exception):
     """`open` was given a folder. Its entries are those whose URIs start with `prefix`."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from readroom.catalog.catalog import Catalog
 from readroom.core import limits
 from readroom.core.call import Call
-from readroom.core.errors import Argument, BadRequest
+from readroom.core.errors import Argument, BadRequest, TransientError
 from readroom.core.source import Queryable, QueryResult
 from readroom.query import engine, statement, store
 from readroom.query.loading import Loader
@@ -41,9 +41,13 @@ def query(catalog: Catalog, uri: str, sql: str, limit: int | None, call: Call) -
     names = engine.POOL.run(limits.QUERY_SECONDS, statement.check, call, sql)
     with store.scratch() as folder:
         loader = Loader(catalog, folder, names.columns, call)
-        views = loader.load(uri)
-        for other in sorted({name[0] for name in names.tables if "://" in name[0]}):
-            views += loader.load(other, other)
+        try:
+            views = loader.load(uri)
+            for other in sorted({name[0] for name in names.tables if "://" in name[0]}):
+                views += loader.load(other, other)
+        except OSError as error:
+            reason = f"The data could not be copied for the query: {error.strerror}."
+            raise TransientError(f"{reason} Make room in the cache, and try again.") from None
         arguments = folder, views, sql, names.tables, limit
         result = engine.POOL.run(limits.QUERY_SECONDS, engine.run, call, *arguments)
         notes = dict.fromkeys([*loader.notes, *(result.notes if loader.is_masking else ())])

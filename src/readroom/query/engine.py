@@ -59,7 +59,7 @@ def connect(folder: Path, threads: int = 1) -> Iterator["Database"]:
             database.execute(
                 f"SET allowed_directories = [{literal(folder)}]; SET TimeZone = 'UTC';"
                 "SET enable_external_access = false; SET enable_progress_bar = false;"
-                "SET lock_configuration = true"
+                "SET parquet_metadata_cache = true; SET lock_configuration = true"
             )
             yield database
     except duckdb.OutOfMemoryException:
@@ -87,22 +87,30 @@ def run(
     try:
         with connect(folder, min(4, os.process_cpu_count() or 1)) as database:
             for view in views:
-                name = ".".join(map(quoted, view.name))
                 if view.name[1:]:
                     database.execute(f"CREATE SCHEMA IF NOT EXISTS {quoted(view.name[0])}")
-                database.execute(f"CREATE VIEW {name} AS {view.select}")
-                table = database.sql(f"FROM {name}")
-                columns = (
-                    f"{_shown(n)} {t}" for n, t in zip(table.columns, table.types, strict=True)
-                )
-                tables.append(f"{'.'.join(map(_shown, view.name))}({', '.join(columns)})")
+                database.execute(f"CREATE VIEW {'.'.join(map(quoted, view.name))} AS {view.select}")
             known = {str(view.name).lower() for view in views}
-            if unknown := sorted(name for name in named if str(name).lower() not in known):
-                raise BadRequest(f"There is no table {humanize.one_line('.'.join(unknown[0]))}.")
-            return _select(database, sql, folder / ROWS_FILE, limit)
+            try:
+                if unknown := sorted(name for name in named if str(name).lower() not in known):
+                    name = humanize.one_line(".".join(unknown[0]))
+                    raise BadRequest(f"There is no table {name}.")
+                return _select(database, sql, folder / ROWS_FILE, limit)
+            except Exception:
+                tables = [_described(database, view) for view in views]
+                raise
     except ReadroomError as error:
-        listed = "\n".join(humanize.one_line(table, 2000) for table in tables)[:4000]
+        listed = "\n".join(tables)[:4000]
         raise BadRequest(f"{error}\nTables:\n{listed}" if tables else str(error)) from None
+
+
+def _described(database: "Database", view: View) -> str:
+    def shown(name: str) -> str:
+        return name if name.isidentifier() else quoted(name)
+
+    found = database.execute(f"DESCRIBE {view.select}").fetchall()
+    columns = ", ".join(f"{shown(name)} {kind}" for name, kind, *_ in found)
+    return humanize.one_line(f"{'.'.join(map(shown, view.name))}({columns})", 2000)
 
 
 def _select(database: "Database", sql: str, path: Path, limit: int | None) -> QueryResult:
@@ -140,7 +148,3 @@ def _transfer(kind: str) -> tuple[str, Callable[[str], object]]:
     readers: dict[str, Callable[[str], object]] = {"decimal": Decimal, "boolean": "true".__eq__}
     readers |= {"double": float, "float": float}
     return "#{}::VARCHAR", int if kind.endswith(("int", "integer")) else readers.get(kind, str)
-
-
-def _shown(name: str) -> str:
-    return name if name.isidentifier() else quoted(name)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from readroom.core.call import Call
+from readroom.core.json import as_object
 from readroom.formats.logs import LogFormat, sql
 from readroom.formats.logs.detection import Layout
 from readroom.query import engine
@@ -48,7 +49,8 @@ def convert(_: Call, source: Path, path: Path, rules: Rules, added: frozenset[st
             rows += "coalesce(whole, head) AS text"
             rows += f"{_fields(database) if rules.is_json else ''} FROM lines WHERE {_STARTS}"
         more = "".join(f", {rules.costly(name)} AS {name}" for name in added)
-        database.execute(f"COPY (SELECT * EXCLUDE head{more} FROM ({rows})) TO {literal(path)}")
+        copy = f"COPY (SELECT * EXCLUDE head{more} FROM ({rows})) TO {literal(path)}"
+        database.execute(f"{copy} (dictionary_size_limit 2000, write_bloom_filter false)")
 
 
 def _split(database: "Database", source: Path, rules: Rules) -> None:
@@ -76,17 +78,25 @@ def _fields(database: "Database") -> str:
         rf"SELECT json_group_structure({objects}::JSON), bool_or(head SIMILAR TO '.*: ?\d{{19}}.*')"
         " FROM lines"
     ).fetchall()
-    text = (text or "{}").replace('"NULL"', '"VARCHAR"')
-    # Unsigned numbers cannot be subtracted.
-    structure = json.loads(text if has_long else text.replace('"UBIGINT"', '"BIGINT"'))
-    keys = (
-        {key: kind for key, kind in structure.items() if key} if isinstance(structure, dict) else {}
-    )
-    parsed = f"json_transform({objects}, {literal(json.dumps(keys))})"
+    # Unsigned numbers cannot be subtracted. A field of several types is easiest to use as text.
+    renamed = {"NULL": "VARCHAR", "JSON": "VARCHAR"} | ({} if has_long else {"UBIGINT": "BIGINT"})
+
+    def typed(shape: object) -> object:
+        if isinstance(shape, dict):
+            is_struct = len({key.lower() for key in shape if key}) == len(shape) > 0
+            return {key: typed(one) for key, one in shape.items()} if is_struct else "VARCHAR"
+        return (
+            list(map(typed, shape)) if isinstance(shape, list) else renamed.get(str(shape), shape)
+        )
+
+    shapes = {key: typed(one) for key, one in as_object(json.loads(text or "{}")).items() if key}
+    paths = (literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in shapes)
+    values = f"json_extract({objects}, [{', '.join(paths)}])"
     reserved = {*COLUMNS, "head", "part_", "file_index"}
     return "".join(
-        f", {parsed}[{literal(key)}] AS {quoted('json_' * (key.lower() in reserved) + key)}"
-        for key in keys
+        f", json_transform({values}[{at}], {literal(json.dumps(shape))}) "
+        f"AS {quoted('json_' * (key.lower() in reserved) + key)}"
+        for at, (key, shape) in enumerate(shapes.items(), 1)
     )
 
 
@@ -96,6 +106,6 @@ def view(uri: str, files: str, before: list[int], rules: Rules, stored: frozense
     values |= {"uri": literal(uri), "line": f"line + {before}[part_::INT + 1]"}
     own = ", ".join(f"{values.get(name, name)} AS {name}" for name in COLUMNS)
     fields = f", COLUMNS(lambda c: c NOT IN {(*COLUMNS, 'head', 'part_')})" * rules.is_json
-    rows = f"read_parquet({files}, union_by_name = true, hive_partitioning = false)"
+    rows = f"read_parquet({files}, union_by_name = {rules.is_json}, hive_partitioning = false)"
     inner = f"SELECT *, file_index AS part_, {_FIRST_LINE} AS head FROM {rows}"
     return f"SELECT {own}{fields} FROM ({inner})"

@@ -12,12 +12,13 @@ from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, Unreadable
 from readroom.core.selectors import WHOLE
-from readroom.core.source import Body, IsFolder, Queryable
+from readroom.core.source import META_OVERVIEW, Body, IsFolder, Queryable
 from readroom.formats import detect, logs, mime
 from readroom.formats.tables import reading
 from readroom.formats.text import Text
 from readroom.query import entries, parquet, segments
 from readroom.query.engine import View, literal
+from readroom.query.tables import read as read_tables
 
 _TEXT, _JSON, _PARQUET, _TABLE, _BINARY = "text", "JSON", "Parquet", "a table", "binary"
 _ROTATED = re.compile(r"[._-][\d_-]+$")
@@ -109,13 +110,16 @@ class Loader:
             raise BadRequest(f"A query reads at most {humanize.size(limits.QUERY_INPUT_BYTES)}.")
         if kind == _BINARY:
             raise Unreadable(f"{uri} is neither text nor a table, so it cannot be queried.")
+        if body.info.next_uri or META_OVERVIEW in (body.info.meta or {}):
+            reason = f"the server gives only a part of {uri}, so an answer would be incomplete."
+            raise Unreadable(f"{reason} Query the file itself, or use that server's own tool.")
         self.is_masking |= body.unmasked is not body
         if kind == _PARQUET:
             path = parquet.copy(body, self._folder, self._call)
             return {"": f"FROM read_parquet({literal(path)}, hive_partitioning = false)"}
         text, path = Text(body, self._call), self._folder / f"{next(self._numbers)}.txt"
         if kind == _TABLE:
-            found = reading.read(text, self._folder)
+            found = read_tables(text, self._folder)
             tables = {"" if one.name == "data" else one.name: one.select for one in found}
             for one in found:
                 label = uri if one.name == "data" else f"{uri}, {one.name}"

@@ -20,7 +20,7 @@ from readroom.query import engine, entries, store
 from readroom.query.engine import literal
 from readroom.query.parquet import with_masks_quoted
 
-_LARGE, _SMALL = 16 * limits.MIB, limits.MIB
+_SIZES = 32 * limits.MIB, 4 * limits.MIB, limits.MIB  # Segments get shorter towards the end.
 _LONG_LINE = 64 * limits.KIB
 _QUIET_SECONDS = 60  # The last segment of a file that is still being written is not cached.
 _ALWAYS_HASHED_BYTES = 256 * limits.MIB
@@ -75,7 +75,7 @@ def write_utf8(text: Text, span: _Span, path: Path, is_json: bool) -> Path:
     """Write a part of a text, masked, as UTF-8 with LF at the end of each line."""
     at, piece = Position(span[0], 0), "\n"
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        while data := text.body.read(at.offset, min(_SMALL, span[1] - at.offset)):
+        while data := text.body.read(at.offset, min(limits.MIB, span[1] - at.offset)):
             text.call.check()
             decoded, after = text.decode(data[: text.whole_lines(data) or None], at)
             if after.offset == at.offset:  # Half a character, which a writer has yet to finish.
@@ -109,7 +109,9 @@ def _digests(uri: str, text: Text, rules: entries.Rules) -> dict[_Span, tuple[in
         return stringzilla.hash(repr(hashes).encode() + edges), lines
 
     settled = max(0, stored.size - 2 * CHUNK)
-    offsets = [*range(0, settled, _LARGE), *range(settled - settled % _LARGE, settled, _SMALL)]
+    offsets = [0]
+    for size in _SIZES:
+        offsets += range(offsets[-1] + size, settled, size)
     starts = {_entry_after(text, rules, offset) for offset in offsets if offset}
     spans = itertools.pairwise([*sorted({text.start.offset, *filter(None, starts)}), stored.size])
     digests = {span: known.get(span) or digest(*span) for span in spans}

@@ -4,10 +4,11 @@ The connection is locked as well. This check keeps out what locking leaves: writ
 copies, and the functions and views that show a path or a setting.
 """
 
+import functools
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest
@@ -30,10 +31,7 @@ class Names(NamedTuple):
 
 def check(_: Call, sql: str) -> Names:
     """Return what a statement names. Raises `BadRequest` unless it is one SELECT that may run."""
-    import duckdb
-
-    with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as database:
-        ((text,),) = database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
+    ((text,),) = _parser().execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
     tree = json.loads(text)
     if tree.get("error_type") == "parser":
         raise BadRequest(f"The SQL cannot be parsed: {tree['error_message']}")
@@ -50,6 +48,13 @@ def check(_: Call, sql: str) -> Names:
     # Out of its scope, such a name would reach the built-in view.
     defined = {name for name in defined if not _INTERNAL.fullmatch(name)}
     return names._replace(tables={t for t in names.tables if t[1:] or t[0].lower() not in defined})
+
+
+@functools.cache
+def _parser() -> Any:
+    import duckdb
+
+    return duckdb.connect(config={"enable_external_access": False, "threads": 1})
 
 
 def _check_node(node: Json) -> None:

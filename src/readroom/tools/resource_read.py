@@ -8,13 +8,12 @@ from readroom.core.call import Call
 from readroom.core.errors import Unreadable
 from readroom.core.json import Json, to_base64
 from readroom.core.selectors import WHOLE, Selector
-from readroom.core.source import Body, IsFolder
+from readroom.core.source import META_OVERVIEW, Body, IsFolder
 from readroom.formats import masking, mime
 from readroom.formats.text import Position, Text
 from readroom.tools.large_reads import LargeReadLimiter
 from readroom.tools.list import list_folder
 
-META_OVERVIEW = "readroom/overview"
 META_ENCODING = "readroom/encoding"
 META_NOTE = "readroom/note"
 

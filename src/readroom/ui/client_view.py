@@ -9,8 +9,8 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError
 from readroom.core.json import Json, as_object, to_base64
 from readroom.core.profiles import ClientProfile
+from readroom.core.source import META_OVERVIEW
 from readroom.tools import read
-from readroom.tools.resource_read import META_OVERVIEW
 from readroom.ui.targets import BrowseTarget
 from readroom.wire.messages import RpcError
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from readroom.core.json import Json, as_object
-from readroom.core.source import Body, MemoryBody
+from readroom.core.source import META_OVERVIEW, Body, MemoryBody
 from readroom.formats import mime
 
 type Report = Callable[[str], object]  # Receives a description of each repair.
@@ -61,7 +61,9 @@ def body(sent: Json) -> Body | None:
     if isinstance(text, str) and (text or not blob):
         is_binary = declared is not None and not mime.is_textual(declared)
         embedded = encoded_file(text) if is_binary or text.startswith("data:") else None
-        return MemoryBody(embedded or text, None if is_binary and not embedded else declared)
+        meta = {META_OVERVIEW: True} if META_OVERVIEW in as_object(sent.get("_meta")) else None
+        declared = None if is_binary and not embedded else declared
+        return MemoryBody(embedded or text, declared, meta=meta)
     data = any_base64(blob) if isinstance(blob, str) else None
     if data is None:
         return None
