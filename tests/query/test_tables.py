@@ -186,3 +186,13 @@ def test_an_outline_gives_types_rows_and_notes(client, docs):
 def test_a_secret_column_is_masked_under_any_header(client, docs, top):
     content = f"{top}user|role|password\nann|dev|opensesame\n"
     assert ask(client, docs, content, "FROM data")[0] == [["ann", "dev", "*" * 10]]
+
+
+def test_a_cached_table_keeps_its_notes_and_follows_a_change(client, docs):
+    for amount in 2, 30:
+        content = "item,amount\n" + f"{'x' * 100},{amount}\n" * 11_000 + "b,ask\n"
+        rows, _ = ask(client, docs, content)
+        again = client.tool("query_resources", uri="room://docs/a.csv", sql=SUM)
+        assert rows == [["11001", str(11_000 * amount)]]
+        assert "\t".join(rows[0]) in again.content
+        assert "line 11002: ask" in again.text
