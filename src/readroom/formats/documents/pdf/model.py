@@ -1,0 +1,72 @@
+"""What a PDF page holds between its text layer and its Markdown.
+
+A conversion has three steps. Each page is read into runs, to which any other source of text
+may add. `layout.blocks(page)` puts those into paragraphs and tables, in reading order. The blocks
+of all pages are then given heading levels and written.
+
+Lengths are in points, and heights grow upwards from the foot of the upright page.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+class Run(NamedTuple):
+    """Words on one printed line with no wide gap between them."""
+
+    text: str
+    left: float
+    right: float
+    bottom: float
+    top: float
+    size: float
+    is_bold: bool = False
+    start: int = -1  # The index of its first character in PDFium's text page, if it has one.
+    is_vertical: bool = False
+    level: int = 0  # The heading level that the file gives it, if any.
+
+    @property
+    def x(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.bottom + self.top) / 2
+
+
+class Rule(NamedTuple):
+    """A horizontal or vertical line, or a side of a filled rectangle."""
+
+    at: float  # The height of a horizontal rule, or the x of a vertical one.
+    low: float
+    high: float
+
+
+@dataclass(slots=True)
+class Block:
+    """A paragraph as one line of text, a table as Markdown, or a note of ours.
+
+    A change of size, boldness or level ends a paragraph. `margin` is a running header or footer.
+    """
+
+    text: str
+    runs: list[Run]  # In reading order. Empty only in a note.
+    kind: Literal["text", "table", "note", "margin"] = "text"
+    level: int = 0  # If not 0, the block is written as a heading.
+
+    @property
+    def size(self) -> float:
+        return max(self.runs, key=lambda run: len(run.text)).size if self.runs else 0
+
+    @property
+    def is_bold(self) -> bool:
+        return bool(self.runs) and all(run.is_bold for run in self.runs)
+
+
+@dataclass(slots=True)
+class Page:
+    runs: list[Run] = field(default_factory=list)  # In any order.
+    horizontal_rules: list[Rule] = field(default_factory=list)
+    vertical_rules: list[Rule] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    is_damaged: bool = False
