@@ -15,6 +15,7 @@ class Selector(NamedTuple):
     lines: int | None = None
     raw: bool = False
     page: int | None = None
+    image: int | None = None
     outline: bool = False
     section: str | None = None
     since: str | None = None
@@ -24,6 +25,11 @@ class Selector(NamedTuple):
     def selects_lines(self) -> bool:
         """Whether it asks for some lines of the text or of its outline, and not for the whole."""
         return self.line is not None or self.lines is not None or self.needs_outline
+
+    @property
+    def selects_other_content(self) -> bool:
+        """Whether it gives something other than the resource's text, so later pages need it too."""
+        return self.raw or self.page is not None or self.image is not None
 
     @property
     def needs_outline(self) -> bool:

@@ -1,7 +1,7 @@
 """Build Markdown. Text is escaped no more than a table needs, so that a search finds it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from readroom.core import limits
 from readroom.formats.documents import errors
@@ -12,10 +12,19 @@ _ITEM = re.compile(r" *(-|\d+\.) ")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x85\u2028\u2029\ud800-\udfff]")
 
 
+class PictureFound(BaseException):
+    """Stops a converter at the wanted picture. It is no `Exception`, which converters may catch."""
+
+    def __init__(self, name: str, load: Callable[[], bytes]) -> None:
+        self.name, self.load = name, load
+
+
 class Writer:
     """Collects Markdown blocks, and records the line on which each page or sheet starts."""
 
-    def __init__(self) -> None:
+    def __init__(self, wanted_picture: int | None = None, is_embedded: bool = False) -> None:
+        self.pictures: dict[str | int, int] = {}  # Their numbers, by name if they have one.
+        self._wanted_picture, self._is_embedded = wanted_picture, is_embedded
         self.sections: list[tuple[int, str]] = []
         self.bookmarks: list[tuple[int, int, str]] = []  # For `BodyInfo.bookmarks`.
         self.omitted = ""  # For `BodyInfo.omitted`.
@@ -29,6 +38,20 @@ class Writer:
         self.add(f"<!-- {label}{f' ({note})' if note else ''} -->")
         self.sections.append((self._lines, label))
         self._section_start = len(self._parts) - 1
+
+    def picture(
+        self, load: Callable[[], bytes], description: str = "", name: str = "", label: str = ""
+    ) -> str:
+        """Number a picture or an embedded file, and return its marker for the caller to place.
+
+        `?image=N` runs the converter again up to the Nth picture, and only then calls `load`.
+        Pictures with the same `name` share a number.
+        """
+        number = self.pictures.setdefault(name or len(self.pictures), len(self.pictures) + 1)
+        if number == self._wanted_picture:
+            raise PictureFound(name, load)
+        selector = "" if self._is_embedded else f" ?image={number}"
+        return marker((label or "Picture") + selector, description)
 
     def last_section(self) -> tuple[list[str], int]:
         """Return the lines from the latest marker on, and the number of the first."""
@@ -61,6 +84,12 @@ def check_length(characters: int) -> None:
 
 def one_line(text: str) -> str:
     return " ".join(filter(None, map(str.strip, text.splitlines())))
+
+
+def marker(label: str, description: str = "") -> str:
+    """Return the remark in brackets that stands for something that is not text."""
+    description = one_line(description).replace("[", "(").replace("]", ")")
+    return f"[{label}: {description}]" if description else f"[{label}]"
 
 
 def heading(level: int, text: str) -> str:
