@@ -17,7 +17,7 @@ from harness import make, run
 
 from readroom.core import limits
 from readroom.core.call import Call
-from readroom.search import index
+from readroom.search import index, summary
 from readroom.search.index import launcher, storage, survey
 from readroom.sources.folder.policy import Policy
 from readroom.sources.resolve import source_for
@@ -101,7 +101,7 @@ def test_a_small_folder_needs_no_process_and_no_disk(docs, cache, started):
     make(docs, {"a.md": "alpha", "b.png": b"\x89PNG", "big.log": "line\n" * 1_000_000})
     view = view_of(docs)
     assert (view.searcher, view.unindexed) == (None, ["a.md"])
-    assert view.scanned_only == {"b.png": survey.MEDIA, "big.log": survey.LARGE}
+    assert view.scanned_only == {"b.png": survey.LIKELY_MEDIA, "big.log": survey.LARGE}
     assert not started and not (cache / "indexes").exists()
 
 
@@ -149,7 +149,7 @@ def test_documents_and_schemas_are_indexed_and_binaries_are_not(pages):
         database.executescript("pragma journal_mode=wal; create table wombat (name)")
         view = view_of(pages)
         assert (found(view, "quokka"), found(view, "wombat")) == (["a.docx"], ["shop.db"])
-        assert view.scanned_only == {"b.bin": survey.BINARY, "c.pdf": survey.UNREADABLE}
+        assert view.scanned_only == {"b.bin": summary.BINARY, "c.pdf": survey.UNREADABLE}
         assert view.may_hold("quokka") == {"a.docx", "shop.db"}
         database.execute("insert into wombat values (1)")
         assert view_of(pages, 0).unindexed == []
@@ -221,7 +221,7 @@ def test_a_killed_builder_is_continued_where_it_stopped(docs, started):
 SEARCH = """
 import sys
 from readroom.core.call import Call
-from readroom.search import index
+from readroom.search import index, summary
 from readroom.sources.folder.source import mount
 
 source = mount(sys.argv[1])
@@ -306,7 +306,7 @@ def test_indexes_that_are_unused_orphaned_or_too_many_are_removed(tmp_path, monk
 
 
 def test_the_commands_build_show_and_clear_the_cache(pages, cache, started):
-    make(pages, {"a.docx": documents.docx(["quokka"]), "b.png": b"\x89PNG"})
+    make(pages, {"a.docx": documents.docx(["quokka"]), "b.png": b"\x89PNG\r\n\x1a\n\0"})
     built = run("index", pages).stdout
     assert f"room://docs/: {COUNT + 1} files indexed" in built and "Not indexed: 1" in built
     assert found(view_of(pages), "quokka") == ["a.docx"] and not started

@@ -266,6 +266,7 @@ A query | {QUERY_CHARACTERS} characters
 One search call | {SEARCH_SECONDS} s
 `regex` | {FIRST_RESULT_CHARACTERS} characters
 around a hit | {CONTEXT_LINES} lines
+{FIRST_INVENTORY_SECONDS} s for the first listing, and {COLD_SCAN_SECONDS} s of scanning
 {RANK_READ_SECONDS} s of reading, and with no exact match a wait of {INDEX_WAIT_SECONDS} s
 {COUNT_SECONDS} s, or {LONG_COUNT_SECONDS} s in a few large files
 by one search | {SEARCH_CALLS},

@@ -32,6 +32,7 @@ CONTEXT_LINES = 50
 FIRST_RESULT_CHARACTERS = 6000
 RANK_READ_SECONDS = 1
 INDEX_WAIT_SECONDS = 2
+FIRST_INVENTORY_SECONDS = 3
 COLD_SCAN_SECONDS = 2
 MIXED_WIDTH_BYTES = 16 * MIB  # A file with both UTF-16 and 8-bit lines is converted in memory.
 COUNT_SECONDS = 0.2  # After a page is full, across many resources.

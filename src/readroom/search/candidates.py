@@ -5,12 +5,10 @@ unmasked is read. What no index holds is read too, up to a limit.
 """
 
 import contextlib
-import functools
 import itertools
 import re
 import time
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable
 
 from readroom.catalog.catalog import open_converted
 from readroom.core import limits
@@ -20,10 +18,11 @@ from readroom.core.filter import Filter
 from readroom.core.source import Body, IsFolder, Source
 from readroom.formats import mime
 from readroom.formats.text import Text
-from readroom.search.index import IndexView, survey
+from readroom.search.index import IndexView, Views, survey
 from readroom.search.ranking import engine, passages, terms
 from readroom.search.ranking.passages import Candidate, Passage
 from readroom.search.scan import Generated
+from readroom.search.summary import Summary
 from readroom.sources.folder.entries import display
 
 _FEWEST_PROPOSALS = 10  # From each of many mounts.
@@ -33,48 +32,33 @@ _CHARACTERS = 2 * limits.UNINDEXED_BYTES  # A document's text may be larger than
 class Candidates:
     """The texts to rank for one query. `unread` counts those that the limits left out."""
 
-    def __init__(self, query: str, filter: Filter, call: Call) -> None:
-        self._query, self._call = query, call
+    def __init__(self, summary: Summary, views: Views, filter: Filter, call: Call) -> None:
+        """Read what the search generated, what each index proposes, and then unindexed files."""
+        self._query, self._call = summary.query, call
+        self._generated = generated = call.attached(Generated) or Generated()
         # A mount's name may be given in any case.
         prefix = re.sub(r"(?i)^room://[^/]*", lambda found: found[0].lower(), filter.prefix)
         self._filter = filter._replace(prefix=prefix)
         self._texts: dict[str, Candidate] = {}
-        self._views: list[IndexView] = []
+        self._searchers = [view.searcher for view in views.values() if view.searcher]
         self.unread = 0
         self.masked: set[str] = set()  # The URIs of the texts that had a secret.
         call.deadline = time.monotonic() + limits.RANK_READ_SECONDS
-
-    def add_mounts(self, views: Mapping[Source, IndexView], hits: Counter[str]) -> None:
-        """Add what each index proposes, then unindexed files, from the one with most `hits`."""
+        self._add_some((None, uri, name) for uri, name in generated.names.items())
         share = max(engine.CANDIDATES // (len(views) or 1), _FEWEST_PROPOSALS)
-        self._views = list(views.values())
         for source, view in views.items():
             for key in self._proposed(source, view, share):
-                self._add_file(source, key)
+                self._add(source, source.uri_of(key), display(key))
         for source, view in views.items():
             keys = [key for key in view.unindexed if self._admits(source, key)]
-            if hits:
+            if hits := summary.lines_by_uri:
                 keys.sort(key=lambda key: -hits[source.uri_of(key)])
             self.unread += max(0, len(keys) - limits.UNINDEXED_FILES)
-            self._add_some(
-                [
-                    functools.partial(self._add_file, source, key)
-                    for key in keys[: limits.UNINDEXED_FILES]
-                ]
-            )
-
-    def add_generated(self, generated: Generated) -> None:
-        """Add what the exact search has generated."""
-        self._add_some(
-            [
-                functools.partial(self._add, uri, name, functools.partial(generated.body, uri))
-                for uri, name in generated.names.items()
-            ]
-        )
+            first = keys[: limits.UNINDEXED_FILES]
+            self._add_some((source, source.uri_of(key), display(key)) for key in first)
 
     def best(self, limit: int) -> list[tuple[Passage, float]]:
         """Return the best passages, each with the share of the query's words that it has."""
-        searchers = [view.searcher for view in self._views if view.searcher]
         wanted, analyzer = dict(terms.parse(self._query).terms), terms.analyzer(frozenset())
 
         def share(one: Passage) -> float:
@@ -82,7 +66,7 @@ class Candidates:
             held = set(analyzer.analyze(terms.spaced(text))) & wanted.keys()
             return sum(wanted[term] for term in held) / (sum(wanted.values()) or 1)
 
-        found = passages.best(self._query, self._texts.values(), searchers, limit)
+        found = passages.best(self._query, self._texts.values(), self._searchers, limit)
         return [(one, share(one)) for one in found]
 
     def _proposed(self, source: Source, view: IndexView, count: int) -> list[str]:
@@ -102,29 +86,22 @@ class Candidates:
         uri = source.uri_of(key)
         return self._filter.admits_uri(uri) and self._filter.admits(display(key), uri)
 
-    def _add_some(self, adders: list[Callable[[], int]]) -> None:
+    def _add_some(self, resources: Iterable[tuple[Source | None, str, str]]) -> None:
         characters = 0
-        for add in adders:
+        for resource in resources:
             if characters > _CHARACTERS or time.monotonic() > self._call.deadline:
                 self.unread += 1
             else:
-                characters += add()
+                characters += self._add(*resource)
 
-    def _add_file(self, source: Source, key: str) -> int:
-        uri = source.uri_of(key)
-        return self._add(uri, display(key), lambda: source.open(uri, self._call))
-
-    def _add(self, uri: str, name: str, open_stored: Callable[[], Body]) -> int:
+    def _add(self, source: Source | None, uri: str, name: str) -> int:
         """Read a resource if it is text that is not too large, and return its length."""
         self._call.check()
-        generated = self._call.attached(Generated)
-        if generated and uri in generated.names:
-            open_stored = functools.partial(generated.body, uri)
         try:
             # The exact search reports what cannot be opened.
             with (
                 contextlib.suppress(ReadroomError, Interruption, IsFolder),
-                open_converted(open_stored, self._call) as body,
+                open_converted(lambda: self._open(source, uri), self._call) as body,
             ):
                 if mime.kind_of(body).is_text and not survey.is_large(name, body.size):
                     text = Text(body, self._call)
@@ -137,3 +114,7 @@ class Candidates:
         except NotReady:
             self.unread += 1
         return 0
+
+    def _open(self, source: Source | None, uri: str) -> Body:
+        kept = self._generated.bodies
+        return source.open(uri, self._call) if source and uri not in kept else kept[uri]

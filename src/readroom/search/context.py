@@ -60,8 +60,7 @@ def merged(hits: Iterable[Hit]) -> Iterator[Hit | None]:
 
 
 def _shown(line: str) -> str:
-    text = readable(line[: 4 * _LINE_CHARACTERS].removesuffix("\r").encode()).decode(
-        errors="ignore"
-    )
+    start = line[: 4 * _LINE_CHARACTERS].removesuffix("\r")
+    text = readable(start.encode()).decode(errors="ignore")
     is_cut = len(text) > _LINE_CHARACTERS or len(line) > 4 * _LINE_CHARACTERS
     return text[:_LINE_CHARACTERS] + "…" * is_cut

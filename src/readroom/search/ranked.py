@@ -1,15 +1,8 @@
-"""Answer a query with its exact matches and the best passages, for any catalog.
-
-| The query occurs | The findings hold |
-| Nowhere | The closest passages |
-| A few times | Every hit, then the best other passages |
-| Too often | The best passages, or the first hits where passages would not show them |
-"""
+"""Answer a query with its exact matches and the best passages, for any catalog."""
 
 import re
 import sys
 import time
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -19,12 +12,11 @@ from readroom.core.budget import Budget
 from readroom.core.call import Call
 from readroom.core.filter import Filter
 from readroom.core.source import Batched, Indexable, Source
-from readroom.core.threads import try_start
 from readroom.formats import masking, mime
 from readroom.search import Hit, Pause, index, matchers
 from readroom.search.columns import DELIMITED
 from readroom.search.cursor import SearchCursor
-from readroom.search.index import IndexView, launcher, storage, survey
+from readroom.search.index import Views, survey
 from readroom.search.scan import Generated, Search
 from readroom.search.shortlist import Shortlist
 from readroom.search.summary import Summary
@@ -38,6 +30,7 @@ FIRST_HITS = Budget(limits.FIRST_RESULT_CHARACTERS - 600, sys.maxsize, sys.maxsi
 _PASSAGES = 6
 _MANY_FILES = 5000  # A first inventory of these takes a tenth of a second.
 _WEAK_SHARE, _OTHER_SHARE = 0.4, 0.5  # Of the query's words, in a passage.
+_STILL_LISTING = "a folder is still being listed. Search again shortly"
 _QUOTED = re.compile(r'"([^"]+)"|\'([^\']+)\'|`([^`]+)`|“([^“”]+)”|「([^「」]+)」')
 
 
@@ -56,6 +49,7 @@ class Findings:
     unranked: int = 0  # The resources that could be ranked and were not.
     rankable: int = 0
     index_problem: str = ""
+    is_listing: bool = False  # A folder's first inventory is not done, so only its index is ranked.
 
 
 def find(
@@ -64,6 +58,7 @@ def find(
     filter: Filter,
     call: Call,
     budget: Budget,
+    wait: float = limits.SEARCH_SECONDS,  # For a folder's first inventory.
     *,
     regex: bool = False,
     context: int = 0,
@@ -75,13 +70,20 @@ def find(
     """
     matchers.compile_query(query, regex)  # A bad query is refused before any work.
     call.attach(Generated())
+    soon = time.monotonic() + wait
     mounts = [] if regex or cursor else _mounts(catalog, filter)
     # An identifier is scanned for first, wherever no index is ready to make that quicker.
-    late = [one for one in mounts if query.isascii() and " " not in query and not _is_built(one)]
-    views = _views((one for one in mounts if one not in late), call)
+    is_identifier = query.isascii() and " " not in query
+    late = [one for one in mounts if is_identifier and not index.is_built(one)]
+    views = {m: index.promptly(m, call, soon - time.monotonic()) for m in mounts if m not in late}
+    backlog = sum(len(view.unindexed) for view in views.values() if not view.problem)
+    is_cold = backlog > _MANY_FILES and not is_identifier
+    seconds = limits.COLD_SCAN_SECONDS if is_cold else limits.SEARCH_SECONDS
 
     def exact(text: str) -> Findings:
-        search = Search(catalog, text, regex, filter, call, limits.SEARCH_SECONDS, context)
+        search = Search(catalog, text, regex, filter, call, seconds, context)
+        if not (is_identifier or all(view.is_checked for view in views.values())):
+            return Findings(search.summary, more=SearchCursor(), stopped=_STILL_LISTING)
         search.shortlists = _shortlists(views, text, filter, call)
         return _page(search, cursor or SearchCursor(), budget)
 
@@ -94,9 +96,15 @@ def find(
         found = typed
     if regex or (cursor and found.summary.has_matches):
         return found
-    views |= _late_views(late, found.summary, views, call)
+    files = found.summary.searched - sum(view.rankable for view in views.values())
+    is_slow = files > _MANY_FILES or not (views or found.summary.is_whole)
+    for one in late:
+        if found.summary.has_matches and is_slow:
+            index.begin(one)  # To wait for its inventory would hold up the matches.
+        else:
+            views[one] = index.promptly(one, call, wait)
     if not (found.is_too_many and (context or _needs_lines(found, views))):
-        _add_passages(found, views, filter, call)
+        _add_passages(found, views, filter, call, soon + limits.INDEX_WAIT_SECONDS)
     return found
 
 
@@ -115,43 +123,13 @@ def _mounts(catalog: Catalog, filter: Filter) -> list[Indexable]:
     return [one for one in local if filter.admits_uri(one.uri_of("")) or one.match(filter.prefix)]
 
 
-def _views(mounts: Iterable[Source], call: Call, seconds: float = 0) -> dict[Source, IndexView]:
-    deadline = time.monotonic() + seconds
-    found = ((one, index.current(one, call, deadline - time.monotonic())) for one in mounts)
-    return {source: view for source, view in found if view}
-
-
-def _is_building(mount: Indexable) -> bool:
-    return launcher.of(storage.Store.of(mount.recipe())).is_running()
-
-
-def _is_built(mount: Indexable) -> bool:
-    return (storage.Store.of(mount.recipe()).path / "manifest").exists() and not _is_building(mount)
-
-
-def _late_views(
-    mounts: list[Indexable], summary: Summary, views: Mapping[Source, IndexView], call: Call
-) -> dict[Source, IndexView]:
-    """Return the views of mounts with no index, unless their size would hold up exact matches."""
-    files = summary.searched - sum(view.rankable for view in views.values())
-    if not (summary.has_matches and (files > _MANY_FILES or not (views or summary.is_whole))):
-        return _views(mounts, call)
-
-    def start_builders() -> None:
-        _views((one for one in mounts if not _is_building(one)), Call())
-
-    if mounts:
-        try_start(start_builders, "readroom-inventory")
-    return {}
-
-
-def _shortlists(
-    views: Mapping[Source, IndexView], query: str, filter: Filter, call: Call
-) -> dict[Source, Shortlist]:
-    found = {}
+def _shortlists(views: Views, query: str, filter: Filter, call: Call) -> dict[Source, Shortlist]:
+    found: dict[Source, Shortlist] = {}
     for source, view in views.items():
         is_whole = isinstance(source, Batched) and filter.admits_uri(source.uri_of(""))
-        if is_whole and view.searcher and len(view.unindexed) <= limits.UNINDEXED_FILES:
+        count = len(view.unindexed)  # If it is large, the inventory saves two walks of the folder.
+        is_worth = count > _MANY_FILES or (view.searcher and count <= limits.UNINDEXED_FILES)
+        if is_whole and is_worth and view.is_checked:
             keys = view.may_hold(query)
             found[source] = Shortlist(source, view, view.fresh if keys is None else keys, call)
     return found
@@ -177,7 +155,7 @@ def _page(search: Search, cursor: SearchCursor, space: Budget) -> Findings:
     return found
 
 
-def _needs_lines(found: Findings, views: Mapping[Source, IndexView]) -> bool:
+def _needs_lines(found: Findings, views: Views) -> bool:
     """Return whether most matches are in names, logs, tables, large files or a few long lines."""
     summary = found.summary
     large = {
@@ -189,34 +167,27 @@ def _needs_lines(found: Findings, views: Mapping[Source, IndexView]) -> bool:
     unranked = summary.names + sum(
         count
         for uri, count in summary.lines_by_uri.items()
-        if uri in large or mime.by_name(uri) in DELIMITED or _is_log(uri)
+        if uri in large or mime.by_name(uri) in DELIMITED or survey.LOG.search(uri.lower())
     )
     total = summary.names + summary.lines
     return 2 * unranked > total or total <= len(found.hits)
 
 
-def _is_log(uri: str) -> bool:
-    return survey.is_large(uri, limits.INDEXED_LOG_BYTES + 1)  # Only a log is large at this size.
-
-
-def _add_passages(
-    found: Findings, views: Mapping[Source, IndexView], filter: Filter, call: Call
-) -> None:
+def _add_passages(found: Findings, views: Views, filter: Filter, call: Call, until: float) -> None:
+    """Rank passages. With no exact match, it may wait for an index up to the time `until`."""
     summary, generated = found.summary, call.attached(Generated) or Generated()
+    found.is_listing = not all(view.is_checked for view in views.values())
     is_rankable = generated.names or any(view.rankable for view in views.values())
-    if not (is_rankable and (summary.searched or summary.omitted)):
+    if not (is_rankable and (summary.searched or summary.omitted or found.stopped)):
         return
     from readroom.search.candidates import Candidates  # A search of logs never loads tantivy.
 
-    def gather(views: Mapping[Source, IndexView]) -> Candidates:
-        candidates = Candidates(summary.query, filter, call)
-        candidates.add_generated(generated)
-        candidates.add_mounts(views, summary.lines_by_uri)
-        return candidates
-
-    candidates = gather(views)
-    if candidates.unread and views and not summary.has_matches:
-        candidates = gather(views := _views(views, call, limits.INDEX_WAIT_SECONDS))
+    candidates = Candidates(summary, views, filter, call)
+    can_wait = views and not (summary.has_matches or found.is_listing)
+    if candidates.unread and can_wait and (now := time.monotonic()) < until:
+        end = min(until, now + limits.INDEX_WAIT_SECONDS)
+        views = {one: index.current(one, call, end - time.monotonic()) for one in views}
+        candidates = Candidates(summary, views, filter, call)
     found.unranked = candidates.unread
     found.index_problem = next((view.problem for view in views.values() if view.problem), "")
     found.rankable = len(generated.names) + sum(view.rankable for view in views.values())

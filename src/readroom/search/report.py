@@ -1,7 +1,7 @@
 """The text of a search's findings, for the tool and for `readroom search --ranked`."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from readroom.core import humanize, uris
@@ -20,7 +20,7 @@ def headline(found: Findings) -> str:
     text = found.summary.headline(found.more)
     if found.passages and not found.summary.has_matches:
         return text.replace("No match", "No exact match", 1)
-    if found.rankable and not (found.unranked or found.summary.has_matches):
+    if found.rankable and not (found.unranked or found.is_listing or found.summary.has_matches):
         return text + ", and no passage has its words"
     if found.passages and not found.hits:
         return text.replace(" (not on this page)", "", 2) + ", too many to show"
@@ -37,7 +37,9 @@ def remarks(found: Findings) -> Iterator[str]:
         yield f"most lines{'' if summary.is_whole else ' so far'}: {', '.join(most)}"
     if found.unquoted_lines:
         yield f"at least {found.unquoted_lines:,} lines match without the quotes or question mark"
-    if found.unranked:
+    if found.is_listing:
+        yield "ranked only what the index already holds"
+    elif found.unranked:
         cause = found.index_problem or "the rest are not indexed yet, or too many to rank"
         yield f"ranked {found.rankable - found.unranked:,} of {found.rankable:,} resources: {cause}"
     if found.is_weak:
@@ -71,9 +73,5 @@ def passage(one: "Passage") -> str:
     lines = f"{one.first}-{one.last}" if one.last > one.first else str(one.first)
     headings = humanize.one_line(" > ".join(one.headings), 160)
     text = f"{uris.readable(one.uri)}:{lines}{headings and f' ({headings})'}\n{one.text}\n"
-    return text + _copies(one.copies)
-
-
-def _copies(others: Sequence[str]) -> str:
-    group = Group(len(others), list(others[:_MOST_COPIES]))
-    return f"(also in {group})\n" if others else ""
+    copies = Group(len(one.copies), one.copies[:_MOST_COPIES])
+    return f"{text}(also in {copies})\n" if one.copies else text

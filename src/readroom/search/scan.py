@@ -35,7 +35,7 @@ from readroom.search.context import Surroundings
 from readroom.search.count_limit import CountLimit
 from readroom.search.cursor import LINES, NAMES, SearchCursor
 from readroom.search.matchers import Matcher
-from readroom.search.summary import Summary
+from readroom.search.summary import MEDIA, Summary, binary_kind
 
 if TYPE_CHECKING:
     from readroom.search.shortlist import Shortlist
@@ -44,8 +44,6 @@ _FILES_A_TASK, _BATCHES_A_TASK = 100, 12
 _CALLS_TO_COUNT = 5  # Generated resources that are read only to count their matches.
 _NAMES_TO_COUNT = 5000  # These are counted however long it takes.
 _TASKS_BEFORE_SHARING = 25  # These take a third as long as a second process needs to start.
-_MEDIA_TYPES = ("image/", "audio/", "video/")
-_MEDIA, _BINARY = "pictures, sounds and videos", "binary files and unread formats"
 
 # The GIL is not fair: many searches at once would starve every other thread, so they take turns.
 _SEARCHES_AT_FULL_SPEED = 2
@@ -62,18 +60,15 @@ class Generated:
 
     def __init__(self) -> None:
         self.names: dict[str, str] = {}  # By URI.
-        self._bodies: dict[str, Body] = {}
+        self.bodies: dict[str, Body] = {}
         self._size = 0
 
-    def body(self, uri: str) -> Body:
-        return self._bodies[uri]
-
     def open(self, source: Source, entry: Entry, call: Call) -> Body:
-        if entry.uri in self._bodies:
-            return self._bodies[entry.uri]
+        if entry.uri in self.bodies:
+            return self.bodies[entry.uri]
         body = entry.open(source, call)
         if body.info.is_generated and self._size + body.size <= limits.SNAPSHOT_BYTES:
-            self.names[entry.uri], self._bodies[entry.uri] = entry.name, body
+            self.names[entry.uri], self.bodies[entry.uri] = entry.name, body
             self._size += body.size
         return body
 
@@ -184,7 +179,7 @@ class Search:
                 if entry and not self._filter.admits(entry.name, entry.uri):
                     entry = None
                 if entry and not _has_text(entry):
-                    summary.omitted.add(_MEDIA, entry.uri)
+                    summary.omitted.add(MEDIA, entry.uri)
                     entry = None
                 is_call = bool(entry and entry.is_generated)
                 self._calls_left -= is_call
@@ -208,8 +203,7 @@ class Search:
                 with kept or self._open(cursor, entry) as body:
                     kind = mime.kind_of(body)
                     if not kind.is_text:
-                        is_media = kind.mime.startswith(_MEDIA_TYPES)
-                        summary.omitted.add(_MEDIA if is_media else _BINARY, resource)
+                        summary.omitted.add(binary_kind(kind.mime), resource)
                     elif body.info.omitted:
                         summary.omitted.add(body.info.omitted, resource)
                     else:
@@ -249,7 +243,8 @@ class Search:
             return
         offset, columns = at.offset, Columns(text)
         for count, block in enumerate(lines.blocks(text, at, self._matcher)):
-            self._add_notes(text, resource)
+            for note in text.notes:
+                summary.notes.add(note, resource)
             offset, passed = block.start.offset, block.start.offset - offset
             if count and (self._timed_out() or self._is_too_long(passed, body.size - offset)):
                 yield self._pause(_at_block(cursor, block, body)._replace(hit_line=last_line))
@@ -276,7 +271,8 @@ class Search:
                 section = columns.label(match, _section(body, match.line))
                 yield Hit(uri, after, match.line, match.text, match.span, section, around)
             skip = 0
-        self._add_notes(text, resource)
+        for note in text.notes:
+            summary.notes.add(note, resource)
         if self._counting:
             self._counting.bytes += body.size - offset
 
@@ -284,10 +280,6 @@ class Search:
         if count:
             self.summary.lines += count
             self.summary.lines_by_uri[resource] += count
-
-    def _add_notes(self, text: Text, resource: str) -> None:
-        for note in text.notes:
-            self.summary.notes.add(note, resource)
 
     def _open(self, cursor: SearchCursor, entry: Entry | None = None) -> Body:
         source, call = self._catalog.sources[cursor.source], self._call
@@ -425,7 +417,7 @@ def _is_named(entry: Entry, word: str) -> bool:
 def _has_text(entry: Entry) -> bool:
     """Return False for an entry that is declared to be a picture, a sound or a video."""
     declared = str((entry.fields or {}).get("mimeType"))
-    return not declared.startswith(_MEDIA_TYPES) or "svg" in declared
+    return binary_kind(declared) != MEDIA or "svg" in declared
 
 
 def _at_block(cursor: SearchCursor, block: lines.Block, body: Body) -> SearchCursor:

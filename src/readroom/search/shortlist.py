@@ -11,8 +11,8 @@ from readroom.core.call import Call
 from readroom.core.filter import Filter
 from readroom.core.source import Batch, Entry, Listed, LocalFiles, Omission, Run, Source
 from readroom.formats import detect, mime
-from readroom.search.index import IndexView, survey
-from readroom.search.summary import Summary
+from readroom.search.index import IndexView
+from readroom.search.summary import BINARY, MEDIA, Summary
 from readroom.sources.folder.entries import display
 from readroom.sources.mount import split_key
 
@@ -22,8 +22,7 @@ class Shortlist:
 
     def __init__(self, source: Source, view: IndexView, may_hold: set[str], call: Call) -> None:
         self._source, self._inventory, self._call = source, view.inventory, call
-        kinds = survey.MEDIA, survey.BINARY
-        self._binary = {key: kind for key, kind in view.scanned_only.items() if kind in kinds}
+        self._binary = {k: kind for k, kind in view.scanned_only.items() if kind in (MEDIA, BINARY)}
         unsure = {*view.must_open, *view.unindexed, *view.scanned_only}
         self._wanted = may_hold | unsure
         self._may_have_members = {

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from readroom.core import humanize, uris
 from readroom.search.cursor import LINES, NAMES, SearchCursor
 
+MEDIA, BINARY = "pictures, sounds and videos", "binary files and unread formats"
 _EXAMPLES = 2
 _MOST_REASONS = 50  # Each failure may have a message of its own.
 _REGEX_SYNTAX = re.compile(r"\||\.[*+]|\\[bdsw.]|^\^|\$$|\[.+\][*+?{]|\[\w-\w|\(\?", re.IGNORECASE)
@@ -88,8 +89,8 @@ class Summary:
         until = "" if self.is_whole else " so far"
         return f"searched {humanize.counted(self.searched, 'resource')}{since}{until}"
 
-    def remarks(self, regex_option: str) -> list[str]:
-        """Return a line for each hint, omission and note, the most important first."""
+    def remarks(self, regex_option: str, is_brief: bool = False) -> list[str]:
+        """Return each hint, omission and note, by importance. `is_brief` names no binary file."""
         lines = []
         selected = self.searched or self.names or self.omitted or self.failed
         if self.is_filtered and self.is_whole and self.start.stage == NAMES and not selected:
@@ -98,9 +99,11 @@ class Summary:
             lines.append(f"the query was taken literally. If it is a pattern, set {regex_option}")
         if self.has_unlisted:
             lines.append("not searched: instances of templates that are not listed")
+        for kind, group in self.omitted.items():
+            examples = "" if is_brief and kind in (MEDIA, BINARY) else f": {group}"
+            lines.append(f"not searched: {kind} ({group.count:,}){examples}")
         return [
             *lines,
-            *(f"not searched: {kind} ({g.count:,}): {g}" for kind, g in self.omitted.items()),
             *(f"note on {group}: {note}" for note, group in self.notes.items()),
             *(f"not searched: {group}: {error}" for error, group in self.failed.items()),
         ]
@@ -120,6 +123,10 @@ def _share(noun: str, before: int, through: int, total: int, is_exact: bool) -> 
     if before:
         return f"{before + 1:,} to {through:,} of {whole}"
     return whole if through == total and is_exact else f"first {through:,} of {whole}"
+
+
+def binary_kind(mime: str) -> str:
+    return MEDIA if mime.startswith(("image/", "audio/", "video/")) else BINARY
 
 
 def shortened(uri: str) -> str:

@@ -32,18 +32,19 @@ def search(
         budget = budget._replace(characters=min(budget.characters, limits.FIRST_RESULT_CHARACTERS))
         space = Budget(*map(min, budget, ranked.FIRST_HITS))
     start = SearchCursor.unpack(cursor) if cursor else None
-    selected = catalog.parse_filter(filter, call)
+    selected, wait = catalog.parse_filter(filter, call), limits.FIRST_INVENTORY_SECONDS
     found = ranked.find(
-        catalog, query, selected, call, space, regex=regex, context=context, cursor=start
+        catalog, query, selected, call, space, wait, regex=regex, context=context, cursor=start
     )
 
     tool, summary, hits = catalog.tool_name("search_resources"), found.summary, found.hits
     arguments = {"query": summary.query, "filter": filter, "regex": regex, "context": context}
     room = content_budget(budget, str(NextCall(tool, arguments)))
+    is_answered = bool(found.passages) and not found.is_weak
     details = [
         as_of(f"{summary.coverage()} at"),
         *report.remarks(found),
-        *_fitted(summary.remarks("`regex` to true"), room),
+        *_fitted(summary.remarks("`regex` to true", is_answered and not hits), room),
         *catalog.warnings(),
     ]
     while True:  # The header's size is known only now, so the last items may have to make room.

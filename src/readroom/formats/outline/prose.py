@@ -19,6 +19,19 @@ _NUMBERED = re.compile(
 _KIND = re.compile(r"(?:table|view|sheet|slide \d+:) (.+)")
 _NUMBERS = re.compile(r"(page|slide|cell)s? ?(\d{1,9})(?: ?(?:[-–~]|to) ?(\d{1,9}))?")
 _TABLE_HEAD = re.compile(r"^\| (.*) \|\n\|(?: --- \|)+$", re.MULTILINE)
+_DIRECTIVE_OR_ROLE = re.compile(r"\n\.\. (?:_|[\w:-]+::)|:[a-z]+:`")
+_RST = "text/x-rst"
+
+
+def is_rst(text: str, name: str) -> bool:
+    """Return whether a text is reStructuredText, which Sphinx projects may keep in `.txt` files."""
+    kind = markup.type_by_name(name)
+    is_unknown = not kind and name.lower().endswith(".txt")
+    return kind == _RST or (is_unknown and bool(_DIRECTIVE_OR_ROLE.search(text, 0, 20_000)))
+
+
+def headings(text: str, name: str) -> list[markup.Heading]:
+    return markup.headings(text, name, _RST if is_rst(text, name) else None)
 
 
 def view(
@@ -30,6 +43,7 @@ def view(
 ) -> View:
     """Return the outline, a section, or a section's outline. `scan` finds the headings."""
     text, info = document.text, body.info
+    scan = markup.SCANNERS[_RST] if is_rst(text, info.name) else scan
     lines = [line for line, *_ in (*info.sections, *info.bookmarks)]
     starts = _line_starts(text, lines)
     # Labels are taken from the text, where they are masked.
@@ -76,11 +90,11 @@ def _line_starts(text: str, lines: Sequence[int]) -> dict[int, int]:
     return {line: found.start() for line, found in enumerate(starts, 1) if line in wanted}
 
 
-def _tree(text: str, headings: Iterable[markup.Found]) -> list[Part]:
+def _tree(text: str, marks: Iterable[markup.Found]) -> list[Part]:
     """Make a part of each heading, which ends where the next one of its level or above starts."""
     found: list[Part] = []
     stack: list[tuple[int, Part]] = []
-    for start, level, title in headings:
+    for start, level, title in marks:
         while stack and stack[-1][0] >= level:
             stack.pop()[1].end = start
         found.append(

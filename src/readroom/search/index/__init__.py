@@ -1,15 +1,17 @@
 """The search index of a mounted folder or file: a cache that another process fills.
 
-`current` is all that a search needs. The index only proposes: it is compared with the disk on
-every call, and a damaged one counts as empty.
+The index only proposes: it is compared with the disk on every call, and a damaged one is empty.
 """
 
+import threading
 import time
+import weakref
 from typing import TYPE_CHECKING, NamedTuple
 
 from readroom.core import limits
 from readroom.core.call import Call
 from readroom.core.source import Indexable, Inventory, Source
+from readroom.core.threads import try_start
 from readroom.search.index import launcher, storage, survey
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.05
 _CATCH_UP_SHARE = 0.1  # Of what is ranked in memory.
+_listed = weakref.WeakKeyDictionary[Source, threading.Event]()  # Set after a first inventory.
 
 
 class IndexView(NamedTuple):
@@ -34,6 +37,7 @@ class IndexView(NamedTuple):
     must_open: set[str]
     inventory: Inventory  # Every served file in order. Use it instead of listing the source again.
     problem: str  # Why the index is not being built although it is needed, or "".
+    is_checked: bool = True  # If False, it can propose files but cannot rule any out.
 
     @property
     def rankable(self) -> int:
@@ -58,14 +62,45 @@ class IndexView(NamedTuple):
         return self.fresh.intersection(map(storage.source_key, found)) | self.must_open
 
 
-def current(source: Source, call: Call, seconds: float) -> IndexView | None:
+type Views = dict[Indexable, IndexView]
+
+
+def begin(source: Indexable) -> list[IndexView]:
+    """Run `current` in a thread, once for a source. The returned list gets this call's view."""
+    views, done = list[IndexView](), threading.Event()
+
+    def compare() -> None:
+        try:
+            views.append(current(source, Call(), 0))
+        finally:
+            done.set()
+
+    if _listed.setdefault(source, done) is done and not try_start(compare, "readroom-inventory"):
+        done.set()
+    return views
+
+
+def promptly(source: Indexable, call: Call, seconds: float) -> IndexView:
+    """Return the current view, or the index unchecked if a first inventory outlasts `seconds`."""
+    views = begin(source)
+    if _listed[source].wait(seconds):
+        return views[0] if views else current(source, call, 0)
+    manifest, searcher = storage.Store.of(source.recipe()).read()
+    return IndexView(
+        searcher, set(manifest.stamps), [], {}, set(), Inventory([], {}, {}), "", False
+    )
+
+
+def is_built(source: Indexable) -> bool:
+    store = storage.Store.of(source.recipe())
+    return (store.path / "manifest").exists() and not launcher.of(store).is_running()
+
+
+def current(source: Indexable, call: Call, seconds: float) -> IndexView:
     """Compare a source with its index, and have the index built if enough is missing.
 
-    Waits up to `seconds` while too much is missing to rank in memory. Returns None for a source
-    that is not a local folder or file.
+    Waits up to `seconds` while too much is missing to rank in memory.
     """
-    if not isinstance(source, Indexable):
-        return None
     deadline, store = time.monotonic() + seconds, storage.Store.of(source.recipe())
     view, gone = _compare(source, store, call)
     size = sum(map(view.inventory.sizes.__getitem__, view.unindexed))

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import pickle
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -21,6 +22,7 @@ from readroom.formats.text import Text
 from readroom.search.index import storage, survey
 from readroom.search.index.storage import Manifest, Store
 from readroom.search.ranking import engine
+from readroom.search.summary import binary_kind
 
 type Report = Callable[[int, int], object]  # Takes the files done, and the files to do.
 
@@ -54,8 +56,11 @@ class _Build:
     ) -> None:
         self._store, self._lock, self._source, self._report = store, lock, source, report
         manifest, searcher = store.read()
-        if searcher is None:
-            store.reset()
+        if searcher is None:  # Start again with an empty index.
+            (store.path / "manifest").unlink(missing_ok=True)
+            shutil.rmtree(terms := store.path / "terms", ignore_errors=True)
+            terms.mkdir(exist_ok=True)
+            tantivy.Index(engine.schema(), str(terms), reuse=False)
         self._manifest = Manifest(dict(manifest.stamps), dict(manifest.kinds))
         self._index = store.open()
         self._found = survey.take(source, manifest, Call())
@@ -116,8 +121,8 @@ class _Build:
 
     def _read(self, entry: Entry) -> tuple[str | None, str]:
         """Return a file's masked text, or None if it is not indexed, and its kind."""
-        if not entry.is_container and (kind := self._found.changed.get(entry.key)):
-            return None, kind
+        if not entry.is_container and self._found.changed.get(entry.key) == survey.LARGE:
+            return None, survey.LARGE
         if not entry.is_container and entry.version() is None:
             # It is so new that a write could still leave its stamp as it is.
             time.sleep(max(0, self._began + _CLOCK_TICK_SECONDS - time.monotonic()))
@@ -125,8 +130,7 @@ class _Build:
         try:
             with open_converted(lambda: entry.open(self._source, call), call) as body:
                 if not (found := mime.kind_of(body)).is_text:
-                    is_media = found.mime.startswith(("image/", "audio/", "video/"))
-                    return None, survey.MEDIA if is_media else survey.BINARY
+                    return None, binary_kind(found.mime)
                 if survey.is_large(entry.key, body.size):
                     return None, survey.LARGE
                 text = Text(body, call)
@@ -154,9 +158,7 @@ class _Build:
         self._save()
         if storage.size_of(self._store.path) > limits.INDEX_BYTES:
             limit = humanize.size(limits.INDEX_BYTES)
-            raise OSError(
-                errno.EFBIG, f"it is over {limit}, so leave some files out with --exclude"
-            )
+            raise OSError(errno.EFBIG, f"it is over {limit}, so leave files out with --exclude")
         storage.prune(self._store)
 
     def _save(self) -> None:

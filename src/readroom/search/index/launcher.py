@@ -77,8 +77,4 @@ class Launcher:
             return process.wait()
 
 
-_launchers: dict[Store, Launcher] = {}
-
-
-def of(store: Store) -> Launcher:
-    return _launchers.setdefault(store, Launcher(store))
+of = functools.cache(Launcher)  # The one launcher of a store.

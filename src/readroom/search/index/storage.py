@@ -11,6 +11,7 @@ import marshal
 import os
 import shutil
 import sys
+import tempfile
 import time
 import zlib
 from collections.abc import Iterator
@@ -68,7 +69,7 @@ class Store(NamedTuple):
                 data = (self.path / "manifest").read_bytes()
                 for segment in self.segments():
                     self._check(segment)
-                searcher = self.open().searcher()
+                searcher = self._searcher()
                 if data != (self.path / "manifest").read_bytes():
                     continue
                 if not (manifest := _manifests.get(key := (self.path, hash(data)))):
@@ -91,16 +92,16 @@ class Store(NamedTuple):
         engine.prepare(index)
         return index
 
-    def reset(self) -> None:
-        """Replace the index with an empty one."""
-        import tantivy
-
-        from readroom.search.ranking import engine
-
-        (self.path / "manifest").unlink(missing_ok=True)
-        shutil.rmtree(self.path / "terms", ignore_errors=True)
-        (self.path / "terms").mkdir(exist_ok=True)
-        tantivy.Index(engine.schema(), str(self.path / "terms"), reuse=False)
+    def _searcher(self) -> "tantivy.Searcher":
+        terms = self.path / "terms"
+        if os.access(terms, os.W_OK):
+            return self.open().searcher()
+        # Even to read, tantivy writes a lock beside its files. It keeps them open afterwards.
+        with tempfile.TemporaryDirectory() as links:
+            Path(links, "terms").mkdir()
+            for path in terms.glob("[!.]*"):
+                Path(links, "terms", path.name).symlink_to(path.absolute())
+            return Store(Path(links)).open().searcher()
 
     def write(self, manifest: Manifest) -> None:
         with atomic.atomic_write(self.path / "manifest", 0o600) as file:
@@ -180,9 +181,8 @@ def stored_key(key: str) -> str:
 
 def source_key(stored: str) -> str:
     """Undo `stored_key`. No other key starts with a slash."""
-    return (
-        bytes.fromhex(stored[1:]).decode("utf-8", "surrogatepass") if stored[0] == "/" else stored
-    )
+    is_hex = stored[0] == "/"
+    return bytes.fromhex(stored[1:]).decode("utf-8", "surrogatepass") if is_hex else stored
 
 
 def folder() -> Path:

@@ -13,11 +13,10 @@ from readroom.search.index.storage import Manifest
 
 # The kinds of file that are not plain indexed text.
 DATABASE, WITH_NOTES = INDEXED_KINDS = "databases", "texts with notes"
-LARGE, MEDIA = "large logs and data files", "pictures, sounds and videos"
-BINARY, UNREADABLE = "binary files and unread formats", "unreadable files"
-UNAVAILABLE = "files that could not be opened"
+LARGE, UNREADABLE = "large logs and data files", "unreadable files"
+UNAVAILABLE, LIKELY_MEDIA = "files that could not be opened", "unopened files with a picture's name"
 
-_LOG = re.compile(r"\.(?:log|out|jsonl|ndjson)(?:[.-][\d._-]*)?(?:\.(?:gz|bz2|xz|zst))?\Z")
+LOG = re.compile(r"\.(?:log|out|jsonl|ndjson)(?:[.-][\d._-]*)?(?:\.(?:gz|bz2|xz|zst))?\Z")
 _MEDIA_ENDINGS = {"png", "jpg", "jpeg", "gif", "webp", "bmp", "ico", "mp3", "mp4", "wav", "mov"}
 # Formats whose size says little about the size of their text.
 _NEVER_LARGE = {*detect.CONVERTERS, "docm", "xlsm", "pptm", "db", "sqlite", "sqlite3"}
@@ -27,7 +26,7 @@ class Survey(NamedTuple):
     """A source's files, beside a manifest."""
 
     inventory: Inventory
-    # The new and changed files. Each has a kind if its name and size show that it is not indexed.
+    # The new and changed files. Each has a kind if its name or size suggests it has no passages.
     changed: dict[str, str]
     gone: set[str]  # In the manifest, and now deleted or hidden.
 
@@ -52,7 +51,7 @@ def is_large(key: str, size: int) -> bool:
     """Return whether a text of this size is left to the scan."""
     if size <= limits.INDEXED_LOG_BYTES:
         return False
-    return size > limits.INDEXED_TEXT_BYTES or bool(_LOG.search(key.lower()))
+    return size > limits.INDEXED_TEXT_BYTES or bool(LOG.search(key.lower()))
 
 
 def schema_stamp(source: Indexable, key: str) -> int:
@@ -65,5 +64,5 @@ def schema_stamp(source: Indexable, key: str) -> int:
 def _kind_by_name(key: str, size: int) -> str:
     ending = key.rpartition(".")[2].lower()
     if ending in _MEDIA_ENDINGS:
-        return MEDIA
+        return LIKELY_MEDIA
     return LARGE if ending not in _NEVER_LARGE and is_large(key, size) else ""

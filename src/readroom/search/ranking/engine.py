@@ -1,7 +1,7 @@
 """What a tantivy index holds of a resource, and the queries that are put to it.
 
 A resource is one document, of which only the key is stored. Four fields are scored. A fifth,
-`words`, has every run of ASCII letters and digits that exact search could see, unstemmed.
+`words`, has every kana, kanji and unstemmed ASCII word that exact search could see.
 """
 
 import math
@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 import tantivy
 from tantivy import Occur, Query, Searcher
 
-from readroom.formats import outline
+from readroom.formats.outline import prose
 from readroom.search import folding
 from readroom.search.ranking import terms
 
@@ -21,6 +21,7 @@ _PAIR_WEIGHT = 0.15
 _COVERAGE_WEIGHT = 0.3
 _FRONT_MATTER_TITLE = re.compile(r"---\r?\n(?:.+\n){0,30}?title: *(.+)")
 _WORD_BYTES = bytes(byte if bytes([byte]).isalnum() else 32 for byte in bytes(range(256)).lower())
+_KANA_OR_KANJI = re.compile("[ぁ-ヺ一-鿿]")
 _LONGEST_WORD = 64
 _LONG = "*"  # Stands for the words that are longer.
 
@@ -45,7 +46,7 @@ def prepare(index: tantivy.Index) -> None:
 
 def documents(key: str, name: str, text: str) -> Iterable[tantivy.Document]:
     """Return what to index for a resource. `name` is its path in the mount."""
-    headings = [heading.title for heading in outline.headings(text, name)]
+    headings = [heading.title for heading in prose.headings(text, name)]
     document = tantivy.Document()
     document.add_text("key", key)
     document.add_text("body", terms.spaced(text))
@@ -107,6 +108,7 @@ def may_hold(searcher: Searcher, query: str) -> set[str] | None:
         ends = [(words[-1], "{}.*")] if len(words) > 1 else []
         if not required:  # This reads the whole term dictionary.
             ends.append((words[0], ".*{}" if ends else ".*{}.*"))
+        required += (_term("words", one) for one in set(_KANA_OR_KANJI.findall(needle.decode())))
         for word, pattern in ends:
             if len(word) >= 3:
                 part = word[-20:] if pattern == ".*{}" else word[:20]  # Keeps the automaton small.
@@ -121,14 +123,15 @@ def may_hold(searcher: Searcher, query: str) -> set[str] | None:
 
 
 def _words(text: str) -> str:
-    """Return the distinct ASCII words of all the forms of a text that exact search looks at."""
+    """Return the distinct ASCII words, kana and kanji in every form that exact search sees."""
     forms = [view.data for view in folding.views(text.encode("utf-8", "replace"), True, True)]
     if len(forms) > 1:  # They have most lines in common.
         forms = list({line for form in forms for line in form.split(b"\n")})
-    words = set(_ascii_words(b"\n".join(forms)).split())
+    words = set(_ascii_words(data := b"\n".join(forms)).split())
     if max(map(len, words), default=0) > _LONGEST_WORD:
         words = {word if len(word) <= _LONGEST_WORD else _LONG.encode() for word in words}
-    return b" ".join(words).decode()
+    letters = [] if data.isascii() else _KANA_OR_KANJI.findall("".join(set(data.decode())))
+    return " ".join([b" ".join(words).decode(), *letters])
 
 
 def _ascii_words(data: bytes) -> bytes:

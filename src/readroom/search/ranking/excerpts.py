@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from readroom.formats.outline import prose
 from readroom.search.ranking import terms
 
 _BREAKS = ("\n#", "\n\n", "\n\r\n", "\n", "。", ". ", ",", " ")  # The best first.
@@ -11,10 +12,13 @@ _RULE = re.compile(r"\|[ :|]*-[ :|-]*\r?$")  # Under a table's header.
 _RULE_LINE = re.compile(rf"\n{_RULE.pattern}", re.MULTILINE)
 _CODE = r"^[ \t]*```(?s:.*?)(?:```.*\n?|\Z)"
 _CODE_OR_LINE = re.compile(rf"{_CODE}|.+\n?", re.MULTILINE)
-_CODE_OR_PARAGRAPH = re.compile(rf"{_CODE}|.+(?:\n[ >]*(?!```|\d+\. )[\w(\[`].*)*\n?", re.MULTILINE)
+_CODE_OR_PARAGRAPH = re.compile(
+    rf"{_CODE}|.+(?:\n[ >]*(?!```|\d+\. ):?[\w(\[`].*)*\n?", re.MULTILINE
+)
 _FRONT_MATTER = re.compile(r"---\r?\n(?s:.*?)\n---\s+(?=\S)")
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)(?<!\d\. )(?=[^a-z\s])|(?<=[。！？])(?![」）\r\n])")
 _ESCAPE = re.compile(r"(`[^`\n]*`)|\\([-.()_*#+\[\]!])")
+_RST_MARKUP = re.compile(r"^(?:([=~^*#+-])\1{2,}|\.\. _.*:)\r?\n", re.MULTILINE)  # Rules, labels.
 _WINDOW = 300  # Longer sentences and lines are shown in parts.
 
 
@@ -46,7 +50,10 @@ def excerpt(
     is_markdown = name.lower().endswith((".md", ".mdx", ".markdown"))
     if is_markdown and not start and (metadata := _FRONT_MATTER.match(text, 0, end)):
         start = metadata.end() if weigh(text[metadata.end() : end]) else 0
-    units = list(_units(f"{_FENCE}\n" * in_code + text[start:end], size, is_markdown))
+    span, is_rst = f"{_FENCE}\n" * in_code + text[start:end], prose.is_rst(text, name)
+    blocks = _CODE_OR_PARAGRAPH if is_markdown or is_rst else _CODE_OR_LINE
+    span = _RST_MARKUP.sub("", span) if is_rst else span
+    units = list(_units(blocks.findall(span), size, is_markdown))
     own = [0, *(weigh(unit) for unit in units), 0]
     # An answer often follows the sentence that has the question's words.
     worth = [own[at + 1] + 0.4 * own[at] + 0.2 * own[at + 2] for at in range(len(units))]
@@ -78,9 +85,9 @@ def plain(text: str) -> str:
     return _ESCAPE.sub(lambda m: m[1] or m[2], terms.without_targets(text))
 
 
-def _units(text: str, size: int, is_markdown: bool) -> Iterator[str]:
+def _units(blocks: list[str], size: int, is_markdown: bool) -> Iterator[str]:
     """Yield the code blocks, table rows and sentences of a text, each with its line break."""
-    for block in (_CODE_OR_PARAGRAPH if is_markdown else _CODE_OR_LINE).findall(text):
+    for block in blocks:
         if block.lstrip().startswith(_FENCE):
             pieces = [block] if len(block) <= size * 3 // 2 else block.splitlines(keepends=True)
         else:

@@ -15,13 +15,13 @@ from typing import NamedTuple
 
 from tantivy import Searcher
 
-from readroom.formats import outline
+from readroom.formats.outline import Heading, prose
 from readroom.search.ranking import engine, excerpts, terms
 
 _SPAN = 1000  # Characters in a passage, roughly.
 _USUAL_PAGE = 6000
 _LONG_PAGE, _LONG_PAGE_SPANS = 40_000, 16  # Of a longer text, only so many spans are scored.
-_FIRST_SHOWN, _SHOWN = 850, 620
+_FIRST_SHOWN, _SHOWN, _BRIEFLY_SHOWN = 850, 620, 300
 _NEAR = 30  # Characters from the start of a word to the start of its neighbour.
 _HEADING_WEIGHT = 0.15
 _PAIR_WEIGHT = 0.25
@@ -29,7 +29,8 @@ _CONTEXT = 1.0  # A word in the path or title counts as this many in each passag
 _FOLDER = 2.0  # A word in a folder's name counts as this many in each of its resources.
 _CHANCE = 0.1  # A passage's score falls with this power of its resource's length.
 _LATER = 0.6  # What each passage after a resource's best keeps of its score.
-_WEAKEST = 0.3  # Of the best score.
+_WEAKEST, _CLOSE = 0.5, 0.9  # Of the best score. A passage that is not close is shown briefly.
+_OPENING = re.compile(r"#.*|.+(?=\n(?:===|---|~~~))")  # A heading that starts a span.
 
 
 class Candidate(NamedTuple):
@@ -84,7 +85,7 @@ class _Page:
     def __init__(self, candidate: Candidate, finder: _Finder, rarity: dict[str, float]) -> None:
         self.candidate, text = candidate, candidate.text
         is_long = len(text) > _LONG_PAGE
-        headings = outline.headings(text[:2000], candidate.name) if is_long else self.headings
+        headings = prose.headings(text[:2000], candidate.name) if is_long else self.headings
         lines = [line for line, _ in candidate.sections]
         cuts = _cuts(text, 0, len(text), lines if is_long else lines + _openers(headings))
         cut = (excerpts.spans(text, *ends, _SPAN) for ends in itertools.pairwise(cuts))
@@ -107,8 +108,8 @@ class _Page:
         self.context = self.fields["path"] | self.fields["title"]
 
     @functools.cached_property
-    def headings(self) -> list[outline.Heading]:
-        return outline.headings(self.candidate.text, self.candidate.name)
+    def headings(self) -> list[Heading]:
+        return prose.headings(self.candidate.text, self.candidate.name)
 
     def _joined(self) -> str:
         text = self.candidate.text
@@ -132,9 +133,9 @@ class _Page:
     def line(self, offset: int) -> int:
         return self.candidate.text.count("\n", 0, offset) + 1
 
-    def trail(self, line: int) -> list[outline.Heading]:
+    def trail(self, line: int) -> list[Heading]:
         """Return the headings that a line is under, the outermost first."""
-        trail: list[outline.Heading] = []
+        trail: list[Heading] = []
         for heading in itertools.takewhile(lambda h: h.line <= line, self.headings):
             trail = [*(above for above in trail if above.level < heading.level), heading]
         return trail
@@ -193,8 +194,8 @@ class _Scorer:
 
     def _bonus(self, page: _Page, at: int) -> float:
         """Score the query's words in a span's own heading, and those that stand together."""
-        body = page.bodies[at]
-        heading = self.finder.offsets(body.partition("\n")[0]) if body.startswith("#") else {}
+        opening = _OPENING.match(page.bodies[at])
+        heading = self.finder.offsets(opening[0]) if opening else {}
         bonus = _HEADING_WEIGHT * sum(self._rarity[term] for term in heading)
         low, high = page.starts[at : at + 2]
         for pair in self._query.pairs:
@@ -228,7 +229,8 @@ def best(
         ]
         if not alike and len(shown) == limit:
             continue
-        passage = _passage(page, at, score, _SHOWN if shown else _FIRST_SHOWN, scorer)
+        size = _SHOWN if score >= _CLOSE * ranked[0][0] else _BRIEFLY_SHOWN
+        passage = _passage(page, at, score, size if shown else _FIRST_SHOWN, scorer)
         gist = _gist(page.bodies[at], scorer.finder) - versions
         if original := next((other for other, its in alike if its == gist), None):
             if passage.uri not in (original.uri, *original.copies):
@@ -238,7 +240,7 @@ def best(
     return [passage for passage, *_ in shown]
 
 
-def _openers(headings: list[outline.Heading]) -> list[int]:
+def _openers(headings: list[Heading]) -> list[int]:
     """Return the lines of the headings that start a passage: not those directly under another."""
     pairs = itertools.pairwise([-2, *(heading.line for heading in headings)])
     return [line for above, line in pairs if line > above + 2]

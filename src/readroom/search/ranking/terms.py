@@ -48,13 +48,8 @@ _ASCII = bytes(range(128))
 _MOST_TERMS = 80
 
 
-class Term(NamedTuple):
-    text: str
-    weight: float  # How much of one word of the query it stands for.
-
-
 class Query(NamedTuple):
-    terms: list[Term]
+    terms: list[tuple[str, float]]  # Each with how much of one word of the query it stands for.
     pairs: list[tuple[str, str]]  # Words that are neighbours, stop words aside.
 
 
@@ -121,9 +116,8 @@ def _parse(text: str, stop_words: frozenset[str]) -> Query:
             weights.update(dict.fromkeys(whole, 0.8 if parts else 1))
             words += whole
     pairs = [pair for pair in dict.fromkeys(itertools.pairwise(words)) if pair[0] != pair[1]]
-    terms = list(itertools.starmap(Term, weights.items()))[:_MOST_TERMS]
-    kept = {term.text for term in terms}
-    return Query(terms, [pair for pair in pairs if kept.issuperset(pair)])
+    kept = dict(itertools.islice(weights.items(), _MOST_TERMS))
+    return Query(list(kept.items()), [pair for pair in pairs if kept.keys() >= set(pair)])
 
 
 def normalize(text: str) -> str:
