@@ -310,7 +310,7 @@ def test_the_commands_build_show_and_clear_the_cache(pages, cache, started):
     built = run("index", pages).stdout
     assert f"room://docs/: {COUNT + 1} files indexed" in built and "Not indexed: 1" in built
     assert found(view_of(pages), "quokka") == ["a.docx"] and not started
-    texts, stored, _ = run("cache").stdout.splitlines()
+    texts, *_, stored, _ = run("cache").stdout.splitlines()
     assert "converted text" in texts and not texts.lstrip().startswith("0 B")
     assert f"KB  index of {pages.resolve()}" in stored
     assert run("cache", "--clear").stdout.startswith("Deleted")
