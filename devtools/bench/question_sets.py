@@ -13,6 +13,7 @@ SOURCES = {
     "jsquad": "datasets/jsquad-v1.3/valid-v1.3.json of github.com/yahoojapan/JGLUE",
     "xquad": "xquad.en.json of github.com/google-deepmind/xquad",
     "docker-docs": "a checkout of github.com/docker/docs at a3fd0352",
+    "docling": "a checkout of github.com/docling-project/docling at e1cb2b23",
 }
 _SAMPLE = 300
 

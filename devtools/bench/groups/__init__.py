@@ -8,6 +8,7 @@ from devtools.bench.groups import (
     bridge,
     check,
     documents,
+    headings,
     http,
     indexing,
     listing,
@@ -40,6 +41,7 @@ GROUPS = {
     "http": http.ROWS,
     "check": check.ROWS,
     "documents": documents.ROWS,
+    "headings": headings.ROWS,
     "terminal": terminal.ROWS,
     "page": page.ROWS,
 }

@@ -272,6 +272,9 @@ def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
             lines = [line for line, _ in body.info.sections][max(page - 1, 0) : page + 1]
             found = [Text(body, call).find_line(line).offset for line in lines]
             start, end, *_ = *found, end, end
+        is_awaiting_ocr = body.info.omitted == detect.AWAITING_OCR
+        if is_awaiting_ocr and detect.AWAITING_OCR_NOTE.encode() in body.read(start, end - start):
+            raise Unreadable("OCR has not yet checked it for secrets. Try again later.")
         for offset in range(start, end, CHUNK):
             call.check()
             if body.read(offset, min(CHUNK, end - offset)) and body.has_masked:

@@ -11,6 +11,8 @@ from readroom.core.source import Body
 from readroom.formats import mime
 
 MARKDOWN = "text/markdown"
+AWAITING_OCR = "scans that OCR has not finished"  # For `BodyInfo.omitted`.
+AWAITING_OCR_NOTE = "[OCR has not read this page yet. Read it again later.]"
 VERY_HIDDEN = "workbooks with very hidden sheets"  # For `BodyInfo.omitted`.
 _ARCHIVES = (".tar", ".tgz", ".tbz2", ".txz")
 _OOXML = "application/vnd.openxmlformats-officedocument."

@@ -25,7 +25,15 @@ _TOUCH_SECONDS = 3600
 _ABANDONED_SECONDS = 3600
 _PRUNE_AFTER_BYTES = 32 * limits.MIB
 _BLOCK = 4096
-LIBRARIES = ("chardetng-py", "filetype", "lxml", "pypdfium2", "webencodings", "xlrd")
+LIBRARIES: tuple[str, ...] = (
+    "chardetng-py",
+    "filetype",
+    "lxml",
+    "pypdfium2",
+    "webencodings",
+    "xlrd",
+)
+LIBRARIES += ("onnxruntime", "rapidocr")  # So installing the `ocr` extra outdates cached text.
 
 _written = _PRUNE_AFTER_BYTES
 _used: set[str] = set()  # The entries that this process has read.

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import io
+import math
 import os
 import tempfile
 import threading
@@ -25,7 +26,7 @@ from readroom.core.lru import LruCache
 from readroom.core.source import Body, BodyView, MemoryBody
 from readroom.core.threads import try_start
 from readroom.formats import detect
-from readroom.formats.conversion import cache
+from readroom.formats.conversion import cache, scans
 
 META_CONVERTED = "readroom/converted"
 
@@ -47,7 +48,10 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
             _check_size(body)
         key = _key(body, kind)
         result = _cached(key, body)
-        job = None if result else _jobs.setdefault(key, _Job(key, kind, body))
+        if result and result[1].get("scans") and not call.attached(scans.NoOcr):
+            result[0].close()
+            result = None
+        job = None if result else _jobs.setdefault(key, _Job(key, kind, body, call))
         if job and job.body is body:
             closing.pop_all()  # The job closes it.
             job.start()
@@ -63,7 +67,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
         name=detect.inner_name(info.name),
         mime=detect.MARKDOWN if is_document else None,
         modified=info.modified,
-        version=info.version and (kind, info.version),
+        version=info.version and (kind, info.version, *metadata.get("scans", ())[:1]),
         is_utf8=is_document,
         encoding=info.encoding,
         is_generated=info.is_generated,
@@ -124,9 +128,12 @@ def _cached(key: Hashable, body: Body) -> Result | None:
 class _Job:
     """One conversion on a background thread, which any number of callers can wait for."""
 
-    def __init__(self, key: Hashable, kind: str, body: Body) -> None:
+    def __init__(self, key: Hashable, kind: str, body: Body, call: Call) -> None:
         self._key, self._kind, self.body = key, kind, body
         self._done = threading.Event()
+        has_room = call.deadline == math.inf or len(_jobs) < limits.OCR_DOCUMENTS
+        self._runs_ocr = has_room and not call.attached(scans.NoOcr)
+        self._ocr_began = math.inf
         self._open: Opener = _failure("its conversion failed. The server's stderr has the details.")
 
     def start(self) -> None:
@@ -136,6 +143,10 @@ class _Job:
     def wait(self, call: Call) -> Result | None:
         while not self._done.is_set():
             call.check()
+            # A search has a deadline and other files to get to, so it does not wait for OCR.
+            patience = limits.OCR_WAIT_SECONDS if call.deadline == math.inf else 0
+            if time.monotonic() >= self._ocr_began + patience:
+                break
             call.progress(f"Converting {humanize.one_line(self.body.info.name, 100)}")
             if not self._done.wait(0.1) and time.monotonic() > call.deadline:
                 raise NotReady
@@ -145,6 +156,13 @@ class _Job:
         try:
             with self.body:
                 self._open = self._convert()
+                while self._runs_ocr and (result := self._open()):
+                    result[0].close()
+                    if not result[1].get("scans"):
+                        break
+                    self._ocr_began = min(self._ocr_began, time.monotonic())
+                    converted = scans.read_next(self._kind, self.body, result[1])
+                    self._open = self._store(functools.partial(_copy, *converted))
         except (Changed, TransientError) as error:
             self._open = _failure(str(error))
         except Unreadable as error:
@@ -159,6 +177,9 @@ class _Job:
 
     def _convert(self) -> Opener:
         body, is_log = self.body, self._kind in detect.COMPRESSIONS
+        if result := _cached(self._key, body):  # Only its OCR is left to do.
+            result[0].close()
+            return functools.partial(_cached, self._key, body)
         if is_log:
             from readroom.formats.conversion import decompress
 
@@ -167,7 +188,12 @@ class _Job:
         else:
             from readroom.formats.conversion import worker
 
-            write = functools.partial(_copy, *worker.run({"kind": self._kind}, body))
+            job: Json = {"kind": self._kind, "recognized": {} if scans.is_installed() else None}
+            write = functools.partial(_copy, *worker.run(job, body))
+        return self._store(write)
+
+    def _store(self, write: cache.Writer) -> Opener:
+        body, is_log = self.body, self._kind in detect.COMPRESSIONS
         source = body if isinstance(body, FileBody) else None
         if body.info.version and cache.store(self._key, write, source):
             return functools.partial(cache.load, self._key)

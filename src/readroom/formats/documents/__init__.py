@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from readroom.core.errors import Unreadable
+from readroom.core.json import Json
 from readroom.formats.detect import CONVERTERS
 from readroom.formats.documents import errors
 from readroom.formats.documents.markdown import Writer
@@ -26,16 +27,20 @@ class Converted(NamedTuple):
     omitted: str = ""
     bookmarks: Sequence[tuple[int, int, str]] = ()
     """The line, level and title of each bookmark, in the order of their lines."""
+    scans: Sequence[int] = ()
+    """The pages that OCR has still to read."""
 
 
-def convert(kind: str, data: bytes) -> Converted:
+def convert(kind: str, data: bytes, recognized: Json | None = None) -> Converted:
+    """Convert a document. `recognized` has OCR's lines by page, and is None without OCR."""
     converter = importlib.import_module(f"{__name__}.{CONVERTERS[kind]}")
     out = Writer()
+    out.recognized = recognized
     with _translate_errors(kind):
         converter.write(data, out)
     text = out.text()
     omitted = out.omitted or ("" if _TEXT_LINE.search(text) else "documents with no text")
-    return Converted(text, out.sections, omitted, out.bookmarks)
+    return Converted(text, out.sections, omitted, out.bookmarks, out.scans)
 
 
 def render_page(data: bytes, number: int) -> bytes:

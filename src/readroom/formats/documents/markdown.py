@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from readroom.core import limits
+from readroom.core.json import Json
 from readroom.formats.documents import errors
 
 LONGEST_LABEL = 40
@@ -28,6 +29,8 @@ class Writer:
         self.sections: list[tuple[int, str]] = []
         self.bookmarks: list[tuple[int, int, str]] = []  # For `BodyInfo.bookmarks`.
         self.omitted = ""  # For `BodyInfo.omitted`.
+        self.recognized: Json | None = None  # As `convert` takes it.
+        self.scans: list[int] = []  # For `Converted.scans`.
         self._parts: list[str] = []
         self._lines = self._section_start = 0
         self._characters = 0

@@ -17,7 +17,8 @@ from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, TransientError
 from readroom.core.filter import Filter
 from readroom.core.source import Entry, Indexable, IsFolder, Recipe
-from readroom.formats import mime
+from readroom.formats import detect, mime
+from readroom.formats.conversion.scans import NoOcr
 from readroom.formats.text import Text
 from readroom.search.index import storage, survey
 from readroom.search.index.storage import Manifest, Store
@@ -127,10 +128,13 @@ class _Build:
             # It is so new that a write could still leave its stamp as it is.
             time.sleep(max(0, self._began + _CLOCK_TICK_SECONDS - time.monotonic()))
         call = Call()
+        call.attach(NoOcr())
         try:
             with open_converted(lambda: entry.open(self._source, call), call) as body:
                 if not (found := mime.kind_of(body)).is_text:
                     return None, binary_kind(found.mime)
+                if body.info.omitted == detect.AWAITING_OCR:  # Its text is going to change.
+                    return None, survey.UNAVAILABLE
                 if survey.is_large(entry.key, body.size):
                     return None, survey.LARGE
                 text = Text(body, call)

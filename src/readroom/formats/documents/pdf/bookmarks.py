@@ -1,5 +1,6 @@
 """Read a PDF's bookmarks, and find the line of the converted text that each one points at."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -7,16 +8,22 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from readroom.core import humanize
-from readroom.formats.documents.pdf import layout
+from readroom.formats.documents.pdf import characters, layout
 
 # For each kind of destination, which of its numbers is the top of the view.
 _TOP = {raw.PDFDEST_VIEW_XYZ: 1, raw.PDFDEST_VIEW_FITH: 0, raw.PDFDEST_VIEW_FITBH: 0}
+_NUMBERING = re.compile(r"^(chapter|appendix|第)? ?([\d.]+|[a-z][\d.]* )[ 章節]*")
 
 
 class Bookmark(NamedTuple):
     level: int
     title: str
     top: float  # Its height above the foot of the page, or 0 if it points at the whole page.
+
+
+def title_key(text: str) -> str:
+    """Normalise a heading, without numbering or spaces, so that it equals its bookmark."""
+    return "".join(_NUMBERING.sub("", characters.mend(text).casefold()).split())
 
 
 def by_page(document: pdfium.PdfDocument) -> dict[int, list[Bookmark]]:
@@ -38,11 +45,11 @@ def place(
 ) -> list[tuple[int, int, str]]:
     """Return the line, level and title of a page's bookmarks. `written` starts at its marker."""
     bare = [line.lstrip("# ") for line in written]
-    keys, placed, after = list(map(layout.title_key, bare)), [], 0
+    keys, placed, after = list(map(title_key, bare)), [], 0
     for level, title, top in bookmarks:
         below = [line for line in printed if line.first_y < top and line.text]
         words = max(below, key=lambda line: line.first_y).text.split() if below else []
-        start, key = "".join(words)[:20], layout.title_key(title)
+        start, key = "".join(words)[:20], title_key(title)
         at_top = [n for n, line in enumerate(bare) if start and start in "".join(line.split())]
         titled = [n for n, one in enumerate(keys) if key and one == key]
         # A heading, or the line that it points at, beats a running head with the same words.

@@ -1,0 +1,63 @@
+"""Add to a PDF page what is not in its text layer: fields, comments, pictures and OCR."""
+
+import pypdfium2 as pdfium
+
+from readroom.core import limits
+from readroom.formats import detect
+from readroom.formats.documents.markdown import Writer
+from readroom.formats.documents.pdf import annotations, headings, pictures
+from readroom.formats.documents.pdf.model import Block, Page, Run
+
+
+def add(page: Page, layer: pdfium.PdfTextPage, form: object, number: int, out: Writer) -> list[Run]:
+    """Add runs to a page before it is laid out, and return the notes for `insert_notes`."""
+    page.runs = headings.with_tags(layer.page, layer.raw, page.runs)
+    values, notes = annotations.read(layer, form)
+    found = pictures.find(layer.page)
+    if pictures.is_scan(layer.page, page.runs, found):
+        notes.insert(0, Run(_read_scan(page, number, out), 0, 0, 0, 0, 0))
+    else:
+        notes += pictures.marker(found, number)
+    page.runs += values
+    return notes
+
+
+def insert_notes(page: Page, notes: list[Run]) -> None:
+    """Put each note after the block that it is on or under, or first if there is none."""
+    placed = [(run, at) for at, block in enumerate(page.blocks, 1) for run in block.runs]
+    ordered = [(at, 0, block) for at, block in enumerate(page.blocks, 1)]
+    for count, note in enumerate(notes, 1):
+        above = (
+            (
+                max(run.bottom - note.top, 0)
+                + max(run.left - note.right, note.left - run.right, 0),
+                at,
+            )
+            for run, at in placed
+            if note.right and run.y > note.bottom
+        )
+        ordered.append((min(above, default=(0, 0))[1], count, Block(note.text, [], "note")))
+    page.blocks = [block for *_, block in sorted(ordered, key=lambda one: one[:2])]
+
+
+def _read_scan(page: Page, number: int, out: Writer) -> str:
+    """Give a scanned page its recognised lines, if there are any yet, and return its note."""
+    picture = f"Add ?page={number} to the URI to see it as a picture."
+    if out.recognized is None:
+        out.omitted = "scanned PDFs, which need the `ocr` extra"
+        return f"[This page has no readable text: it may be a scan, which the `ocr` extra reads. {picture}]"
+    if (runs := out.recognized.get(str(number))) is not None:
+        page.runs, page.horizontal_rules, page.vertical_rules = [Run(*run) for run in runs], [], []
+        return (
+            f"[{'Read by OCR, which makes mistakes' if runs else 'OCR found no text'}. {picture}]"
+        )
+    if str(number) in out.recognized:
+        reason = "OCR failed on this page"
+    elif len(out.recognized) + len(out.scans) >= limits.OCR_PAGES:
+        reason = f"OCR reads only {limits.OCR_PAGES} pages of a document"
+    else:
+        out.scans.append(number)
+        out.omitted = detect.AWAITING_OCR
+        return detect.AWAITING_OCR_NOTE
+    out.omitted = out.omitted or "scans with pages that OCR did not read"
+    return f"[{reason}. {picture}]"
