@@ -6,7 +6,7 @@ from readroom.formats.documents import convert
 
 
 def test_a_scan_is_reported_but_a_blank_page_is_not():
-    assert convert("pdf", documents.scanned_pdf()).omitted == "scanned PDFs"
+    assert convert("pdf", documents.scanned_pdf()).omitted.startswith("scanned PDFs")
     assert convert("pdf", documents.pdf(["some text", ""])).omitted == ""
 
 

@@ -284,6 +284,8 @@ kept for {QUERY_CACHE_DAYS} days unused
 A log over {query.segments._ALWAYS_HASHED_BYTES:MiB} that has grown
 An ignore file | {IGNORE_FILE_BYTES:MiB}
 {ARCHIVE_BYTES:MiB} unpacked, and {ARCHIVE_FILES} files
+{OCR_PAGES} pages of a document. A read waits {OCR_WAIT_SECONDS} s
+keep up to {OCR_DOCUMENTS} scans
 {DOCUMENT_BYTES:MiB}, and {CONVERSION_SECONDS} s to convert. On Linux, {CONVERTER_MEMORY_BYTES:GiB}
 {UNPACKED_BYTES:MiB} of XML, {PAGES} pages or slides, {CELLS:million} cells
 {OUTPUT_CHARACTERS:million} characters of text
