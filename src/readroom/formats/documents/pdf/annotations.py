@@ -1,6 +1,7 @@
 """Read what lies on top of a PDF's pages: form fields, comments, links and attachments."""
 
 import ctypes
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -83,7 +84,7 @@ def _value(form: object, field: object) -> str:
 
 def _note(layer: pdfium.PdfTextPage, annotation: object, kind: int, place: Run) -> str:
     def words_in(left: float, bottom: float, right: float, top: float) -> str:
-        inset = (top - bottom) / 3  # The box often touches the lines above and below.
+        inset = (top - bottom) / 5  # The box often touches the lines above and below.
         return " ".join(
             layer.get_text_bounded(left + 1, bottom + inset, right - 1, top - inset).split()
         )
@@ -99,7 +100,8 @@ def _note(layer: pdfium.PdfTextPage, annotation: object, kind: int, place: Run) 
         raw.FPDFAction_GetURIPath(layer.page.pdf, action, buffer, len(buffer))
         target = "%20".join(buffer.value.decode(errors="replace").split())
         words = target and words_in(*whole)
-        return "" if target.removeprefix("mailto:") in words else f"[{words or 'Link'}]({target})"
+        is_printed = re.sub(r"^\w+:/*|/$", "", target).casefold() in words.casefold()
+        return "" if is_printed else f"[{words or 'Link'}]({target})"
     author, said = (
         _string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"T", b"Contents")
     )
@@ -109,7 +111,9 @@ def _note(layer: pdfium.PdfTextPage, annotation: object, kind: int, place: Run) 
     for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
         raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad)
         xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
-        boxes.append((min(xs), min(ys), max(xs), max(ys)))
+        # When a page is turned upright, an annotation's box turns with it but its lines do not.
+        if place.left < sum(xs) / 4 < place.right and place.bottom < sum(ys) / 4 < place.top:
+            boxes.append((min(xs), min(ys), max(xs), max(ys)))
     quoted = " ".join(words_in(*box) for box in boxes or [whole]) if kind in _MARKUP else ""
     label = _LABELS.get(kind, "Comment" if said else "Drawing")
     return (

@@ -1,5 +1,7 @@
 """Add to a PDF page what is not in its text layer: fields, comments, pictures and OCR."""
 
+import statistics
+
 import pypdfium2 as pdfium
 
 from readroom.core import limits
@@ -12,13 +14,15 @@ from readroom.formats.documents.pdf.model import Block, Page, Run
 def add(page: Page, layer: pdfium.PdfTextPage, form: object, number: int, out: Writer) -> list[Run]:
     """Add runs to a page before it is laid out, and return the notes for `insert_notes`."""
     page.runs = headings.with_tags(layer.page, layer.raw, page.runs)
+    page.runs = [headings.with_italics(layer.raw, run) for run in page.runs]
     values, notes = annotations.read(layer, form)
     found = pictures.find(layer.page)
     if pictures.is_scan(layer.page, page.runs, found):
         notes.insert(0, Run(_read_scan(page, number, out), 0, 0, 0, 0, 0))
     else:
         notes += pictures.marker(found, number)
-    page.runs += values
+    size = statistics.median_low(run.size for run in page.runs) if values and page.runs else 10
+    page.runs += (run._replace(size=size) for run in values)  # Or it could pass for a heading.
     return notes
 
 
@@ -45,7 +49,7 @@ def _read_scan(page: Page, number: int, out: Writer) -> str:
     picture = f"Add ?page={number} to the URI to see it as a picture."
     if out.recognized is None:
         out.omitted = "scanned PDFs, which need the `ocr` extra"
-        return f"[This page has no readable text: it may be a scan, which the `ocr` extra reads. {picture}]"
+        return f"[This page has no text: it may be a scan, which the `ocr` extra reads. {picture}]"
     if (runs := out.recognized.get(str(number))) is not None:
         page.runs, page.horizontal_rules, page.vertical_rules = [Run(*run) for run in runs], [], []
         return (

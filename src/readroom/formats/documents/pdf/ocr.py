@@ -1,7 +1,7 @@
 """Read the text in a picture of a page, with the `ocr` extra. It never uses the network."""
 
+import cmath
 import functools
-import math
 import os
 import statistics
 from pathlib import Path
@@ -15,23 +15,33 @@ _SIDE = 2000  # Pixels. rapidocr shrinks anything larger.
 
 
 def read(data: bytes, number: int) -> list[Run]:
-    """Return the lines that are recognised on a page, with its skew taken out."""
+    """Return the lines that are recognised on a page, turned so that most are level and upright."""
     with pdfium.PdfDocument(data) as document:
         page = document[number - 1]
-        scale, head = min(4, _SIDE / max(page.get_size())), page.get_height()
+        scale, middle = min(4, _SIDE / max(page.get_size())), complex(*page.get_size()) / 2
         found = _engine()(page.render(scale=scale, draw_annots=False).to_pil())
     if not found.txts:
         return []
-    # A corner is x + yj, so that multiplying turns it. They go clockwise from the top left.
-    boxes = [[complex(x, -y) / scale for x, y in box] for box in found.boxes.tolist()]
-    tops = sorted((box[1] - box[0] for box in boxes), key=abs)[len(boxes) // 2 :]
-    skew = statistics.median(math.atan2(top.imag, top.real) for top in tops)
-    turn, runs = complex(math.cos(skew), -math.sin(skew)), []
+    # A corner is x + yj from the middle of the page, so that multiplying turns it.
+    boxes = [
+        [(complex(*xy) / scale - middle).conjugate() for xy in box] for box in found.boxes.tolist()
+    ]
+    longest = sorted(range(len(boxes)), key=lambda at: -len(found.txts[at]))[:9]
+    # Corners go clockwise from the top left, and a tall box reads downwards.
+    sides = (max(b - a, d - a, key=abs) for a, b, _, d in (boxes[at] for at in longest))
+    turn = cmath.rect(1, -statistics.median_low(map(cmath.phase, sides)))
+    labels = (
+        _engine().text_cls(_engine().crop_text_regions(found.img, found.boxes[longest])).cls_res
+    )
+    if sum(label == "180" and score > 0.9 for label, score in labels) > len(labels) / 2:
+        turn = -turn
+    runs = []
     for text, box in zip(found.txts, boxes, strict=True):
-        xs, ys = [(one * turn).real for one in box], [(one * turn).imag + head for one in box]
+        corners = [corner * turn + middle for corner in box]
+        xs, ys = [one.real for one in corners], [one.imag for one in corners]
         width, height = max(xs) - min(xs), max(ys) - min(ys)
         is_vertical = len(text) > 1 and height > 1.5 * width
-        size = 0.8 * (width if is_vertical else height)
+        size = round(0.8 * (width if is_vertical else height), 1)
         runs.append(Run(text, min(xs), max(xs), min(ys), max(ys), size, is_vertical=is_vertical))
     # A box's height varies with its letters, and a change of size would end a paragraph.
     usual = statistics.median(run.size for run in runs)

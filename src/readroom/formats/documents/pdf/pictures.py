@@ -20,7 +20,7 @@ def find(page: pdfium.PdfPage) -> list[Run]:
 
 
 def marker(pictures: list[Run], number: int) -> list[Run]:
-    """Return one marker for a page's pictures, which may be strips of one, unless they are small."""
+    """Return one marker for a page's pictures, unless together they are small."""
     if sum(map(_area, pictures)) < _SMALLEST_AREA:
         return []
     return [max(pictures, key=_area)._replace(text=f"[Picture: ?page={number} shows it.]")]
