@@ -156,7 +156,7 @@ NUMBERS = [
     ('"±"0.0', 0.5, "±0.5"),
     ("0.00", 1.1, "1.10"),
     ("0.00", 3.14159, "3.14159"),
-    ('"$"#,##0', 1234, "1234"),
+    ('"$"#,##0', 1234, "$1234"),
     ('0;"▲"0', -5, "-5"),
     ('"F01_"000', 7, "F01_007"),
     ('"有";;"無"', 0, "無 (0)"),
@@ -222,14 +222,15 @@ def test_word_shows_what_the_page_shows():
 
     choices = '<w:result w:val="1"/><w:listEntry w:val="dev"/><w:listEntry w:val="prod"/>'
     symbol = '<w:r><w:sym w:font="Symbol" w:char="F0A3"/></w:r>'
+    math = "<m:oMath>{}</m:oMath>".format
     shown = {
         "≤10μs": symbol + run(10) + styled('<w:rFonts w:ascii="Symbol"/>', "m") + run("s"),
         "☐☑": field("<w:checkBox/>") + field("<w:checkBox><w:checked/></w:checkBox>"),
         "prod": field(f"<w:ddList>{choices}</w:ddList>"),
         "5": styled("<w:vanish/>", 3) + run(5),
         "10_2": run(10) + styled('<w:vertAlign w:val="subscript"/>', 2),
-        "2^32": f"<m:sSup><m:e>{run(2)}</m:e><m:sup>{run(32)}</m:sup></m:sSup>",
-        "1/(a+b)": f"<m:f><m:num>{run(1)}</m:num><m:den>{run('a+b')}</m:den></m:f>",
+        "2^32": math(f"<m:sSup><m:e>{run(2)}</m:e><m:sup>{run(32)}</m:sup></m:sSup>"),
+        "1/(a+b)": math(f"<m:f><m:num>{run(1)}</m:num><m:den>{run('a+b')}</m:den></m:f>"),
         "引当": r"<w:r><w:instrText>EQ \* jc2 \o\ad(\s\up 9(ひきあて),引当)</w:instrText></w:r>",
     }
     body = "".join(f"<w:p>{xml}</w:p>" for xml in shown.values())
@@ -411,8 +412,8 @@ def test_a_notebook_loses_its_base64_and_colours():
         {"cell_type": "code", "source": ["s = '```'"], "outputs": outputs},
     ]
     assert lines("ipynb", documents.notebook(cells)) == [
-        *("<!-- cell 1 -->", "![](data:image/png)", "<!-- cell 2 -->"),
-        *("````python", "s = '```'", "````", "[image/png output left out]"),
+        *("<!-- cell 1 -->", "![](data:image/png)", "[Picture ?image=1]", "<!-- cell 2 -->"),
+        *("````python", "s = '```'", "````", "[Picture ?image=2]"),
         *("```output", "done", "```"),
     ]
 

@@ -1,6 +1,7 @@
 """Selectors: which part or form of a resource is wanted, as in `room://logs/app.log?line=-100`."""
 
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -42,12 +43,11 @@ class Selector(NamedTuple):
 
 
 WHOLE = Selector()
-KEYS = frozenset(Selector._fields)
 _QUERY = lazy_re.compile(rf"\?(?:(?:{'|'.join(Selector._fields)})=[^&]*+&?)++\Z")
 _TEXTS, _FLAGS = {"section", "since", "until"}, {"raw", "outline"}
 
 
-def split(uri: str) -> tuple[str, Selector]:
+def split(uri: str, own_keys: Collection[str] = ()) -> tuple[str, Selector]:
     """Split a URI into the resource's own URI and a selector. Any other query stays in the URI."""
     base = strip(uri)
     if base == uri:
@@ -55,13 +55,21 @@ def split(uri: str) -> tuple[str, Selector]:
     values: dict[str, Any] = {}
     for pair in uri[len(base) + 1 :].rstrip("&").split("&"):
         key, _, value = pair.partition("=")
-        if key in _TEXTS:
+        if key in own_keys:
+            base += ("&" if "?" in base else "?") + pair
+        elif key in _TEXTS:
             values[key] = unquote(value)
         elif re.fullmatch(r"-?[0-9]{1,18}", value):
             values[key] = bool(int(value)) if key in _FLAGS else int(value)
         else:
             raise BadRequest(Argument(key), f" in a URI must be a whole number, as in ?{key}=1.")
     return base, Selector(**values)
+
+
+def split_image(uri: str) -> tuple[str, int | None]:
+    """Split off a last `?image=N`, the one selector that may follow another server's URI."""
+    found = re.search(r"\?image=([0-9]{1,9})\Z", uri)
+    return (uri[: found.start()], int(found[1])) if found else (uri, None)
 
 
 def strip(uri: str) -> str:

@@ -32,6 +32,11 @@ def _run_job(call: Call, job: Json, data: bytes) -> tuple[Json, bytes]:
         return {"runs": ocr.read(data, job["ocr"])}, b""
     if "page" in job:
         return {}, documents.render_page(data, job["page"])
+    if "image" in job:
+        from readroom.formats.documents import embedded
+
+        mime, content = embedded.extract(job["kind"], data, job["image"])
+        return {"mime": mime}, content
     facts = documents.convert(job["kind"], data, job["recognized"])._asdict()
     markdown = facts.pop("markdown")
     return facts, markdown.encode("utf-8", "replace")

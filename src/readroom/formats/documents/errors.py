@@ -1,5 +1,6 @@
 """Why a document cannot be read. Each message follows "Cannot read URI: "."""
 
+from readroom.core import humanize, limits
 from readroom.core.errors import Unreadable
 
 
@@ -12,6 +13,11 @@ def damaged(kind: str) -> Unreadable:
 
 def encrypted() -> Unreadable:
     return Unreadable("it is encrypted or password-protected. Save a copy without the protection.")
+
+
+def picture_too_large() -> Unreadable:
+    limit = humanize.size(limits.PICTURE_BYTES)
+    return Unreadable(f"the picture is over the limit of {limit}. Open the document itself.")
 
 
 def over(limit: str) -> Unreadable:

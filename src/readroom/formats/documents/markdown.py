@@ -16,8 +16,8 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x85\u2028\u2029\ud800-\udfff]")
 class PictureFound(BaseException):
     """Stops a converter at the wanted picture. It is no `Exception`, which converters may catch."""
 
-    def __init__(self, name: str, load: Callable[[], bytes]) -> None:
-        self.name, self.load = name, load
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name, self.data = name, data
 
 
 class Writer:
@@ -31,6 +31,7 @@ class Writer:
         self.omitted = ""  # For `BodyInfo.omitted`.
         self.recognized: Json | None = None  # As `convert` takes it.
         self.scans: list[int] = []  # For `Converted.scans`.
+        self.is_declined = False  # The file is better served as it is.
         self._parts: list[str] = []
         self._lines = self._section_start = 0
         self._characters = 0
@@ -52,7 +53,7 @@ class Writer:
         """
         number = self.pictures.setdefault(name or len(self.pictures), len(self.pictures) + 1)
         if number == self._wanted_picture:
-            raise PictureFound(name, load)
+            raise PictureFound(name, load())
         selector = "" if self._is_embedded else f" ?image={number}"
         return marker((label or "Picture") + selector, description)
 
@@ -93,6 +94,10 @@ def marker(label: str, description: str = "") -> str:
     """Return the remark in brackets that stands for something that is not text."""
     description = one_line(description).replace("[", "(").replace("]", ")")
     return f"[{label}: {description}]" if description else f"[{label}]"
+
+
+def link(text: str, target: str) -> str:
+    return f"[{text}]({target})" if text.strip() and target not in ("", text) else text
 
 
 def heading(level: int, text: str) -> str:

@@ -50,6 +50,12 @@ class Package:
                 raise MemoryError from None
             raise
 
+    def picture(self, name: str) -> bytes:
+        if self._parts[name.lower()].file_size > limits.PICTURE_BYTES:
+            raise errors.picture_too_large()
+        with self.open(name) as file:
+            return file.read(limits.PICTURE_BYTES)
+
     def xml(self, name: str) -> Element:
         with self.open(name) as file:
             return etree.parse(file, etree.XMLParser(**_PARSING)).getroot()

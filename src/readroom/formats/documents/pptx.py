@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from readroom.core import limits
-from readroom.formats.documents import drawingml, errors, markdown
+from readroom.formats.documents import arrows, drawingml, errors, markdown
 from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
 
-_SHAPES = {"sp", "grpSp", "graphicFrame", "pic"}
+_SHAPES = {"sp", "grpSp", "graphicFrame", "pic", "contentPart"}
 _TITLES = {"title", "ctrTitle"}
 _BOILERPLATE = {"sldNum", "dt", "ftr", "hdr", "sldImg"}
 _SAME_ROW = 180_000  # Half a centimetre.
@@ -22,16 +22,43 @@ def write(data: bytes, out: markdown.Writer) -> None:
     entries = deck.findall("{*}sldIdLst/{*}sldId")
     if len(entries) > limits.PAGES:
         raise errors.over(f"{limits.PAGES:,} slides")
+    people = package.linked(main, "commentAuthors") + package.linked(main, "authors")
+    authors = {one.get("id"): one.get("name") for name in people for one in package.xml(name)}
+    margins_before: list[str] = []
     for number, entry in enumerate(entries, 1):
         part = links[attribute(entry, "id")][1]
         slide = package.xml(part)
         out.section(f"slide {number}", "hidden" if slide.get("show") in ("0", "false") else "")
-        out.extend(_Slide(package, part).blocks(find(slide, "cSld/spTree")))
+        reader, pages = _Slide(package, part, out), [slide]
+        out.extend(reader.blocks(find(slide, "cSld/spTree")))
+        out.extend(dict.fromkeys(arrows.describe(slide)))
+        for background in slide.iterfind("{*}cSld/{*}bg"):
+            out.extend(reader.graphics.within(background))
         for name in package.linked(part, "notesSlide"):
-            shapes = package.xml(name).iter("{*}sp")
-            texts = (drawingml.text(shape) for shape in shapes if _role(shape) not in _BOILERPLATE)
-            if notes := "\n".join(filter(None, texts)):
+            pages.append(page := package.xml(name))
+            graphics = drawingml.Graphics(package, name, out)
+            shapes = (shape for shape in page.iter("{*}sp") if _role(shape) not in _BOILERPLATE)
+            texts = [drawingml.text(shape, graphics.links) for shape in shapes]
+            if notes := "\n".join(filter(None, texts + graphics.within(page))):
                 out.add(f"Speaker notes: {notes}")
+        for name in package.linked(part, "comments"):
+            for comment in package.xml(name).iter("{*}cm", "{*}reply"):
+                body = find(comment, "txBody")
+                said = comment.findtext("{*}text", "") if body is None else drawingml.text(body)
+                author = authors.get(comment.get("authorId")) or "someone"
+                out.add(f"Comment by {author}: {markdown.one_line(said)}")
+        # Repeated on every slide, a footer would flood a search.
+        margins = [line for page in pages for line in _margins(page)]
+        out.extend(line for line in dict.fromkeys(margins) if line not in margins_before)
+        margins_before = margins or margins_before
+
+
+def _margins(page: Element) -> Iterator[str]:
+    for shape in page.iter("{*}sp"):
+        label = {"hdr": "Header", "ftr": "Footer", "dt": "Date"}.get(_role(shape))
+        is_automatic = label == "Date" and shape.find(".//{*}fld") is not None
+        if label and not is_automatic and (text := drawingml.text(shape)):
+            yield f"{label}: {markdown.one_line(text)}"
 
 
 def _placeholder(shape: Element, name: str, default: str) -> str:
@@ -59,9 +86,8 @@ def _shapes(group: Element | None) -> Iterator[Element]:
 
 
 class _Slide:
-    def __init__(self, package: Package, part: str) -> None:
-        self._package = package
-        self._links = package.links(part)
+    def __init__(self, package: Package, part: str, out: markdown.Writer) -> None:
+        self.graphics = drawingml.Graphics(package, part, out)
         # A placeholder that was never moved is where its layout, or else its master, puts it.
         self._inherited: dict[str, tuple[int, int]] = {}
         for layout in package.linked(part, "slideLayout"):
@@ -71,21 +97,20 @@ class _Slide:
                         self._inherited[_placeholder(shape, "idx", "0")] = position
 
     def blocks(self, group: Element | None) -> Iterator[str]:
+        links = self.graphics.links
         for shape in self._in_reading_order(group):
             if tag(shape) == "grpSp":
                 yield from self.blocks(shape)
-            elif _role(shape) in _TITLES:
-                yield markdown.heading(1, drawingml.text(shape))
-            elif tag(shape) == "pic":
-                names = find(shape, "nvPicPr/cNvPr")
-                if names is not None and names.get("descr"):
-                    yield f"[Picture: {markdown.one_line(names.get('descr', ''))}]"
+                continue
+            if _role(shape) in _TITLES:
+                yield markdown.heading(1, drawingml.text(shape, links))
             elif tag(shape) == "graphicFrame":
-                yield from (markdown.table(_rows(table)) for table in shape.iter("{*}tbl"))
-                for element in shape.iter("{*}chart", "{*}relIds"):
-                    yield from drawingml.embedded(self._package, self._links, element)
+                yield from (markdown.table(_rows(table, links)) for table in shape.iter("{*}tbl"))
             elif _role(shape) not in _BOILERPLATE:
-                yield from _paragraphs(shape)
+                yield from _paragraphs(shape, links)
+            yield from self.graphics.within(shape)
+            if target := drawingml.hyperlink(shape.find("*/{*}cNvPr"), links):
+                yield f"Link: {target}"
 
     def _in_reading_order(self, group: Element | None) -> list[Element]:
         positions = {
@@ -100,10 +125,10 @@ class _Slide:
         return sorted(keys, key=keys.__getitem__)
 
 
-def _paragraphs(shape: Element) -> Iterator[str]:
+def _paragraphs(shape: Element, links: drawingml.Links) -> Iterator[str]:
     counts: Counter[int] = Counter()
     for paragraph in shape.iter("{*}p"):
-        if not (text := drawingml.paragraph(paragraph)):
+        if not (text := drawingml.paragraph(paragraph, links)):
             continue
         settings = find(paragraph, "pPr")
         depth = 0 if settings is None else int(settings.get("lvl", "0"))
@@ -119,13 +144,13 @@ def _paragraphs(shape: Element) -> Iterator[str]:
             yield text
 
 
-def _rows(table: Element) -> Iterator[list[str]]:
+def _rows(table: Element, links: drawingml.Links) -> Iterator[list[str]]:
     above: dict[int, str] = {}
     for row in table.iterfind("{*}tr"):
         cells = [
             markdown.repeated(above.get(column, ""))
             if cell.get("vMerge") in ("1", "true")
-            else drawingml.text(cell)
+            else drawingml.text(cell, links)
             or markdown.MERGED_LEFT * (cell.get("hMerge") in ("1", "true"))
             for column, cell in enumerate(row.iterfind("{*}tc"))
         ]

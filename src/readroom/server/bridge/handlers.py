@@ -17,6 +17,7 @@ from readroom.core import humanize, uris
 from readroom.core.call import Call
 from readroom.core.errors import Cancelled, Interruption, NotFound
 from readroom.core.json import Json, as_object
+from readroom.core.selectors import split_image
 from readroom.server.bridge.relay import Downstream, Relay
 from readroom.server.handlers import UPDATED, Handlers, Request, field
 from readroom.sources.upstream import repairs
@@ -154,6 +155,8 @@ class Bridge:
         try:
             result = self._relay.forward("resources/read", request)
         except RpcError as error:
+            if split_image(uri)[1] is not None:
+                return self._local.handle("resources/read", request)
             if _means_not_found(error, uri):
                 error.code = error.wire["code"] = request.revision.not_found
             raise

@@ -16,9 +16,9 @@ from readroom.core.errors import BadRequest, NotFound, Unreadable
 from readroom.core.filter import Filter
 from readroom.core.json import Json, as_object
 from readroom.core.lru import LruCache
-from readroom.core.selectors import WHOLE, Selector
+from readroom.core.selectors import WHOLE, Selector, split_image
 from readroom.core.source import Body, Entry, Source, Template
-from readroom.formats import multipart
+from readroom.formats import detect, multipart
 from readroom.sources.upstream import repairs
 from readroom.sources.upstream.listing import Listing, fresh_until
 from readroom.wire import revisions
@@ -115,6 +115,20 @@ class Upstream(Source):
         return (v for v in (values if isinstance(values, list) else ()) if isinstance(v, str))
 
     def open(self, uri: str, call: Call) -> Body:
+        """Read a URI. A `?image=N` that the server does not answer is taken from its document."""
+        base, number = split_image(uri)
+        if number is None:
+            return self._open(uri, call)
+        from readroom.formats.conversion.convert import image_of
+
+        try:
+            body = self._open(uri, call)
+        except (NotFound, Unreadable):
+            if not detect.kind_of(body := self._open(base, call)):
+                raise
+        return image_of(body, number) if detect.kind_of(body) else body
+
+    def _open(self, uri: str, call: Call) -> Body:
         if cached := self._bodies.get(uris.canonical(uri)):
             return cached
         try:

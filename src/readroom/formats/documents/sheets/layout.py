@@ -7,18 +7,20 @@ What follows a table within its columns, as after an empty row, stays lined up w
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from readroom.core import limits
 from readroom.formats import detect
 from readroom.formats.documents import errors, markdown
+from readroom.formats.documents.sheets.number_formats import CURRENCY_SIGNS
 
 type Row = dict[int, str]
 type Spans = list[tuple[int, int]]
 _MAX_SLOTS_PER_CELL = 20
 MAX_COLUMNS = 16384
-_AMOUNT = re.compile(r"-?(?!0\d)\d+(\.\d+)?(%|[千万]?円)?")
+_CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|USD|EUR|JPY|GBP|CHF)"
+_AMOUNT = re.compile(rf"-?({_CURRENCY} ?)?(?!0\d)\d+(\.\d+)?(%|[千万]?円| ?{_CURRENCY})?")
 
 
 @dataclass
@@ -31,6 +33,16 @@ class Sheet:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: list[range] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    """What follows the cells. `tables.records` tells these from cells by how they start."""
+
+    def add_shapes(self, blocks: Iterable[str]) -> None:
+        """Note what is drawn over the cells, a line at a time, so that SQL reads none of it."""
+        lines = (line for block in blocks for line in block.split("\n"))
+        self.notes += [f"Shape: {line}" for line in lines if line.strip("|- ")]
+
+    def add_link(self, text: str, target: str) -> None:
+        if target and target.removeprefix("mailto:").rstrip("/") != text.rstrip("/"):
+            self.notes.append(markdown.one_line(f"<!-- link: [{text}]({target}) -->"))
 
 
 def check_cells(count: int) -> None:
@@ -102,7 +114,7 @@ def _spread_merges(sheet: Sheet, numbers: list[int]) -> dict[int, Spans]:
     repeated = 0
     for top, bottom, left, right in sheet.merges:
         if label := markdown.repeated(sheet.rows.get(top, {}).get(left, "")):
-            if left > min(sheet.rows[top]) and _AMOUNT.fullmatch(label):
+            if _AMOUNT.fullmatch(label):
                 label = "↑"  # Repeated, it would be added up more than once.
             covered = numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]
             repeated += len(covered) - 1

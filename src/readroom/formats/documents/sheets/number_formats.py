@@ -1,11 +1,11 @@
-"""Format spreadsheet numbers by their format codes, keeping units, scale and leading zeros.
+"""Format spreadsheet numbers by their format codes, keeping units, currency, scale and zeros.
 
 Dates and times are ISO 8601. Digits are never rounded away or grouped, so a search finds them.
 """
 
+import functools
 import operator
 import re
-import unicodedata
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -23,6 +23,7 @@ BUILT_IN = {
     47: "mm:ss.0",
 }
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general|g/標準|e[+-]|am/pm')
+CURRENCY_SIGNS = "$£¥￥" + "".join(map(chr, range(0x20A0, 0x20C1)))
 _ERAS = (
     (datetime(2019, 5, 1), "令和"),
     (datetime(1989, 1, 8), "平成"),
@@ -33,7 +34,8 @@ _ERAS = (
 ERA_NAMES = tuple(name for _, name in _ERAS)
 _TOKEN = re.compile(
     r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[(?P<test>[<>=]+)(?P<bound>-?\d+(?:\.\d+)?)\]'
-    r"|\[[^\]]*\]|[_*].|(?P<digits>general|g/標準|e[+-]0+|[0#?.,/@])|(?P<plain>.)",
+    r"|\[\$(?P<currency>[^]-]*)[^]]*\]|\[[^\]]*\]|[_*]."
+    r"|(?P<digits>general|g/標準|e[+-]0+|[0#?.,/@])|(?P<plain>.)",
     re.IGNORECASE | re.DOTALL,
 )
 _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
@@ -59,7 +61,10 @@ def formatter(code: str, from_1904: bool) -> Formatter:
     has_day = bool(re.search("[ydge]|aaa", bare) or ("m" in bare and not re.search("[hs]", bare)))
     if has_day or re.search("[hs]", bare):
         ticks = 1000 if "s.0" in bare else 1
-        return lambda number: _date_time(number, from_1904, has_day, "g" in bare, ticks)
+        # A column of dates repeats them often, and they are slow to format.
+        return functools.lru_cache(1024)(
+            lambda number: _date_time(number, from_1904, has_day, "g" in bare, ticks)
+        )
     if "%" in bare:
         return percentage
     return _mask_formatter(code)
@@ -92,10 +97,6 @@ def plain(number: float) -> str:
     return f"{number:.0f}" if 1e15 <= abs(number) < 1e21 else f"{number:.15g}"
 
 
-def without_currency(text: str) -> str:
-    return "".join(char for char in text if unicodedata.category(char) != "Sc")
-
-
 class Mask(NamedTuple):
     """One section of a number format code: digit placeholders and the text around them."""
 
@@ -118,6 +119,8 @@ class Mask(NamedTuple):
         elif "e" not in text and (decimals := re.search(r"\.(0+)[#?]*$", mask)):
             whole, _, fraction = text.partition(".")
             text = f"{whole}.{fraction.ljust(len(decimals[1]), '0')}"
+        if number < 0 and self.before.rstrip().endswith(tuple(CURRENCY_SIGNS)):
+            return f"-{self.before}{text[1:]}{self.after}".strip()
         return f"{self.before}{text}{self.after}".strip()
 
 
@@ -147,10 +150,15 @@ def _mask_formatter(code: str) -> Formatter:
 
 def _mask(section: str) -> Mask:
     tokens = list(_TOKEN.finditer(section))
-    texts = [t["quoted"] or t["escaped"] or t["digits"] or t["plain"] or "" for t in tokens]
+    texts = [
+        "".join(filter(None, t.group("quoted", "escaped", "currency", "digits", "plain")))
+        for t in tokens
+    ]
     placeholders = [at for at, token in enumerate(tokens) if token["digits"]] or [len(tokens)]
     first, last = placeholders[0], placeholders[-1] + 1
     test = next(((t["test"], float(t["bound"])) for t in tokens if t["test"] in _TESTS), None)
-    before, after = (without_currency("".join(some)) for some in (texts[:first], texts[last:]))
+    before, after = "".join(texts[:first]), "".join(texts[last:])
     # Japanese Excel shows a backslash as the yen sign.
-    return Mask(before.replace("\\", "").lstrip(), "".join(texts[first:last]), after.rstrip(), test)
+    return Mask(
+        before.replace("\\", "¥").lstrip(), "".join(texts[first:last]), after.rstrip(), test
+    )

@@ -1,11 +1,12 @@
 """Convert OpenDocument spreadsheets, whose cells hold both a value and its displayed text."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from readroom.formats.documents import errors, text_style
+from readroom.formats.documents import arrows, errors, markdown, text_style
 from readroom.formats.documents.markdown import Writer, one_line
 from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
 from readroom.formats.documents.sheets import layout, number_formats
@@ -14,6 +15,9 @@ from readroom.formats.documents.text_style import PLAIN, TextStyle
 
 _MANIFEST = "META-INF/manifest.xml"
 _MAX_SPACES = 100
+_ENDS = ("start", "end")
+_SIGNS = re.compile("[-\u2212()▲△]")
+_AMOUNT = re.compile(r"(\D*)\d(?:[\d.,'\s]*\d)?(\D*)")  # With any way of grouping digits.
 _NUMBER = re.compile(r"(?P<before>\D*)(?P<digits>\d[\d,]*(?:\.(?P<decimals>\d+))?)(?P<after>\D*)")
 
 type Styles = dict[str, dict[str, Any]]  # By name, the fields of a `TextStyle` that each sets.
@@ -39,7 +43,37 @@ def write(data: bytes, out: Writer) -> None:
             if text := one_line(_paragraphs(shape, styles, PLAIN)):
                 label = "Comment" if tag(shape) == "annotation" else "Shape"
                 sheet.notes.append(f"{label}: {text}")
+        sheet.add_shapes(_graphics(package, table, named, out))
+        for link in table.iter("{*}a"):
+            sheet.add_link("".join(map(str, link.itertext())), attribute(link, "href"))
         layout.write(sheet, out)
+
+
+def _graphics(
+    package: Package, table: Element, named: dict[str, Element], out: Writer
+) -> Iterator[str]:
+    for element in table.iter("{*}image", "{*}object", "{*}object-ole"):
+        part, frame = attribute(element, "href").removeprefix("./"), element.getparent()
+        if f"{part}/content.xml" in package:
+            inner = package.template(f"{part}/content.xml")
+            titles = (_paragraphs(title, {}, PLAIN) for title in inner.iter("{*}title"))
+            label = "Object" if find(inner, "body/chart") is None else "Chart"
+            yield f"{label}: {', '.join(titles)}"
+            rows = inner.iter("{*}table-row")
+            yield markdown.table([_paragraphs(cell, {}, PLAIN) for cell in row] for row in rows)
+        elif part not in package:
+            yield markdown.marker("Linked file, not fetched", part) if part else ""
+        elif frame is not None and not part.startswith("ObjectReplacements/"):
+            about = frame.findtext("{*}desc") or frame.findtext("{*}title") or ""
+            label = "Embedded object" * (tag(element) != "image")
+            yield out.picture(functools.partial(package.picture, part), about, part, label)
+    shapes = table.iter("{*}custom-shape", "{*}rect", "{*}ellipse")
+    labels = {attribute(one, "id", "-"): one_line(_paragraphs(one, {}, PLAIN)) for one in shapes}
+    for line in table.iter("{*}connector"):
+        style = find(named.get(attribute(line, "style-name")), "graphic-properties")
+        first, last = (labels.get(attribute(line, f"{end}-shape")) or "?" for end in _ENDS)
+        head, tail = (bool(attribute(style, f"marker-{end}")) for end in _ENDS)
+        yield f"{first} {arrows.SIGNS[head, tail]} {last}"
 
 
 def _text_style_fields(properties: Element | None) -> dict[str, Any]:
@@ -117,18 +151,20 @@ def _number(value: float, displayed: str) -> str:
     """Format a cell's number at full precision, with the units and zeros that it displays."""
     digits = re.sub(r"\D", "", displayed)
     if digits and float(digits) == value and not re.search(r"\d[.,'\s]\d", displayed):
-        return number_formats.without_currency(displayed).strip()
+        return displayed.strip()
     if not (parts := _NUMBER.fullmatch(displayed)):
         if not digits and any(map(str.isalpha, displayed)):
             return f"{displayed} ({number_formats.plain(value)})"
+        if found := _AMOUNT.fullmatch(displayed):
+            before, after = (_SIGNS.sub("", some) for some in found.groups())
+            return Mask(before, "0", after, None).apply(value)
         return displayed if displayed[:1].isalpha() else number_formats.plain(value)
     size, decimals = float(parts["digits"].replace(",", "")), len(parts["decimals"] or "")
     scale = max(round(math.log(abs(value) / size, 1000)), 0) if size and value else 0
     if scale == 1 and decimals == 3:  # The point groups thousands, as in German.
         scale = decimals = 0
-    before, after = map(number_formats.without_currency, parts.group("before", "after"))
-    mask = "0." + "0" * decimals + "," * scale
-    return Mask(before.rstrip("-\u2212(▲△"), mask, after.lstrip(")"), None).apply(value)
+    before, after = (_SIGNS.sub("", p) if value < 0 else p for p in parts.group("before", "after"))
+    return Mask(before, "0." + "0" * decimals + "," * scale, after, None).apply(value)
 
 
 def _paragraphs(parent: Element, styles: Styles, style: TextStyle) -> str:

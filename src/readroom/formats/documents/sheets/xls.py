@@ -2,22 +2,37 @@
 
 import io
 import itertools
+import re
+import struct
+from collections.abc import Iterator
 
 import xlrd
 
+from readroom.core.errors import Unreadable
 from readroom.formats.documents import errors, text_style
 from readroom.formats.documents.markdown import Writer, one_line
 from readroom.formats.documents.ooxml import refuse_encrypted
-from readroom.formats.documents.sheets import layout, number_formats, xlsx
+from readroom.formats.documents.sheets import layout, number_formats
 from readroom.formats.documents.text_style import PLAIN, TextStyle
 
 _VERY_HIDDEN = 2
+_DRAWINGS, _CONTINUE, _END = 0xEB, 0x3C, 0x0A  # Types of record.
+# A stored PNG or JPEG: its type, its length, then one or two digests.
+_PICTURE = re.compile(rb"(?s)[\x1d\x1e]\xf0(....)(?:.{16}){1,2}?\xff(?=\x89PNG|\xff\xd8)")
 
 
 def write(data: bytes, out: Writer) -> None:
-    if data.startswith(b"PK"):  # Exports often give a new workbook the old extension.
-        xlsx.write(data, out)
-        return
+    try:
+        _write(data, out)
+    except (Unreadable, MemoryError):
+        raise
+    except Exception:  # xlrd refuses some files that Excel opens.
+        from readroom.formats.documents.sheets import xlsb
+
+        xlsb.write(data, out)
+
+
+def _write(data: bytes, out: Writer) -> None:
     refuse_encrypted(data)
     try:
         book = xlrd.open_workbook(
@@ -45,6 +60,22 @@ def write(data: bytes, out: Writer) -> None:
         else:
             layout.write(_sheet(source, formats, dict(enumerate(fonts))), out)
         book.unload_sheet(index)
+    if not out.omitted:  # A picture's sheet is not known, so it may be a very hidden one.
+        out.extend(f"Shape: {marker}" for marker in _pictures(book, out))
+
+
+def _pictures(book: xlrd.Book, out: Writer) -> Iterator[str]:
+    """Yield a marker for each picture in the workbook's shared store, which xlrd skips."""
+    at, kind, pieces = book.base, 0, []
+    while kind != _END and at + 4 <= len(book.mem):
+        found, length = struct.unpack_from("<HH", book.mem, at)
+        kind, at = kind if found == _CONTINUE else found, at + 4 + length
+        if kind == _DRAWINGS:
+            pieces.append(book.mem[at - length : at])
+    store = memoryview(b"".join(pieces))
+    for head in _PICTURE.finditer(store):
+        picture = store[head.end() : head.end(1) + int.from_bytes(head[1], "little")]
+        yield out.picture(picture.tobytes, "on one of this workbook's sheets")
 
 
 def _sheet(
@@ -77,6 +108,11 @@ def _sheet(
         f"Comment on {xlrd.cellname(*cell)}: {one_line(note.text)}"
         for cell, note in sorted(source.cell_note_map.items())
     ]
+    for link in source.hyperlink_list:
+        target = link.url_or_path or ""
+        target = target.decode("latin-1") if isinstance(target, bytes) else target
+        text = sheet.rows.get(link.frowx, {}).get(link.fcolx, "")
+        sheet.add_link(text, f"{target}#{link.textmark or ''}".rstrip("#"))
     return sheet
 
 

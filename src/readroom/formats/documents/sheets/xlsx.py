@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from readroom.formats.documents import drawingml, text_style
+from readroom.formats.documents import METAFILES, arrows, drawingml, markdown, text_style
 from readroom.formats.documents.markdown import Writer, one_line
 from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
 from readroom.formats.documents.sheets import layout, number_formats
@@ -20,6 +20,12 @@ type Runs = list[tuple[str, TextStyle | None]]  # A run without a style takes it
 _TRUE = ("1", "true")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _ANCHORS = ("{*}twoCellAnchor", "{*}oneCellAnchor", "{*}absoluteAnchor")
+_SHEET_TAGS = ("row", "col", "mergeCell", "control", "hyperlink", "oleObject", "headerFooter")
+_CELL = re.compile(r"([A-Z]+)(\d+)")
+_LINK_FORMULA = re.compile(r'HYPERLINK\("([^"]+)"[,)]')
+_HEADER_CODE = re.compile(r'&(?:(&)|"[^"]*"|K[\dA-F+-]{6}|\d+|([LCR])|[A-Z])')
+_PAGE_NUMBER = re.compile(r"(?:\W|page|of|ページ)*", re.IGNORECASE)
+_IN_CELLS = "xl/richData/richValueRel.xml"
 _RANGE = re.compile(r"([A-Z]+)(\d+):([A-Z]+)(\d+)")
 
 
@@ -45,8 +51,11 @@ def write(data: bytes, out: Writer) -> None:
         part = links.get(attribute(entry, "id"), ("", ""))[1]
         sheet = layout.Sheet(entry.get("name", ""), entry.get("state", "visible") != "visible")
         if part:
-            _read_sheet(sheet, package, part, strings, formats)
+            _read_sheet(sheet, package, part, strings, formats, out)
         layout.write(sheet, out)
+    for name in () if out.omitted else package.linked(_IN_CELLS, "image"):
+        load = functools.partial(package.picture, name)
+        out.add("Shape: " + out.picture(load, "in one of this workbook's cells", name))
 
 
 def _formats(package: Package, main: str, book: Element) -> dict[str, CellFormat]:
@@ -79,16 +88,17 @@ def _read_sheet(
     part: str,
     strings: list[str | Runs],
     formats: dict[str, CellFormat],
+    out: Writer,
 ) -> None:
-    controls = {}
+    controls, graphics = {}, drawingml.Graphics(package, part, out)
     number = count = 0
-    for element in package.elements(part, "row", "col", "mergeCell", "control"):
+    for element in package.elements(part, *_SHEET_TAGS):
         kind, is_hidden = tag(element), element.get("hidden") in _TRUE
         if kind == "row" and not (element.text or "").strip():  # An anchor's row holds a number.
             number = int(element.get("r") or number + 1)
             if is_hidden:
                 sheet.hidden_rows.add(number)
-            if row := _row(element, strings, formats):
+            if row := _row(element, strings, formats, sheet):
                 sheet.rows.setdefault(number, {}).update(row)
                 layout.check_cells(count := count + len(row))
         elif kind == "col" and is_hidden:
@@ -99,10 +109,30 @@ def _read_sheet(
             sheet.merges.append((int(top), int(bottom), _column(left), _column(right)))
         elif kind == "control":
             controls[element.get("shapeId", "")] = attribute(element, "id")
-    sheet.notes = list(_notes(package, part, _check_boxes(package, part, controls)))
+        elif kind == "hyperlink" and (found := _CELL.match(element.get("ref", ""))):
+            target = graphics.links.get(attribute(element, "id"), ("", ""))[1]
+            text = sheet.rows.get(int(found[2]), {}).get(_column(found[1]), "")
+            sheet.add_link(text, f"{target}#{element.get('location', '')}".rstrip("#"))
+        elif kind == "oleObject":
+            sheet.add_shapes(
+                b for b in graphics.blocks(element) if f"Shape: {b}" not in sheet.notes[-1:]
+            )
+        elif kind == "headerFooter":
+            for margin in element:
+                text = _HEADER_CODE.sub(
+                    lambda code: code[1] or " " * bool(code[2]), margin.text or ""
+                )
+                if not _PAGE_NUMBER.fullmatch(text):
+                    sheet.notes.append(
+                        f"<!-- page {tag(margin)[-6:].lower()}: {one_line(text)} -->"
+                    )
+    sheet.add_shapes(_shapes(package, part, _check_boxes(package, part, controls), out))
+    sheet.notes += _comments(package, part)
 
 
-def _row(cells: Element, strings: list[str | Runs], formats: dict[str, CellFormat]) -> layout.Row:
+def _row(
+    cells: Element, strings: list[str | Runs], formats: dict[str, CellFormat], sheet: layout.Sheet
+) -> layout.Row:
     namespace = str(cells.tag).removesuffix("row")
     value_tag, inline_tag = namespace + "v", namespace + "is"
     row, column, unformatted = {}, 0, CellFormat()
@@ -111,18 +141,23 @@ def _row(cells: Element, strings: list[str | Runs], formats: dict[str, CellForma
         column = _column(address.rstrip("0123456789")) if address else column + 1
         format_number, font = formats.get(cell.get("s", "0"), unformatted)
         content: str | Runs = ""
-        for child in cell:
+        link = None
+        # A list is quicker to make than lxml's iterator.
+        for child in cell[:]:  # type: ignore[index]
             if (name := child.tag) == inline_tag:
                 content = _string(child)
             elif name != value_tag:
                 # A formula that was never calculated has no saved value.
-                if tag(child) == "f" and child.text and kind != "str":
-                    content = f"={child.text.strip()}"
+                if tag(child) == "f" and (formula := child.text):
+                    content = "" if kind == "str" else f"={formula.strip()}"
+                    link = _LINK_FORMULA.match(formula)
             elif value := child.text:
                 if kind == "n":
                     content = format_number(float(value))
                 elif kind == "s":
                     content = strings[int(value)]
+                elif value == "#VALUE!" and cell.get("vm"):  # What is saved for older programs.
+                    content = "[Picture or linked data]"
                 elif kind == "b":
                     content = "TRUE" if value.strip() in _TRUE else "FALSE"
                 else:
@@ -133,6 +168,8 @@ def _row(cells: Element, strings: list[str | Runs], formats: dict[str, CellForma
             content = text_style.mark_up(content, font)
         if content:
             row[column] = content
+            if link:
+                sheet.add_link(content, link[1])
     return row
 
 
@@ -160,15 +197,26 @@ def _check_boxes(package: Package, part: str, controls: dict[str, str]) -> dict[
     return boxes
 
 
-def _notes(package: Package, part: str, boxes: dict[str, str]) -> Iterator[str]:
+def _shapes(package: Package, part: str, boxes: dict[str, str], out: Writer) -> Iterator[str]:
     for name in package.linked(part, "drawing"):
-        anchors = package.xml(name).iter(*_ANCHORS)
+        drawing, graphics = package.xml(name), drawingml.Graphics(package, name, out)
+        anchors = drawing.iter(*_ANCHORS)
         for anchor in sorted(anchors, key=lambda a: int(a.findtext("{*}from/{*}row") or 0)):
             for body in anchor.iter("{*}txBody"):
-                if text := one_line(drawingml.text(body)):
+                is_second_copy = next(body.iterancestors("{*}Fallback"), None) is not None
+                if not is_second_copy and (text := one_line(drawingml.text(body, graphics.links))):
                     names = find(body.getparent(), "nvSpPr/cNvPr")
                     tick = "" if names is None else boxes.get(names.get("id", ""), "")
-                    yield f"Shape: {tick}{text}"
+                    yield tick + markdown.link(text, drawingml.hyperlink(names, graphics.links))
+            yield from graphics.within(anchor)
+        yield from dict.fromkeys(arrows.describe(drawing))
+    for name in package.linked(part, "vmlDrawing"):  # Pictures in headers, and objects' previews.
+        for picture in package.linked(name, "image"):
+            if not picture.lower().endswith(METAFILES):
+                yield out.picture(functools.partial(package.picture, picture), name=picture)
+
+
+def _comments(package: Package, part: str) -> Iterator[str]:
     for name in package.linked(part, "comments"):
         for comment in package.xml(name).iter("{*}comment"):
             runs = comment.findall("{*}text/{*}t") + comment.findall("{*}text/{*}r/{*}t")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from readroom.formats.documents import drawingml, markdown, text_style
+from readroom.formats.documents import arrows, drawingml, equations, markdown, text_style
 from readroom.formats.documents.ooxml import Element, Package, attribute, find, tag
 from readroom.formats.documents.word import runs
 from readroom.formats.documents.word.numbering import Numbering, value
@@ -13,8 +13,7 @@ _SKIPPED = {"del", "moveFrom", "rt", "Fallback", "pPr", "rPr", "sdtPr"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOTES = {"footnote": "", "endnote": "e", "comment": "c"}
 _HEADING_STYLE = re.compile(r"(?:heading|見出し) ?([1-9])|title", re.IGNORECASE)
-# The parts of an equation that would otherwise run together, as 2 and 32 into 232.
-_OPERATORS = {"sup": "^", "sub": "_", "den": "/", "num": "", "rad": "√", "d": ""}
+_HYPERLINK = re.compile(r'\s*HYPERLINK\s+(?:"([^"]+)"|([^\s\\"]\S*))(?:.*?\\l\s+"([^"]+)")?', re.I)
 _MAX_COLUMNS = 64
 
 
@@ -24,19 +23,20 @@ def write(data: bytes, out: markdown.Writer) -> None:
     body = find(package.xml(main), "body")
     if body is None:
         raise ValueError("no body")
-    reader = _Reader(package, main)
+    reader = _Reader(package, main, out)
     out.extend(reader.blocks(body))
     for kind, prefix in _NOTES.items():
         for part in package.linked(main, f"{kind}s"):
-            reader.links = package.links(part)
+            reader.graphics = drawingml.Graphics(package, part, out)
             for note in package.xml(part):
                 if (mark := f"[^{prefix}{attribute(note, 'id')}]") in reader.marks:
                     text = markdown.one_line(" ".join(reader.blocks(note)))
-                    out.add(f"{mark}: {'Comment: ' if kind == 'comment' else ''}{text}")
+                    author = attribute(note, "author") or "someone"
+                    out.add(f"{mark}: {f'Comment by {author}: ' * (kind == 'comment')}{text}")
     for kind in ("header", "footer"):
         texts = []
         for part in package.linked(main, kind):
-            reader.links = package.links(part)
+            reader.graphics = drawingml.Graphics(package, part, out)
             texts.append(
                 markdown.one_line(" ".join(reader.blocks(package.xml(part), in_cell=True)))
             )
@@ -52,22 +52,33 @@ def _children(parent: Element, *names: str) -> Iterator[Element]:
             yield from _children(child, *names)
 
 
+def _field_target(instruction: str) -> str:
+    """Return where a HYPERLINK field leads, or "" for other fields and links within the file."""
+    if not (found := _HYPERLINK.match(instruction)):
+        return ""
+    return (found[1] or found[2]).replace("\\\\", "\\") + (f"#{found[3]}" if found[3] else "")
+
+
 class _Reader:
-    def __init__(self, package: Package, main: str) -> None:
-        self.links = package.links(main)
+    def __init__(self, package: Package, main: str, out: markdown.Writer) -> None:
+        self.graphics = drawingml.Graphics(package, main, out)
         self.marks: set[str] = set()
-        self._package = package
+        self._fields: list[str] = []  # The instruction of each field that is open.
         self._numbering = Numbering([package.xml(p) for p in package.linked(main, "numbering")])
         self._styles = runs.Styles([package.xml(part) for part in package.linked(main, "styles")])
 
     def blocks(self, parent: Element, in_cell: bool = False) -> Iterator[str]:
-        for child in _children(parent, "p", "tbl"):
-            if tag(child) == "p":
+        for child in _children(parent, "p", "tbl", "altChunk"):
+            if tag(child) == "altChunk":
+                yield from self.graphics.blocks(child)
+            elif tag(child) == "p":
                 floating: list[str] = []
                 # A table's column of numbers is empty paragraphs in a list.
                 if (text := self._inline(child, floating).strip()) or in_cell:
                     yield self._styled(child, text, in_cell)
                 yield from floating
+                if floating:
+                    yield from dict.fromkeys(arrows.describe(child))
             elif in_cell:  # Markdown has no nested tables.
                 yield from (" / ".join(row).strip() for row in self._rows(child) if any(row))
             else:
@@ -85,25 +96,42 @@ class _Reader:
             return child.text or ""
         if name in _CHARACTERS:
             return _CHARACTERS[name]
+        if name == "instrText" and self._fields:
+            self._fields[-1] += child.text or ""
         if name in runs.SPECIAL:
             return runs.SPECIAL[name](child)
-        if name in _OPERATORS:
-            text = self._inline(child, floating)
-            operand = f"({text})" if name == "d" else text_style.grouped(text)
-            return _OPERATORS[name] + operand if text else ""
+        if name in ("oMath", "oMathPara"):
+            return equations.linear(child)
+        if name == "fldChar":
+            return self._field_mark(attribute(child, "fldCharType")) + self._inline(child, floating)
         if name == "txbxContent":
             floating.extend(self.blocks(child))
-        elif name in ("chart", "relIds"):
-            floating.extend(drawingml.embedded(self._package, self.links, child))
-        elif name == "docPr" and child.get("descr"):
-            floating.append(f"[Picture: {markdown.one_line(child.get('descr', ''))}]")
+        elif name in drawingml.GRAPHICS:
+            floating.extend(self.graphics.blocks(child))
+        elif name == "docPr":
+            if child.get("descr") and child.find("..//{*}blip") is None:
+                floating.append(markdown.marker("Drawing", child.get("descr", "")))
+            if target := drawingml.hyperlink(child, self.graphics.links):
+                floating.append(f"Link: {target}")
         elif (kind := name.removesuffix("Reference")) in _NOTES:
             self.marks.add(mark := f"[^{_NOTES[kind]}{attribute(child, 'id')}]")
             return mark
         elif name not in _SKIPPED:
             text = self._inline(child, floating)
-            link = self.links.get(attribute(child, "id")) if name == "hyperlink" else None
-            return f"[{text}]({link[1]})" if link and text and link[1] != text else text
+            if name == "fldSimple":
+                return markdown.link(text, _field_target(attribute(child, "instr")))
+            if name == "hyperlink" and (link := self.graphics.links.get(attribute(child, "id"))):
+                return markdown.link(text, f"{link[1]}#{attribute(child, 'anchor')}".rstrip("#"))
+            return text
+        return ""
+
+    def _field_mark(self, kind: str) -> str:
+        """Follow a field, whose parts are separate runs, and return the marks around a link."""
+        if kind == "begin":
+            self._fields.append("")
+        elif self._fields:
+            target = _field_target(self._fields.pop() if kind == "end" else self._fields[-1])
+            return target and (f"]({target})" if kind == "end" else "[")
         return ""
 
     def _styled(self, paragraph: Element, text: str, in_cell: bool) -> str:
