@@ -55,7 +55,8 @@ def test_pages_windows_and_tails_always_match_the_original(codec, mark, monkeypa
             text, ranges.resolve(text, Selector(first, count)).start, everything, count
         )
         assert window.content == "".join(lines[first - 1 : first - 1 + count])
-        _, start, _, found, _ = ranges.resolve(text, Selector(-count))
+        tail = ranges.resolve(text, Selector(-count))
+        start, found = tail.start, tail.tail
         assert paging.cut(text, start, everything).content == "".join(lines[-count:])
         assert found == len(lines[-count:])
 

@@ -1,5 +1,6 @@
 """The read tool: a page of text, or a picture with a caption."""
 
+import re
 from collections.abc import Sequence
 
 from readroom.catalog import paging, ranges
@@ -9,16 +10,17 @@ from readroom.core import humanize, limits, profiles, uris
 from readroom.core.call import Call
 from readroom.core.errors import Changed, Unreadable
 from readroom.core.selectors import Selector
-from readroom.core.source import Body, IsFolder
-from readroom.formats import masking, mime
+from readroom.core.source import META_CONVERTED, Body, IsFolder
+from readroom.formats import detect, masking, mime
 from readroom.formats.mime import Kind
 from readroom.formats.text import Text
-from readroom.tools import resource_read
+from readroom.tools import query, resource_read
 from readroom.tools.definition import CURSOR, Tool, argument
 from readroom.tools.list import list_folder
 from readroom.tools.result import Image, NextCall, Result, as_of, content_budget
 
 _PICTURES_BESIDE_TEXT = 4
+_PICTURE_MARKER = re.compile(r"\[[\w ]{1,30} (\?image=\d{1,9})[]:]")
 _COUNTED_BYTES = 4 * limits.MIB  # The first page of a larger text gives only its size.
 _OFFER_PADDING = "x" * 80 + "\n"  # Reserves header space for the length and the outline's call.
 
@@ -39,16 +41,19 @@ def read(
         body, (_, base, selector) = _open(catalog, uri, cursor, call)
         with body:
             kind = mime.kind_of(body)
+            base = uri if selector.selects_other_content else base
+            is_outline, name = (outline or selector.outline) and not cursor, uris.readable(base)
+            is_whole = is_outline and not (section or selector.section or since or until)
+            if is_whole and (table := query.outline_of(catalog, name, body, call)):
+                return query.with_call(catalog, name, table)
             if not kind.is_text and not cursor:
-                return _binary(body, kind, uris.readable(uri if selector.page else base), call)
-            # The next page of a raw read must be raw too.
-            base = uri if selector.raw else base
+                return _binary(body, kind, uris.readable(base), call)
             selector = selector.overridden(line=line, lines=lines, outline=outline, section=section)
             selector = selector.overridden(since=since, until=until)
             result = _text(catalog, Text(body, call), kind, base, selector, cursor, call)
             if body.parts and not cursor and not selector.needs_outline:
                 return result._replace(images=_pictures_among(body.parts, call))
-            return result
+            return query.with_call(catalog, name, result) if is_outline else result
     except IsFolder as folder:
         budget = profiles.identify(call.client_name).budget
         return list_folder(catalog, folder.prefix, budget, call)
@@ -61,7 +66,7 @@ def _open(catalog: Catalog, uri: str, cursor: str, call: Call) -> tuple[Body, Ro
     if not cursor or not (snapshot := paging.snapshot_in(cursor)):
         return catalog.open(uri, call)
     route = _, base, selector = catalog.route(uri)
-    body = catalog.snapshots.get(snapshot, uri if selector.raw else base, call)
+    body = catalog.snapshots.get(snapshot, uri if selector.selects_other_content else base, call)
     if body is None:
         raise Changed("the copy that was being paged has expired. Start again, without `cursor`.")
     return body, route
@@ -77,7 +82,10 @@ def _text(
     same = {"uri": uri, "outline": selector.outline, "section": selector.section}
     same |= part.times or {"since": selector.since, "until": selector.until}
     budget = profiles.identify(call.client_name).budget
+    is_document = META_CONVERTED in (body.info.meta or {})
+    named: tuple[str, ...]
     named = uri[:300], uri, tool, part.label, selector.section or "", body.info.next_uri or ""
+    named += (f"{uri} {tool} {_OFFER_PADDING}" if is_document else "",)
     space = content_budget(budget, *named, *part.notes, str(part.times or ""))
     is_long = start == text.start and not part.label and body.size > space.characters
     if is_long:
@@ -98,12 +106,16 @@ def _text(
         header[1] = "from the same copy as the first page"
     notes = *text.notes, *part.notes, *masking.notes(body, summary or page.content)
     header += [f"note: {note}" for note in notes]
+    if detect.is_from_html(body) and not cursor:
+        header[0] += "; ?raw=1 gives the HTML"
     if is_long and not page.at_end:
         from readroom.formats.outline import syntaxes
 
         header[0] += _length(text, page)
         if syntaxes.is_worth_offering(body, page.content) or syntaxes.is_log(text):
             header.append(str(NextCall(tool, {"uri": uri, "outline": True}, "outline")))
+    if is_document and (marker := _PICTURE_MARKER.search(page.content)):
+        header.append(str(NextCall(tool, {"uri": uri + marker[1]}, "to see a picture")))
     more, has_all_lines = None, lines and page.whole_lines >= lines
     if page.at_end:
         if body.info.next_uri and not part.label:
@@ -188,8 +200,8 @@ def _title(uri: str, kind: Kind, body: Body, encoding: str | None = None) -> str
 READ_TOOL = Tool(
     "read_resource",
     lambda catalog, call, given: read(catalog, call, **given),
-    "Read a file or other resource in <served>, as paged text or a picture. If it is long, get "
-    "its outline, then read one section.",
+    "Read a file or other resource in <served>, as paged text, a log's tail or a picture. If it "
+    "is long, get its outline, then read one section.",
     {
         "uri": argument("string", "As listed or found by search."),
         "outline": argument("boolean", "List its parts, or a section's."),

@@ -69,7 +69,7 @@ def command(
                 count = output.write_json_array(map(_as_json, hits))
             else:
                 count = _write(merged(hits) if context else hits)
-            if not (count or regex):
+            if not (count or regex) and len(query.split()) > 1:
                 output.inform("for the closest passages, add --ranked")
         print_warnings(catalog)
     if not count:
