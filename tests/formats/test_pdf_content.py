@@ -157,3 +157,7 @@ def test_glyphs_with_no_unicode_are_marked_and_not_given_as_other_letters():
     converted = convert("pdf", data)
     assert "ZDUH" not in converted.markdown and "\ufffd" in converted.markdown
     assert "?page=1" in converted.markdown and converted.omitted
+
+
+def test_hebrew_reads_from_the_right_and_its_numbers_from_the_left():
+    assert "מחיר 120 שקל" in text_of(documents.pdf(["לקש 120 ריחמ"]))

@@ -7,7 +7,7 @@ import pypdfium2 as pdfium
 from readroom.core import limits
 from readroom.formats import detect
 from readroom.formats.documents.markdown import Writer
-from readroom.formats.documents.pdf import annotations, headings, pictures
+from readroom.formats.documents.pdf import annotations, headings, pictures, right_to_left
 from readroom.formats.documents.pdf.model import Block, Page, Run
 
 
@@ -15,6 +15,7 @@ def add(page: Page, layer: pdfium.PdfTextPage, form: object, number: int, out: W
     """Add runs to a page before it is laid out, and return the notes for `insert_notes`."""
     page.runs = headings.with_tags(layer.page, layer.raw, page.runs)
     page.runs = [headings.with_italics(layer.raw, run) for run in page.runs]
+    page.runs = right_to_left.in_reading_order(page.runs)
     values, notes = annotations.read(layer, form)
     found = pictures.find(layer.page)
     if pictures.is_scan(layer.page, page.runs, found):
