@@ -67,10 +67,8 @@ def test_a_cached_log_follows_appends_rewrites_and_damage(serve, docs, cache):
     assert rows(client, "app.log", "SELECT count(DISTINCT pattern), max(time) FROM data") == [
         ["1", "2026-03-01 16:39:59"]
     ]
-    assert (
-        "MB  copies for SQL" in run("cache").stdout or "KB  copies for SQL" in run("cache").stdout
-    )
-    copies = list(cache.glob("tables/*.parquet"))
+    assert "0 B  converted text and copies for SQL" not in run("cache").stdout
+    copies = list(cache.glob("derived/*.parquet"))
     assert copies
     for copy in copies:
         copy.write_bytes(copy.read_bytes()[:100])
@@ -88,7 +86,7 @@ def test_two_servers_fill_one_cache_at_once(serve, docs):
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(serve, docs, cache):
-    (cache / "tables").write_bytes(b"")
+    (cache / "derived").write_bytes(b"")
     entries = list(log(40_000))
     client = serve(make(docs, {"app.log": "".join(entries)}))
     assert rows(client, "app.log", BY_LEVEL) == counted(entries)

@@ -280,7 +280,6 @@ Folder depth | {FOLDER_DEPTH}.
 {QUERY_MEMORY_BYTES:MiB} of memory and {QUERY_TEMPORARY_BYTES:GiB} of temporary disk
 {QUERY_FILES} files for a glob, and {QUERY_INPUT_BYTES:GiB} in all
 The first {QUERY_ROWS} rows
-kept for {QUERY_CACHE_DAYS} days unused
 A log over {query.segments._ALWAYS_HASHED_BYTES:MiB} that has grown
 An ignore file | {IGNORE_FILE_BYTES:MiB}
 {ARCHIVE_BYTES:MiB} unpacked, and {ARCHIVE_FILES} files

@@ -1,7 +1,9 @@
 """Route a statement to a database's own engine, or to DuckDB."""
 
 import contextlib
+import json
 import pickle
+import re
 import sys
 from collections.abc import Generator, Iterator, Sequence
 from decimal import Decimal
@@ -17,6 +19,8 @@ from readroom.query import engine, statement, store
 from readroom.query.loading import Loader
 
 type Row = Sequence[object]
+
+_AMBIGUOUS = re.compile(r'\A(?:NULL)?\Z|\A[" ]| \Z|[\x00-\x1f\x85\u2028\u2029]')
 
 
 class Answer(NamedTuple):
@@ -48,7 +52,7 @@ def query(catalog: Catalog, uri: str, sql: str, limit: int | None, call: Call) -
         except OSError as error:
             reason = f"The data could not be copied for the query: {error.strerror}."
             raise TransientError(f"{reason} Make room in the cache, and try again.") from None
-        arguments = folder, views, sql, names.tables, limit
+        arguments = folder, views, sql, names, limit
         result = engine.POOL.run(limits.QUERY_SECONDS, engine.run, call, *arguments)
         notes = dict.fromkeys([*loader.notes, *(result.notes if loader.is_masking else ())])
         with contextlib.closing(_stored(folder / engine.ROWS_FILE)) as rows:
@@ -62,6 +66,14 @@ def as_text(value: object) -> str:
     if isinstance(value, Decimal):
         return f"{value:f}"
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def as_cell(value: object) -> str:
+    """Return a value on one line, in quotes if it could be misread."""
+    if value is None:
+        return "NULL"
+    text = as_text(value)
+    return json.dumps(text, ensure_ascii=False) if _AMBIGUOUS.search(text) else text
 
 
 def _pages(source: Queryable, uri: str, sql: str, page: QueryResult, call: Call) -> Iterator[Row]:

@@ -14,6 +14,10 @@ from readroom.core.call import Call
 from readroom.core.errors import BadRequest, ReadroomError, Unreadable
 from readroom.core.source import QueryResult
 from readroom.formats import masking
+from readroom.formats.tables import literal as literal
+from readroom.formats.tables import quoted as quoted
+from readroom.query import decimals
+from readroom.query.statement import Names
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Database
@@ -38,14 +42,7 @@ class View(NamedTuple):
 
     name: tuple[str, ...]  # With its schema, if it has one.
     select: str
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
+    is_json: bool
 
 
 @contextlib.contextmanager
@@ -75,12 +72,7 @@ def connect(folder: Path, threads: int = 1) -> Iterator["Database"]:
 
 
 def run(
-    _: Call,
-    folder: Path,
-    views: Sequence[View],
-    sql: str,
-    named: set[tuple[str, ...]],
-    limit: int | None,
+    _: Call, folder: Path, views: Sequence[View], sql: str, names: Names, limit: int | None
 ) -> QueryResult:
     """Write up to `limit` rows to `ROWS_FILE` as pickled batches, and return the rest."""
     tables = []
@@ -89,10 +81,12 @@ def run(
             for view in views:
                 if view.name[1:]:
                     database.execute(f"CREATE SCHEMA IF NOT EXISTS {quoted(view.name[0])}")
-                database.execute(f"CREATE VIEW {'.'.join(map(quoted, view.name))} AS {view.select}")
+                select = view.select
+                select = decimals.exact(database, select, names.columns) if view.is_json else select
+                database.execute(f"CREATE VIEW {'.'.join(map(quoted, view.name))} AS {select}")
             known = {str(view.name).lower() for view in views}
             try:
-                if unknown := sorted(name for name in named if str(name).lower() not in known):
+                if unknown := sorted(one for one in names.tables if str(one).lower() not in known):
                     name = humanize.one_line(".".join(unknown[0]))
                     raise BadRequest(f"There is no table {name}.")
                 return _select(database, sql, folder / ROWS_FILE, limit)
@@ -108,7 +102,7 @@ def _described(database: "Database", view: View) -> str:
     def shown(name: str) -> str:
         return name if name.isidentifier() else quoted(name)
 
-    found = database.execute(f"DESCRIBE {view.select}").fetchall()
+    found = database.execute(f"DESCRIBE {'.'.join(map(quoted, view.name))}").fetchall()
     columns = ", ".join(f"{shown(name)} {kind}" for name, kind, *_ in found)
     return humanize.one_line(f"{'.'.join(map(shown, view.name))}({columns})", 2000)
 

@@ -1,22 +1,23 @@
 """Turn the resources that a URI or a glob names into views over private, masked copies."""
 
 import collections
-import functools
-import itertools
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from readroom.catalog.catalog import Catalog, ListPosition, open_converted
+from readroom.catalog.catalog import Catalog, ListPosition
 from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, Unreadable
+from readroom.core.files import FileBody
 from readroom.core.selectors import WHOLE
 from readroom.core.source import META_OVERVIEW, Body, IsFolder, Queryable
 from readroom.formats import detect, logs, mime
+from readroom.formats.conversion import cache
 from readroom.formats.tables import reading
 from readroom.formats.text import Text
-from readroom.query import entries, parquet, segments
+from readroom.query import entries, parquet, segments, store
 from readroom.query.engine import View, literal
 from readroom.query.tables import read as read_tables
 
@@ -31,12 +32,13 @@ class Loader:
     def __init__(self, catalog: Catalog, folder: Path, columns: set[str], call: Call) -> None:
         """`columns` are the names in the statement, so that no other costly one is computed."""
         self._catalog, self._folder, self._columns, self._call = catalog, folder, columns, call
-        self._numbers, self._size = itertools.count(), 0
+        self._size = 0
         self.notes: list[str] = []
-        self.is_masking = False
+        self.is_masking = self._has_json = False
 
     def load(self, uri: str, name: str = "data") -> list[View]:
         """Return a resource's or a glob's tables. Under another name, sheets are in its schema."""
+        self._has_json = False
         try:
             body, route = self._catalog.open(uri, self._call)
         except (NotFound, IsFolder) as error:
@@ -57,18 +59,20 @@ class Loader:
                 tables = self._tables(uris.readable(base), body, _kind(body))
         if not tables:
             raise Unreadable(f"{humanize.one_line(uri)} holds no table. Read it as text.")
-        if len(tables) == 1 and not any(sheet.lower() == name for sheet in tables):
-            tables[""] = next(iter(tables.values()))
         schema = () if name == "data" else (name,)
-        return [View((*schema, sheet) if sheet else (name,), one) for sheet, one in tables.items()]
+        paths = (((*schema, sheet) if sheet else (name,), one) for sheet, one in tables.items())
+        views = {str(path).lower(): View(path, one, self._has_json) for path, one in paths}
+        return list(views.values())  # A sheet may itself be named Data.
 
     def _joined(self, glob: str) -> dict[str, str]:
         """Return the tables of the files of the commonest kind that a glob selects."""
         found = []
-        for uri, opener in self._selected(glob):
+        for uri in self._selected(glob):
             try:
-                with opener() as body:
+                with self._catalog.open(uri, self._call)[0] as body:
                     kind = _kind(body) if body.size else "empty"
+            except IsFolder:  # An archive. Its members follow.
+                continue
             except (Unreadable, NotFound) as error:
                 raise Unreadable(
                     f"{uri} cannot be read: {error} To leave it out, add !{uri}"
@@ -93,18 +97,17 @@ class Loader:
                     selects[sheet].append(f"FROM (SELECT *{label} FROM ({select}))")
         return {sheet: " UNION ALL BY NAME ".join(some) for sheet, some in selects.items()}
 
-    def _selected(self, glob: str) -> Iterator[tuple[str, Callable[[], Body]]]:
+    def _selected(self, glob: str) -> Iterator[str]:
         catalog, call = self._catalog, self._call
         selected = catalog.entries(catalog.parse_filter(glob, call), ListPosition(1), call)
-        for count, (number, entry) in enumerate(selected):
+        for count, (_, entry) in enumerate(selected):
             call.check()
             if count == limits.QUERY_FILES:
                 raise BadRequest(f"The glob selects over {count} files. Narrow it.")
-            stored = functools.partial(entry.open, catalog.sources[number], call)
-            yield uris.readable(entry.uri), functools.partial(open_converted, stored, call)
+            yield uris.readable(entry.uri)
 
     def _tables(self, uri: str, body: Body, kind: str) -> dict[str, str]:
-        """Return the SELECT for each table by its name, which is "" unless it is a sheet."""
+        """Return the SELECT for each table by its name, with "" for the one that is `data`."""
         self._size += body.size
         if self._size > limits.QUERY_INPUT_BYTES:
             raise BadRequest(f"A query reads at most {humanize.size(limits.QUERY_INPUT_BYTES)}.")
@@ -113,33 +116,70 @@ class Loader:
         if body.info.next_uri or META_OVERVIEW in (body.info.meta or {}):
             reason = f"the server gives only a part of {uri}, so an answer would be incomplete."
             raise Unreadable(f"{reason} Query the file itself, or use that server's own tool.")
+        self._has_json |= kind == _JSON
         self.is_masking |= body.unmasked is not body
+        folder = store.subfolder(self._folder, self._origin(uri, body, kind in (_TEXT, _JSON)))
         if kind == _PARQUET:
-            path = parquet.copy(body, self._folder, self._call)
+            path = parquet.copy(body, folder, self._call)
             return {"": f"FROM read_parquet({literal(path)}, hive_partitioning = false)"}
-        text, path = Text(body, self._call), self._folder / f"{next(self._numbers)}.txt"
+        text = Text(body, self._call)
+        end, unfinished = _unfinished(text) if kind == _JSON else (body.size, "")
+        self.notes += [f"{uri}: its last line is half written, and is left out"] * bool(unfinished)
         if kind == _TABLE:
-            found = read_tables(text, self._folder)
-            tables = {"" if one.name == "data" else one.name: one.select for one in found}
+            found = read_tables(text, folder)
+            tables = {one.name: one.select for one in found}
+            tables |= {"": main.select} if (main := reading.main_table(found)) else {}
+            if main and main.name != "data" and found[1:]:
+                self.notes.append(f"{uri}: data is the sheet {main.name}")
             for one in found:
                 label = uri if one.name == "data" else f"{uri}, {one.name}"
                 self.notes += [f"{label}: {note}" for note in one.notes]
         elif kind == _JSON and not (_is_json_lines(text) and logs.format_of(text)):
-            segments.write_utf8(text, (text.start.offset, body.size), path, is_json=True)
+            path = segments.write_utf8(text, (text.start.offset, end), folder / "a", is_json=True)
             largest = min(max(body.size * 3, limits.MIB), limits.QUERY_MEMORY_BYTES // 8)
-            options = (
-                f"sample_size = -1, maximum_object_size = {largest}, hive_partitioning = false"
-            )
-            tables = {"": f"FROM read_json({literal(path)}, {options})"}
+            options = f"sample_size = -1, maximum_object_size = {largest}"
+            tables = {"": f"FROM read_json({literal(path)}, {options}, hive_partitioning = false)"}
         else:
             log = logs.format_of(text) or entries.PLAIN
             rules = entries.Rules(log._replace(notes=()), _is_json_lines(text))
-            tables = {"": segments.select(uri, text, rules, self._columns, self._folder)}
+            tables = {"": segments.select(uri, text, rules, self._columns, folder)}
+            if unfinished:
+                tables[""] = f"FROM ({tables['']}) WHERE text != {literal(unfinished)}"
+            log = logs.format_of(text) or log  # Loading may have met another format.
             self.notes += log.notes if "time" in self._columns or "*" in self._columns else ()
             if rules.is_json:
                 self.notes.append("fields are columns too, and a field such as level is json_level")
         self.notes += [f"{uri}: {note}" for note in text.notes]
         return tables
+
+    def _origin(self, uri: str, body: Body, may_grow: bool) -> object:
+        """Return the cache's record of the file behind a resource, or None if there is none."""
+        source, base, _ = self._catalog.locate(uri, self._call)
+        if source and not body.info.is_generated:
+            with source.open(base, self._call) as file:
+                if isinstance(file, FileBody):
+                    return cache.origin_of(file, file.size * may_grow)
+        return None
+
+
+def is_records(body: Body) -> bool:
+    """Return whether a body is Parquet, or JSON Lines of several lines."""
+    if (kind := _kind(body)) != _JSON:
+        return kind == _PARQUET or (body.info.meta or {}).get("readroom/converted") == "parquet"
+    return _is_json_lines(text := Text(body, Call())) and text.find_tail(2)[1] > 1
+
+
+def _unfinished(text: Text) -> tuple[int, str]:
+    """Return where a half-written last line of JSON Lines starts and its text, or the size."""
+    size = text.body.size
+    if _is_json_lines(text) and (start := text.find_tail(1)[0]).offset > text.start.offset:
+        line = text.decode(text.body.read(start.offset, size), start)[0]
+        try:
+            json.loads(line := parquet.with_masks_quoted(line))
+        except (ValueError, RecursionError):
+            if line.startswith("{") and not line.endswith(text.line_end):
+                return start.offset, line.replace("\0", "")
+    return size, ""
 
 
 def _kind(body: Body) -> str:
@@ -159,7 +199,8 @@ def _kind(body: Body) -> str:
 def _is_json_lines(text: Text) -> bool:
     """Return whether most of the first lines look like whole objects."""
     head = text.decode(text.body.read(text.start.offset, 64 * limits.KIB), text.start)[0]
-    lines = [line.rstrip() for line in head.split(text.line_end)[:100] if line.strip()]
+    whole = head.rpartition(text.line_end)[0] or head
+    lines = [line.rstrip() for line in whole.split(text.line_end)[:100] if line.strip()]
     return 2 * sum(bool(re.fullmatch(r'\{\s*".*\}', line)) for line in lines) > len(lines)
 
 

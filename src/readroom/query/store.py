@@ -6,22 +6,17 @@ without locks. A query links the files into its own folder, so deleting one does
 
 import contextlib
 import hashlib
+import json
 import os
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from readroom.core import limits
 from readroom.core.code_version import code_version
 from readroom.formats.conversion import cache
 
-_ABANDONED_SECONDS = 3600
-
-
-def folder() -> Path:
-    return Path(cache.folder()).with_name("tables")
+_ORIGIN = "origin.json"
 
 
 def key(*parts: object) -> str:
@@ -34,38 +29,44 @@ def key(*parts: object) -> str:
 def scratch() -> Iterator[Path]:
     """Make a private folder for one query, in the cache if that can be written."""
     try:
-        folder().mkdir(0o700, parents=True, exist_ok=True)
-        path = tempfile.mkdtemp(prefix="query-", dir=folder())
+        os.makedirs(cache.folder(), 0o700, exist_ok=True)
+        path = tempfile.mkdtemp(prefix=".query-", dir=cache.folder())
     except OSError:
         path = tempfile.mkdtemp(prefix="readroom-query-")
     try:
         yield Path(path).resolve()
     finally:
         shutil.rmtree(path, ignore_errors=True)
-        _prune()
+
+
+def subfolder(parent: Path, origin: object) -> Path:
+    """Make the folder for one resource's copies. They stay cached while `origin` is current."""
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    (folder / _ORIGIN).write_text(json.dumps({"source": origin}), "utf-8")
+    return folder
 
 
 def fetch(path: Path) -> bool:
     """Put the cached file of the same name at `path`. Returns False if there is no whole one."""
-    stored = folder() / path.name
-    with contextlib.suppress(OSError):
-        with stored.open("rb") as file:
-            file.seek(-4, os.SEEK_END)
-            is_whole = file.read() == b"PAR1"
-        if is_whole and not path.exists():
-            _link(stored, path)
-            with contextlib.suppress(OSError):
-                os.utime(stored)
+    if not path.exists() and (entry := cache.load(path.name)):
+        with entry[0], contextlib.suppress(OSError):
+            with open(stored := cache.attachment(path.name), "rb") as file:
+                file.seek(-4, os.SEEK_END)
+                if file.read() == b"PAR1":
+                    _link(Path(stored), path)
+            os.utime(stored)
     return path.exists()
 
 
 def keep(path: Path, replaced: Path | None = None) -> None:
     """Add a finished file to the cache if it can be written, and drop the one that it replaces."""
     with contextlib.suppress(OSError):
-        _link(path, spare := path.with_suffix(".kept"))
-        spare.replace(folder() / path.name)
+        stored = cache.attachment(path.name, path.stat().st_size)
+        if cache.store(path.name, lambda _: json.loads(path.with_name(_ORIGIN).read_bytes())):
+            _link(path, spare := path.with_suffix(".kept"))
+            spare.replace(stored)
         if replaced:
-            (folder() / replaced.name).unlink()
+            os.unlink(cache.attachment(replaced.name))
 
 
 def _link(source: Path, target: Path) -> None:
@@ -74,17 +75,3 @@ def _link(source: Path, target: Path) -> None:
     except OSError:  # Another file system, or one without links.
         shutil.copyfile(source, target.with_suffix(".part"))
         target.with_suffix(".part").replace(target)
-
-
-def _prune() -> None:
-    """Delete what killed servers left, what is long unused, and the oldest files over the limit."""
-    total = 0
-    with contextlib.suppress(OSError):
-        found = [(path.stat(), path) for path in folder().iterdir()]
-        for status, path in sorted(found, key=lambda one: -one[0].st_mtime):
-            total, idle = total + status.st_size, time.time() - status.st_mtime
-            if path.suffix != ".parquet":
-                if idle > _ABANDONED_SECONDS:
-                    shutil.rmtree(path, ignore_errors=True)
-            elif total > limits.DISK_CACHE_BYTES or idle > limits.QUERY_CACHE_DAYS * 86_400:
-                path.unlink()

@@ -1,7 +1,6 @@
 """The query tool: a statement's rows as tab-separated text, paged from a snapshot."""
 
 import itertools
-import json
 import re
 
 from readroom.catalog import paging
@@ -15,7 +14,6 @@ from readroom.tools.definition import CURSOR, Tool, argument
 from readroom.tools.result import NextCall, Result, as_of, content_budget
 
 _NOTES_SHARE = 0.3  # Of a client's budget.
-_AMBIGUOUS = re.compile(r'\A(?:NULL)?\Z|\A[" ]| \Z|[\x00-\x1f\x85\u2028\u2029]')
 
 
 def query(catalog: Catalog, call: Call, uri: str, sql: str, cursor: str = "") -> Result:
@@ -53,18 +51,42 @@ def query(catalog: Catalog, call: Call, uri: str, sql: str, cursor: str = "") ->
     return Result([title, about["time"], *notes], page.content, more=more)
 
 
+def outline_of(catalog: Catalog, uri: str, body: Body, call: Call) -> Result | None:
+    """Return the outline of Parquet or of JSON Lines that is no log, or None for anything else."""
+    from readroom.formats.outline import syntaxes, tables
+    from readroom.query import answer, loading
+
+    if not loading.is_records(body) or syntaxes.is_log(Text(body, call)):
+        return None
+    with answer.query(catalog, uri, "DESCRIBE data", 1000, call) as (_, rows):
+        columns = [f"{name} {kind}" for name, kind, *_ in rows]
+    with answer.query(catalog, uri, "FROM data", 1, call) as (result, rows):
+        first = [
+            humanize.one_line(" | ".join(map(answer.as_cell, r)), 300)
+            for r in itertools.islice(rows, 3)
+        ]
+    content = tables.described("data", result.total, columns, first, result.notes)
+    return Result([f"{humanize.one_line(uri, 300)}, outline", as_of("read")], content)
+
+
+def with_call(catalog: Catalog, uri: str, outline: Result) -> Result:
+    """Return an outline with the full call for the statement that it suggests, if any."""
+    from readroom.formats.outline.tables import EXAMPLE
+
+    if not (found := re.search(f"(?m)^{EXAMPLE}(.*)", outline.content)):
+        return outline
+    query = NextCall(catalog.tool_name("query_resources"), {"uri": uri, "sql": found[1]}, "query")
+    return outline._replace(header=[*outline.header, str(query)])
+
+
 def _table(catalog: Catalog, uri: str, sql: str, call: Call) -> Body:
     """Run a statement. Returns a line for the columns and each row, with the header in `meta`."""
     from readroom.query import answer  # Imported here, so that a server starts without it.
 
-    def cell(value: object) -> str:
-        if value is None:
-            return "NULL"
-        text = answer.as_text(value)
-        return json.dumps(text, ensure_ascii=False) if _AMBIGUOUS.search(text) else text
-
     with answer.query(catalog, uri, sql, limits.QUERY_ROWS, call) as (result, rows):
-        lines = ["\t".join(map(cell, row)) for row in itertools.chain([result.columns], rows)]
+        lines = [
+            "\t".join(map(answer.as_cell, row)) for row in itertools.chain([result.columns], rows)
+        ]
     total = "at least " * result.is_lower_bound + humanize.counted(result.total, "row")
     notes = [*result.notes, *catalog.warnings()]
     if len(lines) <= result.total:

@@ -15,11 +15,10 @@ from readroom.core.errors import SetupError
 def command(clear: bool) -> None:
     """Show the converted text, copies for SQL and search indexes that are stored."""
     from readroom.formats.conversion import cache
-    from readroom.query.store import folder as tables_folder
     from readroom.search.index import storage
 
     texts = Path(cache.folder())
-    folders = texts, tables_folder(), storage.folder()
+    folders = texts, storage.folder()
     total = humanize.size(sum(map(storage.size_of, folders)))
     if clear:
         for folder in folders:
@@ -31,7 +30,7 @@ def command(clear: bool) -> None:
             )
         output.write(f"Deleted {total}.\n")
         return
-    rows = [(texts, "converted text"), (tables_folder(), "copies for SQL")]
+    rows = [(texts, "converted text and copies for SQL")]
     for store in storage.stores():
         used = humanize.iso_time(int(store.last_used))[:10]
         rows.append((store.path, f"index of {store.source_path}, last used {used}"))

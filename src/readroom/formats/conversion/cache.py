@@ -1,13 +1,15 @@
 """The disk cache of converted text: private, bounded, shared by servers, and safe to delete.
 
 An entry appears by an atomic rename, and ends with a trailer that proves it whole and names
-the file that it was made from.
+the file that it was made from. A Parquet file cannot have a trailer, so it lies beside an entry
+of the same name, and is deleted with it.
 """
 
 import contextlib
 import hashlib
 import json
 import os
+import shutil
 import time
 from collections.abc import Callable, Hashable
 from typing import IO
@@ -21,6 +23,7 @@ from readroom.core.json import Json
 type Writer = Callable[[IO[bytes]], Json]  # Writes the text and returns its metadata.
 type Stored = tuple[FileBody, Json]  # The text is the first "size" bytes.
 
+_ATTACHED = ".parquet"
 _TOUCH_SECONDS = 3600
 _ABANDONED_SECONDS = 3600
 _PRUNE_AFTER_BYTES = 32 * limits.MIB
@@ -66,11 +69,11 @@ def store(version: Hashable, write: Writer, source: FileBody | None = None) -> b
     global _written
     if _written >= _PRUNE_AFTER_BYTES:  # Also for a command that ends before a later sweep.
         sweep(lambda _: False)
-    origin = source and [source.path, repr(source.info.version)]
+    origin = source and origin_of(source)
     try:
         os.makedirs(folder(), mode=0o700, exist_ok=True)
         with atomic.atomic_write(_path(version), 0o600) as file:
-            _written += write_entry(file, lambda out: {**write(out), "source": origin}) + _BLOCK
+            _written += write_entry(file, lambda out: {"source": origin, **write(out)}) + _BLOCK
     except OSError as error:
         log.warn(
             f"the cache in {folder()} cannot be written ({error.strerror}), so reads are slower"
@@ -83,30 +86,48 @@ def store(version: Hashable, write: Writer, source: FileBody | None = None) -> b
     return True
 
 
+def attachment(version: Hashable, added_bytes: int = 0) -> str:
+    """Return the path of the file beside an entry, and count it as used by this process."""
+    global _written
+    _written += added_bytes
+    _used.add(path := _path(version))
+    return path + _ATTACHED
+
+
+def origin_of(body: FileBody, size: int = 0) -> list[object]:
+    """Return a file's path and state. The state of its first `size` bytes outlasts an append."""
+    end = size and body.read(max(0, size - _BLOCK), min(size, _BLOCK))
+    state = (body.identity, hashlib.sha256(end).hexdigest()) if end else body.info.version
+    return [body.path, repr(state), size]
+
+
 def sweep(is_hidden: Callable[[str], bool], *, only_used: bool = True) -> None:
-    """Delete the entries whose file is gone, has changed or is hidden.
+    """Delete what killed processes left, and entries whose file is gone, changed or hidden.
 
     With `only_used`, an entry that this process never read is not deleted for being hidden.
     """
     with contextlib.suppress(OSError), os.scandir(folder()) as entries:
-        for path in (entry.path for entry in entries if not entry.name.startswith(".")):
+        for entry in entries:
             with contextlib.suppress(OSError):
-                source = _current_source(path)
-                is_judged = path in _used or not only_used
-                if source is None or (source and is_judged and is_hidden(source)):
-                    os.unlink(path)
+                if not entry.name.startswith("."):
+                    source = _current_source(path := entry.path.removesuffix(_ATTACHED))
+                    is_judged = path in _used or not only_used
+                    if source is None or (source and is_judged and is_hidden(source)):
+                        os.unlink(entry)
+                elif time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS:
+                    (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
 
 
 def _current_source(entry: str) -> str | None:
     """Return the path of an entry's file, "" if it is not from a file, or None if it is stale."""
-    if found := open_entry(os.open(entry, READ_FLAGS)):
+    if os.path.exists(entry) and (found := open_entry(os.open(entry, READ_FLAGS))):
         found[0].close()
-        with contextlib.suppress(OSError, KeyError):
-            if not found[1]["source"]:
+        with contextlib.suppress(OSError, KeyError, Unreadable):
+            if not (origin := found[1]["source"]):
                 return ""
-            path, version = found[1]["source"]
-            with FileBody(os.open(path, READ_FLAGS), "") as body:
-                return str(path) if repr(body.info.version) == version else None
+            path, _, *size = origin
+            with FileBody(os.open(path, READ_FLAGS), "", path=path) as body:
+                return str(path) if origin_of(body, *size) == origin else None
     return None
 
 
@@ -136,17 +157,14 @@ def _path(version: Hashable) -> str:
 
 
 def _prune() -> None:
-    """Delete abandoned temporary files, and the least recently used entries over the limit."""
+    """Delete the least recently used entries over the limit."""
     found = []
     with os.scandir(folder()) as entries:
-        for entry in entries:
+        for entry in (entry for entry in entries if not entry.name.startswith(".")):
             with contextlib.suppress(OSError):
                 found.append((entry.stat().st_mtime, entry.stat().st_size + _BLOCK, entry.path))
     total = 0
-    for used, size, path in sorted(found, reverse=True):
-        total += size
-        is_abandoned = time.time() - used > _ABANDONED_SECONDS
-        is_temporary = path.endswith(atomic.TEMPORARY_SUFFIX)
-        if is_abandoned if is_temporary else total > limits.DISK_CACHE_BYTES:
+    for _, size, path in sorted(found, reverse=True):
+        if (total := total + size) > limits.DISK_CACHE_BYTES:
             with contextlib.suppress(OSError):
                 os.unlink(path)

@@ -1,16 +1,17 @@
 """The outline of a CSV file or of a sheet: columns, types, row count, first rows and notes."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from readroom.core import humanize, limits
 from readroom.core.errors import Argument, BadRequest
 from readroom.core.selectors import Selector
 from readroom.core.source import MemoryBody
 from readroom.formats.outline.parts import View
-from readroom.formats.tables import reading, records
+from readroom.formats.tables import quoted, reading, records
 from readroom.formats.text import Text
 
+EXAMPLE = "query it with: "
 _TABLES = 5
 
 
@@ -36,15 +37,21 @@ def with_sheet(outliner: Callable[[Text, Selector], View], text: Text, selector:
 
 
 def describe(tables: list[reading.Table]) -> str:
-    found = []
-    for table in tables[:_TABLES]:
-        name = table.name if table.name == "data" else reading.quoted(table.name)
-        columns = ", ".join(f"{column.name} {column.type}" for column in table.columns)
-        found += [
-            f"table {name}: {humanize.counted(table.rows, 'row')}",
-            f"columns: {humanize.one_line(columns, limits.OUTLINE_CHARACTERS // 2)}",
-            *table.first_rows,
-            *(f"note: {note}" for note in table.notes),
-            f"query it with SQL, such as: SELECT count(*) FROM {name}",
-        ]
-    return "\n".join(found or ["It has no table."]) + "\n"
+    found = ""
+    for one in tables[:_TABLES]:
+        columns = [f"{column.name} {column.type}" for column in one.columns]
+        found += described(one.name, one.rows, columns, one.first_rows, one.notes)
+    return found or "It has no table.\n"
+
+
+def described(
+    name: str, count: int, columns: list[str], rows: list[str], notes: Sequence[str]
+) -> str:
+    name = name if name == "data" else quoted(name)
+    lines = [
+        f"table {name}: {humanize.counted(count, 'row')}",
+        f"columns: {humanize.one_line(', '.join(columns), limits.OUTLINE_CHARACTERS // 2)}",
+        *rows,
+        *(f"note: {note}" for note in notes),
+    ]
+    return "\n".join(lines) + f"\n{EXAMPLE}SELECT * FROM {name} LIMIT 5\n"

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from readroom.core import humanize
 from readroom.core.source import Body
 from readroom.formats import mime
-from readroom.formats.tables import headers, records, values
+from readroom.formats.tables import headers, literal, quoted, records, values
 from readroom.formats.tables.records import Row
 from readroom.formats.tables.table import Builder, Column
 from readroom.formats.text import Text
@@ -31,6 +31,7 @@ class Table(NamedTuple):
     notes: list[str]
     select: str  # The DuckDB statement that gives its rows.
     first_rows: list[str]  # As written, for an outline.
+    sheet: str
 
 
 def is_delimited(body: Body) -> bool:
@@ -62,6 +63,15 @@ def read(text: Text, folder: Path | None = None, sheet_at: int = 0) -> list[Tabl
     return tables
 
 
+def main_table(tables: list[Table]) -> Table | None:
+    """Return the table named data, or else the first of the only sheet that holds data."""
+    firsts = [one for one in tables if one.name == one.sheet]
+    named = [one for one in firsts if one.name.lower() == "data"]
+    filled = [one for one in firsts if one.rows]
+    found = named or [one for one in filled if one.columns[1:]] or filled or firsts
+    return found[0] if len(found) == 1 else None
+
+
 def _tables(
     name: str, rows: Callable[[], Iterator[Row]], delimiter: str, folder: Path | None
 ) -> list[Table]:
@@ -80,7 +90,7 @@ def _tables(
         elif header.titles:
             notes.insert(0, f"the header is line {header.start - 1}; what is above is left out")
         select = _select(path, columns, len(types) + 2)
-        tables.append(Table(name, columns, builder.count, notes, select, builder.shown))
+        tables.append(Table(name, columns, builder.count, notes, select, builder.shown, name))
     tables.sort(key=lambda table: -table.rows * len(table.columns))
     if others := [one._replace(name=f"{name} ({at})") for at, one in enumerate(tables[1:], 2)]:
         more = humanize.counted(len(others), "more table")
@@ -114,15 +124,10 @@ def _plan(rows: Iterator[Row], delimiter: str) -> tuple[headers.Header, list[val
     return header, [values.choose(*column, has_comma, is_japanese) for column in named]
 
 
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def _select(path: Path, columns: list[Column], fields: int) -> str:
     names = (f"{one.source} AS {quoted(one.name)}" for one in columns)
     types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(fields))
     return (
-        f"SELECT {', '.join(names)} FROM read_csv('{str(path).replace("'", "''")}', "
-        "hive_partitioning = false, "
+        f"SELECT {', '.join(names)} FROM read_csv({literal(path)}, hive_partitioning = false, "
         f"columns = {{{types}}}, header = false, auto_detect = false, quote = '\"', escape = '\"')"
     )

@@ -67,6 +67,8 @@ def of_csv(source: Iterable[str], delimiter: str) -> Iterator[Row]:
         try:
             for cells in reader:
                 is_declaration = number == 1 and _DECLARED.fullmatch(taken[0])
+                if '="' in taken[0]:  # How exporters keep a code's zeros from a spreadsheet.
+                    cells = [re.sub(r'^="([^"]*)"$', r"\1", cell) for cell in cells]
                 yield number, [] if is_declaration else list(map(str.strip, cells))
                 number += len(taken)
                 taken.clear()

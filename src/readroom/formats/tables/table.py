@@ -11,12 +11,18 @@ from readroom.formats.tables import headers, values
 from readroom.formats.tables.records import Row
 
 _BATCH_ROWS, _SHOWN_ROWS, _MOST_NOTES = 5000, 3, 12
-_MAY_BE_TOTAL = re.compile("otal|OTAL|計|Sum|SUM|sum(?:me)?(?![a-z])|esamt|平均|Average")
+_MAY_BE_TOTAL = re.compile(
+    "otal|OTAL|計|Sum|SUM|sum(?:me)?(?![a-z])|esamt|平均|verage|VERAGE|Avg|Mean"
+)
+_AVERAGE = re.compile(r"(?i)(average|avg|mean)\b|平均")
 _TOTAL = re.compile(
     r"(?i)\W*((grand|sub)?-?total(s|e|général)?|(zwischen|gesamt)?sum(me)?|(ins)?gesamt"
     r"|総?[合小総累]?計|合計金?額)\W*(\(.*\)|（.*）)?"
 )
-_ENDS_AS_TOTAL = re.compile(r"(?i)\b(sub)?total$|計$")
+_HAS_TOTAL = re.compile(r"(?i)\b(sub)?totals?\b|計$")
+_KEY = re.compile(
+    r"(?i)(\b|_)(id|no\.?|code)$|^(year|month|week|day|fy|#|[年月週期日]度?)$|番号$|コード$"
+)
 _REMARK = re.compile(r"^[※*#(（注]|^以上|[:：。]|\.$|(\s\S+){3}")
 
 
@@ -34,6 +40,7 @@ class Builder:
         self._writer = csv.writer(file, lineterminator="\n")
         self._numbers = [at for at, one in enumerate(types) if one.name == "number"]
         self._labels = [at for at, one in enumerate(types) if one.name != "number"] or [0]
+        self._amounts = {at for at in self._numbers if not _KEY.search(header.names[at])}
         self._batch: list[Row] = []
         self._sums = dict.fromkeys(self._numbers, 0.0)
         self._summed = 0  # How many of the waiting rows are in the sums.
@@ -120,9 +127,9 @@ class Builder:
         self._events[column, what] = count + 1, first, text
 
     def _unmerged(self, cells: list[str], above: list[str]) -> list[str]:
-        """Fill the cells that a merged one covers. A number is not repeated, or sums would grow."""
+        """Fill the cells that a merged one covers. An amount is not repeated, or sums grow."""
         return [
-            "" if cell == "←" else upper if cell == "↑" and at not in self._sums else cell
+            "" if cell == "←" else upper if cell == "↑" and at not in self._amounts else cell
             for at, (cell, upper) in enumerate(zip(cells, above, strict=True))
         ]
 
@@ -150,12 +157,14 @@ class Builder:
         is_sparse = any(above[at] and not self._types[at].parse(cells[at]) for at in self._labels)
         if is_named := any(_TOTAL.fullmatch("".join(word.split())) for word in words):
             is_total = adds_up or is_sparse or (len(set(words)) == 1 and bool(fits))
-        elif is_named := any(map(_ENDS_AS_TOTAL.search, words)):
+        elif is_named := any(map(_AVERAGE.match, words)):
+            is_bare = is_sparse and any(map(_AVERAGE.fullmatch, words))
+            is_total = is_bare or (self.count > 1 and self._is_average(cells))
+        elif is_named := any(map(_HAS_TOTAL.search, words)):
             is_total = adds_up and (is_sparse or self.count > 1)
             is_named = is_sparse or any(re.search("(?i)[合小総]計|total", word) for word in words)
         else:
-            is_summary = is_sparse and bool({*words} & {"平均", "Average"})
-            is_total = is_summary or (adds_up and is_sparse and self.count > 1)
+            is_total = adds_up and is_sparse and self.count > 1
             is_named = (self.count > 1 and adds_up) or (is_sparse and bool(words))
         if is_total:
             for at, total in self._sums.items():
@@ -163,6 +172,15 @@ class Builder:
         elif is_named and fits:
             self._note("may be totals, but are counted as data", line, cells)
         return is_total
+
+    def _is_average(self, cells: list[str]) -> bool:
+        """Whether a number is the mean of those above it, to as many decimals as it has."""
+        found = ((total, self._types[at].parse(cells[at])) for at, total in self._sums.items())
+        return any(
+            abs(total / self.count - float(n)) <= 0.501 / 10 ** len(n.partition(".")[2][:9])
+            for total, n in found
+            if n
+        )
 
     def _amount(self, at: int, cells: list[str]) -> float:
         return float(self._types[at].parse(values.unstruck(cells[at])) or 0)

@@ -19,7 +19,8 @@ _NUMBERS = {
     point: re.compile(
         rf"([-+▲△(]?) ?({_UNIT})? ?([-(]?)"
         rf"([1-9]\d{{0,2}}(?:(?:{groups}\d\d)*{groups}\d{{3}})+|[1-9]\d*|0|(?=[.]\d))"
-        rf"(?:[{point}](\d+|-))?([eE][-+]\d\d?\d?)? ?(\)?) ?({_UNIT})?([-)]?)",
+        rf"(?:[{point}](\d+|-))?([eE](?(5)[-+]?|[-+])\d\d?\d?)?"  # 12E3 may be a code.
+        rf" ?(\)?) ?({_UNIT})?([-)]?)",
         re.ASCII,
     )
     for point, groups in ((".", "[, ']"), (",", "[. ']"))

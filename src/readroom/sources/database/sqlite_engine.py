@@ -20,6 +20,7 @@ from readroom.core.errors import BadRequest, Changed, Unreadable
 from readroom.core.files import READ_FLAGS, identity
 from readroom.core.source import QueryResult
 from readroom.core.worker import Pool
+from readroom.formats.tables import quoted as quote
 from readroom.sources.database import model, sqlite_guard, statement, verify_open
 from readroom.sources.database.model import (
     BLOB_HEAD_BYTES,
@@ -29,7 +30,6 @@ from readroom.sources.database.model import (
     Key,
     Table,
 )
-from readroom.sources.database.sqlite_guard import quote
 from readroom.sources.database.verify_open import Replaced
 
 _BUSY_SECONDS = 2

@@ -11,16 +11,13 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 
 from readroom.core.errors import BadRequest
+from readroom.formats.tables import quoted as quote
 from readroom.sources.database.statement import ONE_SELECT, withheld
 
 _SELECT = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+(?:select|with|values)\b", re.I | re.DOTALL)
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE}
 _FULL_TEXT = {"match", "bm25", "highlight", "snippet"}
 _MISSING = "withheld:"
-
-
-def quote(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def check(sql: str, tables: Mapping[str, Sequence[str] | None]) -> None:
