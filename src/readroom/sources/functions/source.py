@@ -44,10 +44,9 @@ class Functions(Source):
 
     def match(self, uri: str) -> tuple[str, Selector] | None:
         found = self._match(selectors.strip(uri))
-        # A query is the resource's own if its template declares one of the selector's keys.
-        has_own_query = found and selectors.KEYS & set(found[0].template.query_variable_names)
-        if found and uri not in self._fixed and not has_own_query:
-            return selectors.split(uri)
+        if found and uri not in self._fixed:
+            # A template owns the keys that it declares. The others select a part of its result.
+            return selectors.split(uri, found[0].template.query_variable_names)
         return (uri, WHOLE) if self._match(uri) else None
 
     def uri_of(self, key: str) -> str:
