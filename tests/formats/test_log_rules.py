@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import duckdb
 import pytest
 
-from readroom.formats.logs import detect, detection, sql
+from readroom.formats.logs import detect, sql
 
 MODIFIED = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
 # All were written at 18:05:07 on 1 April 2026.
@@ -37,8 +37,7 @@ LINES = [
 
 
 def both_ways(log, line):
-    layout = log.match(line)[0]
-    ours = log.time(line), detection.level(layout, line), detection.pattern(layout, line)
+    ours = log.time(line), *log.levels([line], [line]), log.pattern(line)
     columns = (one(log, "line") for one in (sql.starts_entry, sql.time, sql.level, sql.pattern))
     query = f"SELECT {', '.join(columns)} FROM (SELECT unnest(?) AS line)"
     assert duckdb.execute(query, [[line]]).fetchone() == (True, *ours)
@@ -89,6 +88,10 @@ def test_a_log_may_change_its_format():
 def test_a_level_counts_only_where_levels_stand(usual, odd, level):
     log = detect([f"2026-04-01 18:05:07 {usual}"], MODIFIED)
     assert both_ways(log, f"2026-04-01 18:05:07 {odd}")[1] == level
+
+
+def test_a_long_banner_and_a_long_last_message_do_not_hide_a_log():
+    assert detect(["booting"] * 150 + ["2026-04-01 18:05 a"] * 50 + ["bye"] * 150, MODIFIED)
 
 
 def test_prose_that_mentions_a_time_is_not_a_log():

@@ -283,6 +283,8 @@ The first {QUERY_ROWS} rows
 A log over {query.segments._ALWAYS_HASHED_BYTES:MiB} that has grown
 An ignore file | {IGNORE_FILE_BYTES:MiB}
 {ARCHIVE_BYTES:MiB} unpacked, and {ARCHIVE_FILES} files
+{ARCHIVE_MEMBERS} members, nested {ARCHIVE_DEPTH} deep. It unpacks to {ARCHIVE_RATIO} times its size
+a plain listing opens | {LISTED_ARCHIVE_BYTES:KiB}
 {OCR_PAGES} pages of a document. A read waits {OCR_WAIT_SECONDS} s
 keep up to {OCR_DOCUMENTS} scans
 {DOCUMENT_BYTES:MiB}, and {CONVERSION_SECONDS} s to convert. On Linux, {CONVERTER_MEMORY_BYTES:GiB}
@@ -292,6 +294,7 @@ keep up to {OCR_DOCUMENTS} scans
 {OUTLINE_BYTES:MiB}, or {OUTLINE_YAML_BYTES:MiB} of YAML; {OUTLINE_PARTS} headings
 in order | {LOG_SCAN_BYTES:MiB}
 counted exactly | {LOG_COUNT_BYTES:MiB}
+{LOG_PATTERN_LINES} that differ
 {LOG_SUMMARY_BYTES} bytes
 {LOG_RUNS} separate runs
 An outline, or an API operation | {OUTLINE_CHARACTERS} characters

@@ -82,11 +82,12 @@ def _of_log(text: Text, selector: Selector) -> Range:
     if not (log := logs.format_of(text)):
         problem = "No lines at the start or the end of this text have a date and time, so "
         raise BadRequest(problem, asked, " cannot apply. Search it, or read it by lines.")
-    spans, bounds, notes = selection.select(text, log, selector.since or "", selector.until or "")
+    since, until = selector.since or "", selector.until or ""
+    log, spans, bounds, notes = selection.select(text, log, since, until)
     notes = [*log.notes, *notes]
 
     def summarise() -> str:
-        return summary.render(summary.count(text, log, spans))
+        return summary.Summary(text, log, spans, bounds).render()
 
     if selector.outline:
         outline, label = Text(MemoryBody(summarise()), text.call), "outline"

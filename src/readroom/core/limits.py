@@ -56,11 +56,16 @@ FOLDER_DEPTH = 128
 IGNORE_FILE_BYTES = 1 * MIB
 ARCHIVE_BYTES = 32 * MIB
 ARCHIVE_FILES = 10_000
+ARCHIVE_MEMBERS = 50_000
+ARCHIVE_RATIO = 500  # An archive unpacks to this many times its size, or else to ARCHIVE_BYTES.
+ARCHIVE_DEPTH = 3
+LISTED_ARCHIVE_BYTES = 256 * KIB  # A plain listing does not unpack a larger one.
 
 DOCUMENT_BYTES = 200 * MIB
 UNPACKED_BYTES = 256 * MIB  # Of an Office file's XML. Its pictures are never unpacked.
 PAGES = 10_000
 CELLS = 5_000_000
+PARQUET_CELLS = 100_000  # Shown as text. A query reads every row.
 OUTPUT_CHARACTERS = 64_000_000
 CONVERSION_SECONDS = 60
 OCR_PAGES = 200
@@ -84,6 +89,7 @@ OUTLINE_CHARACTERS = 6000
 
 LOG_SCAN_BYTES = 16 * MIB  # A larger log is bisected, if its samples are in order.
 LOG_COUNT_BYTES = 32 * MIB  # More is summarised from samples.
+LOG_PATTERN_LINES = 2000  # Distinct lines of one level. Errors get ten times as many.
 LOG_RUNS = 500_000
 LOG_SUMMARY_BYTES = 3600
 

@@ -9,6 +9,7 @@ from readroom.core.call import Call
 from readroom.core.json import as_object
 from readroom.formats.logs import LogFormat, sql
 from readroom.formats.logs.detection import Layout
+from readroom.formats.logs.rules import SURE_ENTRY
 from readroom.query import engine
 from readroom.query.engine import literal, quoted
 
@@ -37,13 +38,17 @@ class Rules(NamedTuple):
         return "NULL::TIMESTAMP" if self.log == PLAIN else sql.time(self.log, "head")
 
 
-def convert(_: Call, source: Path, path: Path, rules: Rules, added: frozenset[str]) -> None:
-    """Write a text's entries, or an earlier copy's, with more columns. Runs in a worker."""
+def convert(_: Call, source: Path, path: Path, rules: Rules, added: frozenset[str]) -> list[str]:
+    """Write a text's entries, or an earlier copy's, with more columns. Runs in a worker.
+
+    Returns some lines that were taken for continuations, but are entries in another format.
+    """
+    strays = []
     with engine.connect(path.parent) as database:
         if source.suffix == ".parquet":
             rows = f"SELECT *, {_FIRST_LINE} AS head FROM read_parquet({literal(source)})"
         else:
-            _split(database, source, rules)
+            strays = _split(database, source, rules)
             source.unlink()
             rows = f"SELECT rowid + 1 AS line, {sql.level(rules.log, 'head')} AS level, head, "
             rows += "coalesce(whole, head) AS text"
@@ -51,24 +56,30 @@ def convert(_: Call, source: Path, path: Path, rules: Rules, added: frozenset[st
         more = "".join(f", {rules.costly(name)} AS {name}" for name in added)
         copy = f"COPY (SELECT * EXCLUDE head{more} FROM ({rows})) TO {literal(path)}"
         database.execute(f"{copy} (dictionary_size_limit 2000, write_bloom_filter false)")
+    return strays
 
 
-def _split(database: "Database", source: Path, rules: Rules) -> None:
+def _split(database: "Database", source: Path, rules: Rules) -> list[str]:
     """Make the table `lines`. An entry's first line has all of its lines in `whole`, if several."""
-    starts = "head ^@ '{'" if rules.is_json else sql.starts_entry(rules.log, "head")
+    starts = "head ^@ '{' OR " * rules.is_json + sql.starts_entry(rules.log, "head")
     # Splitting inside unnest() itself is fifty times slower.
     parts = f"SELECT string_split(content, chr(10))[:-2] parts FROM read_text({literal(source)})"
     database.execute(f"""
         CREATE TABLE lines AS SELECT head, {starts} AS starts, NULL::VARCHAR AS whole
         FROM (SELECT unnest(parts) AS head FROM ({parts}))""")
-    if database.execute("FROM lines WHERE NOT starts LIMIT 1").fetchall():
-        database.execute(f"""
-            UPDATE lines SET whole = head || chr(10) || rest FROM (
-                SELECT first.n, string_agg(later.head, chr(10) ORDER BY later.n) AS rest
-                FROM (SELECT rowid AS n, head FROM lines WHERE NOT starts) later
-                ASOF JOIN (SELECT rowid AS n FROM lines WHERE {_STARTS}) first ON later.n > first.n
-                GROUP BY 1)
-            WHERE lines.rowid = n""")
+    if not database.execute("FROM lines WHERE NOT starts LIMIT 1").fetchall():
+        return []
+    database.execute(f"""
+        UPDATE lines SET whole = head || chr(10) || rest FROM (
+            SELECT first.n, string_agg(later.head, chr(10) ORDER BY later.n) AS rest
+            FROM (SELECT rowid AS n, head FROM lines WHERE NOT starts) later
+            ASOF JOIN (SELECT rowid AS n FROM lines WHERE {_STARTS}) first ON later.n > first.n
+            GROUP BY 1)
+        WHERE lines.rowid = n""")
+    strays = "SELECT head[:1024] FROM lines WHERE NOT starts AND regexp_matches(head, "
+    return [
+        one for (one,) in database.execute(f"{strays}{literal(SURE_ENTRY)}) LIMIT 20").fetchall()
+    ]
 
 
 def _fields(database: "Database") -> str:

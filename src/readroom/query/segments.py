@@ -15,6 +15,7 @@ import stringzilla
 from readroom.catalog.paging import Fingerprint
 from readroom.core import humanize, limits, secrets
 from readroom.core.lru import LruCache
+from readroom.formats import logs
 from readroom.formats.text import CHUNK, Position, Text
 from readroom.query import engine, entries, store
 from readroom.query.engine import literal
@@ -44,7 +45,7 @@ def select(uri: str, text: Text, rules: entries.Rules, named: set[str], folder: 
     body, call, info = text.body, text.call, text.body.info
     wanted = frozenset(named & entries.COSTLY)
     is_quiet = time.time() - (info.modified or 0) > _QUIET_SECONDS
-    digests = _digests(uri, text, rules)
+    digests, formats = _digests(uri, text, rules), list[logs.LogFormat]()
 
     def load(span: _Span) -> Path:
         key = store.key(digests[span], span, rules, info.name, info.encoding, body.unmasked is body)
@@ -59,14 +60,20 @@ def select(uri: str, text: Text, rules: entries.Rules, named: set[str], folder: 
         path, old = paths[wanted.union(had or ())], None if had is None else paths[had]
         source = old or write_utf8(Text(body, call), span, path.with_suffix(".txt"), rules.is_json)
         missing = wanted.difference(had or ())
-        engine.POOL.run(limits.QUERY_SECONDS, entries.convert, call, source, path, rules, missing)
-        if not info.is_generated and (is_quiet or span[1] < body.size):
+        arguments = source, path, rules, missing
+        strays = engine.POOL.run(limits.QUERY_SECONDS, entries.convert, call, *arguments)
+        log = strays and logs.format_of(Text(body, call), strays)
+        if log and len(log.layouts) > len(rules.log.layouts):
+            formats.append(log._replace(notes=()))
+        if not (formats or info.is_generated) and (is_quiet or span[1] < body.size):
             store.keep(path, old)
         return path
 
     # Masking and the workers both run without the GIL.
     with ThreadPoolExecutor(engine.WORKERS) as threads:
         files = ", ".join(map(literal, threads.map(load, digests)))
+    if formats:  # An entry in another format was met, so the entries must be found again.
+        return select(uri, text, rules._replace(log=formats[-1]), named, folder)
     before = list(itertools.accumulate((lines for _, lines in digests.values()), initial=0))
     return entries.view(uri, f"[{files}]", before, rules, wanted)
 

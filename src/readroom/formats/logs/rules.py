@@ -1,5 +1,12 @@
 """The tables of times, levels and variable parts. Python and RE2 must read each regex alike."""
 
+import re
+
+
+def unnamed(regex: str) -> str:
+    return re.sub(r"\(\?P<\w+>", "(?:", regex)
+
+
 MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "JST": 540}  # Minutes east of UTC.
 AFTERNOON = "PM", "午後"
@@ -59,13 +66,14 @@ AFTER_FIELDS = r"[^\s#](?:.{0,120}?[\s\[(|,\"])??"
 
 _LEVEL_KEY = r"(?i:level|lvl|severity|levelname|log[._]?level|@l)"
 KEYED_LEVEL = rf"(?:\"{_LEVEL_KEY}\" ?: ?|(?:^|\s){_LEVEL_KEY}=)\"?([A-Za-z]+|\d0)\b\"?"
+LEVEL_WORD = rf"(?:^|[\s\[|:(<,【]|\w\.)({_WORD})(?:$|[\s\]|:)>,】])"
 STATUS = r"\" ([1-5])\d\d "
 # Where a level may stand. A log uses the place that fits most of its entries. TIME is its time.
 LEVEL_PLACES = (
     KEYED_LEVEL,
     r"^([IWEF])\d{4,8} [\d:.]+ +\d+ ",
     r"^TIME +(?:\d+ +\d+ )?([VDIWEF])[ /]",
-    rf"(?:^|[\s\[|:(<,【]|\w\.)({_WORD})(?:$|[\s\]|:)>,】])",
+    LEVEL_WORD,
     rf"^TIME[\]\s,|:-]*[\[<]?((?i:{_WORD}))[\]>:|\s]",
     rf"\[(?:\w+:)?((?i:{_WORD})) *\]",
     STATUS,
@@ -80,8 +88,15 @@ RARE_LEVEL = (
 type Step = tuple[str, str]
 MESSAGE_KEY = r"(?:\"(?:msg|[mM]essage|event|log|@mt?)\" ?: ?|(?:^|\s)(?:msg|message)=)"
 KEYED_MESSAGE: Step = rf"^.*?{MESSAGE_KEY}(?:\"((?:[^\"\\]|\\.)*)|(\S*)).*", r"\1\2"
+# A line that is an entry even if few like it were seen. Quoted data seldom looks like this.
+SURE_ENTRY = unnamed(
+    rf"^{AT_START}(?:{'|'.join(TIMES[name] for name in TIMES if name != 'epoch')})"
+    rf"|^{TIMES['epoch']}\W+(?:{_WORD})\b|^\S+ \S+ \S+ \[{TIMES['day month year']}"
+    rf"|^{AFTER_KEY}.*(?:{KEYED_LEVEL}|{MESSAGE_KEY})|^\{{?{KEYED_LEVEL}"
+)
 REQUEST: Step = r"^.*?\"([A-Z]+ [^\s?\"]+).*", r"\1"
-SOURCE: Step = r"^[\w.-]+ (\S+\[\d+\]: |kernel: )|^\[[^\]]*\d.*?\][ -]+", r"\1"  # Host or thread.
+# A host or a thread. Without (?m), RE2 would skip its quick first pass.
+SOURCE: Step = r"(?m)^(?:[\w.-]+ (\S+\[\d+\]: |kernel: )|\[[^\]]*\d.*?\][ -]+)", r"\1"
 TRIM: Step = r"^(?:\[\]|[\s\]|:,)-])+", ""
 MESSAGE_CHARACTERS = 400
 # Then those for variable parts, everywhere.

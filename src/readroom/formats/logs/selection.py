@@ -7,6 +7,7 @@ only decide where entries are. What is shown is read through the mask.
 import bisect
 import dataclasses
 import itertools
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from readroom.core.lru import LruCache
 from readroom.core.source import Body
 from readroom.formats.logs import bounds
 from readroom.formats.logs.bounds import Bounds
-from readroom.formats.logs.detection import LogFormat
+from readroom.formats.logs.detection import LogFormat, format_of
 from readroom.formats.text import CHUNK, Position, Text
 
 BLOCK = 32 * limits.KIB
@@ -38,6 +39,7 @@ type Index = list[tuple[Span, list[datetime]]]  # Each block's least and greates
 
 
 class Selection(NamedTuple):
+    log: LogFormat  # With any format that was met on the way.
     spans: Sequence[Span]
     bounds: Bounds
     notes: Sequence[str]
@@ -47,10 +49,10 @@ _indexes: LruCache[Index] = LruCache(100_000)
 _spans: LruCache[list[Span]] = LruCache(limits.LOG_RUNS)
 
 
-def blocks(text: Text, span: Span) -> Iterator[tuple[Span, list[str]]]:
+def blocks(text: Text, span: Span, size: int = BLOCK) -> Iterator[tuple[Span, list[str]]]:
     """Yield a span's lines in blocks. A line that is cut at its start is given an indent."""
     (start, end, line), stored = span, text.body.unmasked
-    while start < end and (data := text.body.read(start, min(BLOCK, end - start))):
+    while start < end and (data := text.body.read(start, min(size, end - start))):
         text.call.check()
         if start + len(data) < text.body.size:
             if not (whole := text.whole_lines(data)) and start + len(data) == end:
@@ -69,7 +71,7 @@ def select(text: Text, log: LogFormat, since: str, until: str) -> Selection:
     text = Text(text.body.unmasked, text.call)
     whole, sought = Span(text.start.offset, text.body.size, 1), None
     if not (since or until):
-        return Selection([whole], Bounds(), ())
+        return Selection(log, [whole], Bounds(), ())
     times, notes = _probe(text, log, whole), []
     if times and (disorder := _disorder([time] for time in times)) <= _MOST_DISORDER:
         wanted = bounds.resolve(log, since, until, min(times), max(times))
@@ -85,13 +87,18 @@ def select(text: Text, log: LogFormat, since: str, until: str) -> Selection:
         if not (times := [time for _, extent in index for time in extent]):
             raise BadRequest("No date in this log exists in its year. Read it by lines.")
         wanted = bounds.resolve(log, since, until, min(times), max(times))
+    if whole.end > limits.LOG_SCAN_BYTES and len((latest := format_of(text) or log).layouts) > len(
+        log.layouts
+    ):
+        return select(text, latest, since, until)
     key = text.body.info.version and (text.body.info.version, log, wanted)
     if (spans := _spans.get(key)) is None:
         spans = _joined(_inside(text, log, index, wanted))
         _spans.put(key, spans, len(spans) + 1)
     if not spans or since.startswith("-"):
         notes.append(f"the log starts at {min(times):%F %T} and ends at {max(times):%F %T}")
-    return Selection(spans, wanted, notes)
+        notes += ["SQL on a glob such as app.log* reads rotated files too"] * (not spans)
+    return Selection(log, spans, wanted, notes)
 
 
 def _probe(text: Text, log: LogFormat, whole: Span) -> list[datetime]:
@@ -99,12 +106,11 @@ def _probe(text: Text, log: LogFormat, whole: Span) -> list[datetime]:
     if whole.end <= limits.LOG_SCAN_BYTES:
         return []
     steps = (whole.end * n // _PROBES // 2 * 2 for n in range(_PROBES))
-    spans = [Span(at, at + _PROBE, 0) for at in steps] + [
-        Span(whole.end // 2 * 2 - BLOCK, whole.end, 0)
-    ]
+    spans = [Span(at, at + _PROBE, 0) for at in steps]
+    spans.append(Span(whole.end // 2 * 2 - BLOCK, whole.end, 0))
     spans[0] = whole._replace(end=_PROBE)
-    lines = (line for span in spans for _, some in blocks(text, span) for line in some)
-    return list(filter(None, map(log.time, lines)))
+    seconds = (log.seconds(lines) for span in spans for _, lines in blocks(text, span))
+    return [second for some in seconds for second in some if second]
 
 
 def _disorder(extents: Iterable[list[datetime]]) -> timedelta:
@@ -121,7 +127,7 @@ def _seek(
     """Index the part that can hold the range, and return the disorder that this allows for."""
 
     def next_entry(offset: int) -> tuple[datetime, int]:
-        for span, lines in blocks(text, Span(offset, whole.end, 0)):
+        for span, lines in blocks(text, Span(offset, whole.end, 0), _PROBE):
             if time := next(filter(None, map(log.time, lines)), None):
                 return time, span.end
         return datetime.max, whole.end
@@ -147,11 +153,15 @@ def _seek(
 def _index(text: Text, log: LogFormat, span: Span) -> Index:
     key = text.body.info.version and (text.body.info.version, log, span)
     if (index := _indexes.get(key)) is None:
-        index = []
+        index, strays = [], list[str]()
         for block, lines in blocks(text, span):
             text.call.progress(f"Reading times: {humanize.size(block.end - span.start)} so far")
-            seconds = sorted(log.seconds(lines))
+            seconds = sorted(filter(None, distinct := set(times := log.seconds(lines))))
             index.append((block, seconds[:1] + seconds[-1:]))
+            if None in distinct:
+                strays += log.strays(itertools.compress(lines, map(operator.not_, times)))
+        if strays:
+            format_of(text, strays[:: 1 + len(strays) // 100])
         _indexes.put(key, index, len(index) + 1)
     return index
 

@@ -3,9 +3,14 @@
 from collections.abc import Callable
 
 from readroom.formats.logs import rules
-from readroom.formats.logs.detection import Layout, LogFormat, compiled, unnamed
+from readroom.formats.logs.detection import Layout, LogFormat, compiled
 
 _PLAIN_TIME = r"^2\d{3}-\d\d-\d\d[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?"
+_USUAL = {
+    form.format(word): rules.LEVELS[word]
+    for word in ("INFO", "DEBUG", "WARN", "ERROR", "WARNING")
+    for form in (" {} ", "[{}]")
+}
 
 
 def starts_entry(log: LogFormat, line: str) -> str:
@@ -44,12 +49,21 @@ def time(log: LogFormat, line: str) -> str:
 def level(log: LogFormat, line: str) -> str:
     """Return the level in upper case, or NULL."""
 
-    def word(layout: Layout) -> str:
-        found = f"regexp_extract({_without_colour(line)}, {_quoted(layout.level)}, "
-        return " || ".join(f"{found}{n + 1})" for n in range(compiled(layout.level).groups))
+    def found(layout: Layout, group: int) -> str:
+        return f"regexp_extract({_without_colour(line)}, {_quoted(layout.level)}, {group})"
 
-    place = f"list_position({list(rules.LEVELS)}, upper({_by_layout(log, line, word)}))"
-    return f"{list(rules.LEVELS.values())}[{place}]"
+    def translated(layout: Layout) -> str:
+        word = " || ".join(found(layout, n + 1) for n in range(compiled(layout.level).groups))
+        value = _looked_up(rules.LEVELS, f"upper({word})")
+        # RE2 finds a whole match twice as quickly as a group, so the usual ones are tried first.
+        is_word = layout.level == rules.LEVEL_WORD
+        return f"coalesce({_looked_up(_USUAL, found(layout, 0))}, {value})" if is_word else value
+
+    return _by_layout(log, line, translated)
+
+
+def _looked_up(table: dict[str, str], key: str) -> str:
+    return f"{list(table.values())}[list_position({list(table)}, {key})]"
 
 
 def pattern(log: LogFormat, line: str) -> str:
@@ -73,7 +87,7 @@ def _by_layout(log: LogFormat, line: str, value: Callable[[Layout], str]) -> str
 
 
 def _fits(layout: Layout, line: str) -> str:
-    return f"regexp_matches({line}, {_quoted(unnamed(layout.time))})"
+    return f"regexp_matches({line}, {_quoted(rules.unnamed(layout.time))})"
 
 
 def _without_colour(line: str) -> str:

@@ -1,139 +1,158 @@
 """Count a log's entries by level, time and pattern, and write the counts as an outline."""
 
 import itertools
-from collections import Counter
+import operator
+import random
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from readroom.core import budget, humanize, limits
 from readroom.formats.logs import detection, rules
+from readroom.formats.logs.bounds import Bounds
 from readroom.formats.logs.detection import LogFormat
 from readroom.formats.logs.selection import BLOCK, Span, blocks
-from readroom.formats.text import Text
+from readroom.formats.text import CHUNK, Text
 
 _RANKS = [*dict.fromkeys(rules.LEVELS.values()), None]
 _ERRORS, _PROBLEMS = _RANKS[:2], _RANKS[:3]
 _STEPS = 1, 5, 15, 60, 180, 360, 1440, 10_080, 43_200, 525_600, 52_560_000  # In minutes.
 _PERIODS, _SAMPLES = 12, 128
+_NO_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
+
+type _Level = str | None
+type _Entry = tuple[datetime, int, str]  # Its line's number is 0 if that was not counted.
 
 
-class Example(NamedTuple):
-    time: datetime
-    line: int  # 0 if it was not counted.
-    text: str
-
-
-@dataclass
 class Summary:
-    """The counts of some of a log's entries."""
+    """The counts of the entries in some spans, or in even samples of them if they are too large."""
 
-    share: float = 1  # Of the bytes that were to be counted. Below 1, they were sampled.
-    levels: Counter[str | None] = field(default_factory=Counter)
-    minutes: Counter[tuple[datetime, str | None]] = field(default_factory=Counter)
-    patterns: Counter[tuple[str | None, str]] = field(default_factory=Counter)
-    examples: dict[tuple[str | None, str], tuple[datetime, int]] = field(default_factory=dict)
-    span: tuple[datetime, ...] = ()  # The earliest time and the latest.
-    errors: tuple[Example, ...] = ()  # Likewise.
+    def __init__(self, text: Text, log: LogFormat, spans: Sequence[Span], bounds: Bounds) -> None:
+        self._log, self._call, self._bounds = log, text.call, bounds
+        self._seconds: Counter[tuple[datetime, _Level]] = Counter()
+        # Lines of one shape differ only in their digits, so one of them gives their pattern.
+        self._shapes: dict[_Level, dict[str, list[_Entry]]] = defaultdict(lambda: defaultdict(list))
+        self._errors: list[_Entry] = []
+        self._share = 1.0
+        if (size := sum(end - start for start, end, _ in spans)) > limits.LOG_COUNT_BYTES:
+            pieces = [(span, at) for span in spans for at in range(span.start, span.end, BLOCK)]
+            spans = [
+                Span(at, min(at + BLOCK, end), line * (at == start))
+                for (start, end, line), at in pieces[: -2 : len(pieces) // _SAMPLES] + pieces[-2:]
+            ]
+            self._share = sum(end - start for start, end, _ in spans) / size
+        for block, lines in (block for span in spans for block in blocks(text, span, CHUNK)):
+            text.call.progress("Counting entries")
+            self._add(lines, block.line, text.line_end)
 
-    def periods(self, most: int = _PERIODS) -> dict[datetime, Counter[str | None]]:
-        """Return the counts by level in equal periods, empty ones too, by their starts."""
-        first, last = self.span
-        steps = (timedelta(minutes=minutes) for minutes in _STEPS)
-        step = next(step for step in steps if last - first < step * (most - 1))
-        first -= (first - datetime.min) % step
-        counts = {
-            first + step * n: Counter[str | None]() for n in range((last - first) // step + 1)
-        }
-        for (minute, level), count in self.minutes.items():
-            counts[minute - (minute - first) % step][level] += count
-        return counts
+    def _add(self, lines: list[str], first: int, line_end: str) -> None:
+        times = self._log.seconds(lines)
+        if not (heads := list(itertools.compress(lines, times))):
+            return
+        numbers = itertools.compress(itertools.count(first, bool(first)), times)
+        seconds = list(filter(None, times))
+        data = line_end.join(heads).encode(errors="replace").translate(_NO_DIGITS)
+        shapes = data.decode().split(line_end)
+        levels = self._log.levels(heads, shapes)
+        if any(layout.variables != rules.VARIABLES for layout in self._log.layouts):
+            shapes = [self._log.pattern(line) for line in heads]  # These keep some digits.
+        self._seconds.update(zip(seconds, levels, strict=True))
+        entries = list(zip(seconds, numbers, heads, strict=True))
+        for level, shape, entry in zip(levels, shapes, entries, strict=True):
+            self._shapes[level][shape].append(entry)
+        self._errors += itertools.compress(entries, map(_ERRORS.__contains__, levels))
 
-
-def count(text: Text, log: LogFormat, spans: Sequence[Span]) -> Summary:
-    """Count the entries in these spans, or in even samples of them if they are too large."""
-    summary, size = Summary(), sum(end - start for start, end, _ in spans)
-    if size > limits.LOG_COUNT_BYTES:
-        pieces = [
-            Span(at, min(at + BLOCK, end), line * (at == start))
-            for start, end, line in spans
-            for at in range(start, end, BLOCK)
+    def _patterns(self) -> list[tuple[_Level, str, str, _Entry]]:
+        """Return each pattern's level, text, count and first entry, commonest first."""
+        counts: dict[tuple[_Level, str], float] = defaultdict(int)
+        firsts: dict[tuple[_Level, str], _Entry] = {}
+        for level, shapes in self._shapes.items():
+            self._call.check()
+            most = limits.LOG_PATTERN_LINES * (10 if level in _ERRORS else 1)
+            weighted: list[tuple[float, list[_Entry]]] = [(1, one) for one in shapes.values()]
+            if len(weighted) > most:  # The commonest are counted, and a sample stands for the rest.
+                weighted.sort(key=lambda one: -len(one[1]))
+                rest = weighted[most // 10 :]
+                some = random.Random(0).sample(rest, most // 2)
+                weighted[most // 10 :] = [(len(rest) / len(some), one) for _, one in some]
+            for weight, entries in weighted:
+                key = level, self._log.pattern(entries[0][2])
+                counts[key] += len(entries) * float(weight) if len(shapes) > most else len(entries)
+                firsts[key] = min(firsts.get(key, entries[0]), entries[0])
+        return [
+            (*key, f"{'~' * isinstance(count, float)}{count:,.0f}", firsts[key])
+            for key, count in sorted(counts.items(), key=lambda one: -one[1])
         ]
-        spans = [*pieces[: -2 : len(pieces) // _SAMPLES], *pieces[-2:]]
-        summary.share = sum(end - start for start, end, _ in spans) / size
-    for block, lines in (block for span in spans for block in blocks(text, span)):
-        text.call.progress("Counting entries")
-        for number, line in enumerate(lines, block.line):
-            if (found := log.match(line)) and (time := log.time_of(found[1])):
-                level, number = detection.level(found[0], line), block.line and number
-                key = level, detection.pattern(found[0], line)
-                summary.levels[level] += 1
-                summary.minutes[time.replace(second=0, microsecond=0), level] += 1
-                summary.patterns[key] += 1
-                summary.examples.setdefault(key, (time, number))
-                summary.span = _ends(summary.span, time)
-                if level in _ERRORS:
-                    summary.errors = _ends(summary.errors, Example(time, number, line))
-    return summary
+
+    def render(self) -> str:
+        """Return the outline. Its lists of patterns are as long as `LOG_SUMMARY_BYTES` allows."""
+        if not self._seconds:
+            return "No entries.\n"
+        patterns = self._patterns()
+        head = [*self._counts(), f"\n{humanize.counted(len(patterns), 'pattern')}, each with its "]
+        head[-1] += "count and first entry."
+        problems = [one for one in patterns if one[0] in _PROBLEMS]
+        problems.sort(key=lambda one: one[0] not in _ERRORS)
+        others = [one for one in patterns if one[0] not in _PROBLEMS]
+        is_sampled = any(one[2][0] == "~" for one in patterns)
+        head += ["Those marked ~ are estimated from a sample, which misses rare ones."] * is_sampled
+        for most in range(48, -1, -1):
+            rows, few = list(head), min(12, (most + 3) // 5)
+            rows += _listed(f"Errors and warnings ({len(problems):,})", problems[:most])
+            rows += _listed("Commonest of the rest", others[:few])
+            rows += _listed("Rarest", others[few:][: -few - 1 : -1])
+            if is_sampled or self._share < 1 or len(problems) > most:
+                rows.append(f"For all patterns, exactly, use SQL: {self._sql('level, pattern')}")
+            text = "".join(f"{row}\n" for row in rows)
+            if budget.measure(text).bytes <= limits.LOG_SUMMARY_BYTES:
+                break
+        return text
+
+    def _sql(self, columns: str) -> str:
+        signs = zip((">=", "<="), self._bounds, strict=True)
+        where = " AND ".join(f"time {sign} '{time}'" for sign, time in signs if time)
+        rows = f"data WHERE {where}" if where else "data"
+        return f"SELECT {columns}, count(*) n FROM {rows} GROUP BY ALL ORDER BY n DESC"
+
+    def _counts(self) -> Iterator[str]:
+        """Yield the lines that give the totals, the first and last error, and equal periods."""
+        if self._share < 1:
+            yield (
+                f"PARTIAL: all that follows is from even samples, {self._share:.1%} of the text. "
+                f"For exact totals, use SQL: {self._sql('level')}"
+            )
+        first, last = (end(second for second, _ in self._seconds) for end in (min, max))
+        steps = (timedelta(minutes=minutes) for minutes in _STEPS)
+        step = next(step for step in steps if last - first < step * (_PERIODS - 1))
+        start = first - (first - datetime.min) % step
+        periods = [Counter[_Level]() for _ in range((last - start) // step + 1)]
+        for (second, level), count in self._seconds.items():
+            periods[(second - start) // step][level] += count
+        levels = sum(periods, Counter())
+        total = humanize.counted(levels.total(), "entry", "entries")
+        yield f"{total}, {first:%F %T} to {last:%F %T}"
+        yield f"Levels: {_by_level(levels, _RANKS)}"
+        errors = sorted(self._errors, key=operator.itemgetter(0))
+        for name, error in zip(("First", "Last"), errors[:1] + errors[-1:], strict=False):
+            shown = humanize.one_line(detection.without_colour(error[2]))
+            yield f"{name} error ({_place(error)}): {shown}"
+        yield "\nEntries over time:"
+        for number, counts in enumerate(periods):
+            problems = _by_level(counts, _PROBLEMS)
+            row = f"  {start + step * number:%F %R}  {counts.total():,}"
+            yield row + f" ({problems})" * bool(problems)
 
 
-def _ends[T: (datetime, Example)](ends: tuple[T, ...], new: T) -> tuple[T, T]:
-    return (min(ends[0], new), max(ends[1], new)) if ends else (new, new)
+def _listed(title: str, patterns: Sequence[tuple[_Level, str, str, _Entry]]) -> Iterator[str]:
+    yield from [f"{title}:"] * bool(patterns)
+    for level, pattern, count, first in patterns:
+        label = humanize.one_line(f"{level or ''} {pattern}".strip(), 160)
+        yield f"  {count}  {label}  ({_place(first)})"
 
 
-def render(summary: Summary) -> str:
-    """Return the outline. Its lists of patterns are as long as `LOG_SUMMARY_BYTES` allows."""
-    if not summary.span:
-        return "No entries.\n"
-    texts = ("".join(f"{row}\n" for row in _rows(summary, most)) for most in (12, 8, 6, 4, 3, 2, 1))
-    fitting = (text for text in texts if budget.measure(text).bytes <= limits.LOG_SUMMARY_BYTES)
-    return next(fitting, None) or "\n".join(_rows(summary, 0))
-
-
-def _rows(summary: Summary, most: int) -> Iterator[str]:
-    if summary.share < 1:
-        yield (
-            f"PARTIAL: all that follows is from even samples, {summary.share:.1%} of the text. For "
-            f"exact counts, use SQL or a range of under {humanize.size(limits.LOG_COUNT_BYTES)}."
-        )
-    total = humanize.counted(summary.levels.total(), "entry", "entries")
-    yield f"{total}, {summary.span[0]:%F %T} to {summary.span[1]:%F %T}"
-    yield f"Levels: {_by_level(summary.levels, _RANKS)}"
-    for name, error in zip(("First", "Last"), summary.errors, strict=False):
-        shown = humanize.one_line(detection.without_colour(error.text))
-        yield f"{name} error ({_place(error.time, error.line)}): {shown}"
-    yield "\nEntries over time:"
-    for start, counts in summary.periods().items():
-        problems = _by_level(counts, _PROBLEMS)
-        yield f"  {start:%F %R}  {counts.total():,}" + f" ({problems})" * bool(problems)
-    ranked = [key for key, _ in summary.patterns.most_common()]
-    problems_first = sorted((key for key in ranked if key[0] in _PROBLEMS), key=_is_warning)
-    shown_keys: set[tuple[str | None, str]] = set()
-    yield f"\n{humanize.counted(len(ranked), 'pattern')}, each with its count and first entry."
-    for title, keys in (
-        (f"Errors and warnings ({len(problems_first):,})", problems_first),
-        ("Commonest of the rest", ranked),
-        (
-            "Rarest",
-            sorted(ranked, key=lambda key: (summary.patterns[key], _RANKS.index(key[0]))),
-        ),
-    ):
-        chosen = list(itertools.islice((key for key in keys if key not in shown_keys), most))
-        shown_keys.update(chosen)
-        yield from [f"{title}:"] * bool(chosen)
-        for key in chosen:
-            label = humanize.one_line(f"{key[0] or ''} {key[1]}".strip(), 160)
-            yield f"  {summary.patterns[key]:,}  {label}  ({_place(*summary.examples[key])})"
-
-
-def _is_warning(key: tuple[str | None, str]) -> bool:
-    return key[0] not in _ERRORS
-
-
-def _by_level(counts: Counter[str | None], levels: Sequence[str | None]) -> str:
+def _by_level(counts: Counter[_Level], levels: Sequence[_Level]) -> str:
     return ", ".join(f"{level or 'none'} {counts[level]:,}" for level in levels if counts[level])
 
 
-def _place(time: datetime, line: int) -> str:
-    return f"line {line}" if line else f"{time:%F %T}"
+def _place(entry: _Entry) -> str:
+    return f"line {entry[1]}" if entry[1] else f"{entry[0]:%F %T}"
