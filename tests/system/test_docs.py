@@ -290,6 +290,7 @@ keep up to {OCR_DOCUMENTS} scans
 {DOCUMENT_BYTES:MiB}, and {CONVERSION_SECONDS} s to convert. On Linux, {CONVERTER_MEMORY_BYTES:GiB}
 {UNPACKED_BYTES:MiB} of XML, {PAGES} pages or slides, {CELLS:million} cells
 {OUTPUT_CHARACTERS:million} characters of text
+its first {PARQUET_CELLS} cells
 8-bit lines | {MIXED_WIDTH_BYTES:MiB}
 {OUTLINE_BYTES:MiB}, or {OUTLINE_YAML_BYTES:MiB} of YAML; {OUTLINE_PARTS} headings
 in order | {LOG_SCAN_BYTES:MiB}

@@ -1,6 +1,7 @@
 """Name a text's encoding: Firefox's detector guesses, and the web's table picks the codec."""
 
 import codecs
+import contextlib
 import functools
 import locale
 import os
@@ -145,6 +146,21 @@ def decode(data: bytes) -> str:
     """Decode a small, complete text, such as a file name, by guessing its encoding."""
     text: str = webencodings.decode(data, guess(data).name)[0]
     return text
+
+
+def of_labelled(data: bytes, label: str | None) -> Encoding:
+    """Return a page's or a mail's encoding. Its label counts if the bytes fit and are not UTF-8."""
+    if marked := announced(data, None):
+        return marked
+    with contextlib.suppress(SetupError, ValueError):
+        if label and not is_utf8(data) and (found := named(label)).unit == 1:
+            data.decode(found.codec)
+            return found
+    return guess(data)
+
+
+def decode_labelled(data: bytes, label: str | None) -> str:
+    return data.decode(of_labelled(data, label).codec, REPLACE).removeprefix("\ufeff")
 
 
 def is_utf8(data: bytes) -> bool:

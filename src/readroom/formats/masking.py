@@ -137,6 +137,9 @@ class MaskedBody(Body):
 
 
 def _layout_of(body: Body) -> _Layout:
+    is_packed = detect.kind_of(body) not in (None, "ipynb", *detect.HTML, *detect.COMPRESSIONS)
+    if is_packed and _may_pack_secret(body):
+        raise Unreadable(f"a part that its text does not show may hold a secret. {ADVICE}")
     if not mime.kind_of(body).is_text:
         if kind := detect.compression_of(body.read(0, 16)):
             from readroom.formats.conversion import decompress
@@ -145,8 +148,6 @@ def _layout_of(body: Body) -> _Layout:
             is_log = mime.kind_of(MemoryBody(data)).is_text  # `open_converted` checks its text.
             if not is_log and (len(data) > ARCHIVE_BYTES or _in_binary(data)):
                 raise Unreadable(f"its compressed data may hold a secret. {ADVICE}")
-        elif detect.kind_of(body) and _may_pack_secret(body):
-            raise Unreadable(f"a part that its text does not show may hold a secret. {ADVICE}")
         return _Layout(is_binary=True)
     if body.info.is_utf8 and body.info.meta:  # A converted document.
         cells = secret_columns.in_markdown(body.read(0, body.size))

@@ -14,8 +14,9 @@ import stringzilla
 from readroom.catalog.catalog import Catalog, ListPosition, open_converted
 from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
-from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError
+from readroom.core.errors import Interruption, NotFound, NotReady, ReadroomError, Unreadable
 from readroom.core.filter import Filter
+from readroom.core.selectors import Selector
 from readroom.core.source import (
     Batch,
     Batched,
@@ -40,6 +41,7 @@ from readroom.search.summary import MEDIA, Summary, binary_kind
 if TYPE_CHECKING:
     from readroom.search.shortlist import Shortlist
 
+_ONLY_IN_SOURCE = "it matches only in its HTML source. Add ?raw=1 to its URI to read that"
 _FILES_A_TASK, _BATCHES_A_TASK = 100, 12
 _CALLS_TO_COUNT = 5  # Generated resources that are read only to count their matches.
 _NAMES_TO_COUNT = 5000  # These are counted however long it takes.
@@ -211,6 +213,8 @@ class Search:
                     if kind.is_text:
                         resumed = cursor if kept else cursor._replace(snapshot=0)
                         yield from self._search_text(body, uri, resource, resumed)
+                if entry and detect.is_from_html(body) and not summary.lines_by_uri[resource]:
+                    self._search_source(self._catalog.sources[cursor.source], entry)
                 if not body.info.next_uri:
                     return
                 uri, entry, is_first = body.info.next_uri, None, False
@@ -275,6 +279,22 @@ class Search:
             summary.notes.add(note, resource)
         if self._counting:
             self._counting.bytes += body.size - offset
+
+    def _search_source(self, source: Source, entry: Entry) -> None:
+        """Add a note if a page's HTML matches, as in a script or an attribute."""
+        stored = functools.partial(entry.open, source, self._call)
+        with stored() as body:
+            if not body.info.encoding and self._matcher.cannot_match_file(body.read(0, body.size)):
+                return
+        # Only the masked source may show in the result, and a refusal must not tell of a match.
+        with (
+            contextlib.suppress(Unreadable),
+            open_converted(stored, self._call, Selector(raw=True)) as body,
+        ):
+            text = Text(body, self._call)
+            blocks = lines.blocks(text, text.start, self._matcher)
+            if any(next(lines.matches(self._matcher, block, 0), None) for block in blocks):
+                self.summary.notes.add(_ONLY_IN_SOURCE, entry.uri)
 
     def _add_lines(self, resource: str, count: int) -> None:
         if count:

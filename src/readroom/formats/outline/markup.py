@@ -49,6 +49,8 @@ class Heading(NamedTuple):
 def headings(text: str, name: str, mime_type: str | None = None) -> list[Heading]:
     """Return a text's headings. Its MIME type, or else its name, tells the syntax."""
     scan = SCANNERS.get(mime.essence(mime_type or "")) or SCANNERS.get(type_by_name(name))
+    if scan is _html and not mime_type and not text.lstrip().startswith(("<", "{")):
+        scan = _markdown  # A page is converted, and a template is not.
     found, line, done = [], 1, 0
     for offset, level, title in scan(text) if scan else ():
         line, done = line + text.count("\n", done, offset), offset
@@ -59,8 +61,7 @@ def headings(text: str, name: str, mime_type: str | None = None) -> list[Heading
 def type_by_name(name: str) -> str:
     """Return the MIME type of the text that a file of this name is served as, or ""."""
     name = detect.inner_name(name.lower()).removesuffix(".txt")  # Sphinx publishes `.rst.txt`.
-    is_converted = name.rpartition(".")[2] in (*detect.CONVERTERS, "docm", "xlsm", "pptm")
-    return detect.MARKDOWN if is_converted else mime.by_name(name) or ""
+    return mime.by_name(name) or detect.MARKDOWN * (name.rpartition(".")[2] in detect.ENDINGS)
 
 
 def plain(title: str) -> str:

@@ -83,6 +83,8 @@ def to_body(value: typing.Any, declared: str | None, stamp: bool, uri: str) -> B
     kind = mime_type_for(form, declared, stamp, uri)
     if form is Form.FILE:
         descriptor = descriptors.open_file(value, READ_FLAGS)
+        if not kind and mime.by_name(os.fspath(value)) == "text/html":
+            kind = "text/html"  # HTML whose type is declared is not converted.
         return BodyView(FileBody(descriptor, os.path.basename(value)), mime=kind)
     if form is Form.BYTES:
         is_blob = not (kind and mime.is_textual(kind))

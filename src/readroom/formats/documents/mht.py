@@ -1,0 +1,18 @@
+"""Convert a web page that was saved in one file with its frames and pictures."""
+
+from readroom.formats.documents import html, mail, markdown
+
+
+def write(data: bytes, out: markdown.Writer) -> None:
+    parts = list(mail.leaves(mail.parse(data)))
+    files = {
+        address: mail.content(part)
+        for part in parts
+        for address in (part["Content-Location"], f"cid:{part.get('Content-ID', '').strip('<>')}")
+        if part.get_content_maintype() == "image"
+    }
+    for part in parts:
+        if part.get_content_type() == "text/html":
+            source = html.decode(mail.content(part), part.get_content_charset())
+            text = html.to_markdown(source, out, files)
+            out.extend([html.title(source, text), text])

@@ -1,0 +1,8 @@
+"""Convert HTML tables with a workbook's name, as business systems export them."""
+
+from readroom.formats.documents import html, markdown
+
+
+def write(data: bytes, out: markdown.Writer) -> None:
+    out.section("sheet 1")
+    out.add(html.to_markdown(html.decode(data), out))

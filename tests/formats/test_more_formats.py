@@ -1,0 +1,235 @@
+"""Pages, mail, RTF, OpenDocument text, EPUB, xlsb and Parquet, through a real server."""
+
+import base64
+import gzip
+import io
+import struct
+from email.message import EmailMessage
+
+import documents
+import duckdb
+import pytest
+from harness import Refused, make
+from PIL import Image
+
+from readroom.formats.documents import mail
+
+TOKEN = "gh" + "p_" + "q7Zr2LmX9vKd4TbW8nYc3HsF6gJp5AeU1oRi"
+ODF = "urn:oasis:names:tc:opendocument:xmlns:"
+
+
+def page(body, head=""):
+    return f"<!DOCTYPE html>\n<html><head>{head}</head><body>{body}</body></html>"
+
+
+def png():
+    Image.new("RGB", (3, 2)).save(file := io.BytesIO(), "png")
+    return file.getvalue()
+
+
+def eml(body="text", files=(), **how):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "a@example.com", "見積"
+    message.set_content(body, **how)
+    for name, content in files:
+        message.add_attachment(content, "application", "octet-stream", filename=name)
+    return message.as_bytes()
+
+
+def odt(body):
+    spaces = " ".join(f'xmlns:{name}="{ODF}{name}:1.0"' for name in ("office", "text", "table"))
+    text = f"<office:body><office:text>{body}</office:text></office:body>"
+    return documents.zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.text",
+            "content.xml": f"<office:document-content {spaces}>{text}</office:document-content>",
+        }
+    )
+
+
+def xlsb(sheets):
+    """Return a workbook from each sheet's name, state and rows."""
+
+    def record(kind, data=b""):
+        return (
+            bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7])
+            + bytes([len(data)])
+            + data
+        )
+
+    def string(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    parts, book, links = {}, record(131) + record(143), ""
+    for at, (name, state, rows) in enumerate(sheets):
+        book += record(156, struct.pack("<II", state, at + 1) + string(f"r{at}") + string(name))
+        links += f'<Relationship Id="r{at}" Type="a/worksheet" Target="worksheets/{at}.bin"/>'
+        cells = record(129) + record(148, struct.pack("<4I", 0, len(rows), 0, 2)) + record(145)
+        for number, row in enumerate(rows):
+            cells += record(0, struct.pack("<I21x", number))
+            for column, value in enumerate(row):
+                is_text = isinstance(value, str)
+                data = string(value) if is_text else struct.pack("<d", value)
+                cells += record(5 + is_text, struct.pack("<II", column, 0) + data)
+        parts[f"xl/worksheets/{at}.bin"] = cells + record(146) + record(130)
+    parts["xl/workbook.bin"] = book + record(144) + record(157, bytes(26)) + record(132)
+    parts["xl/_rels/workbook.bin.rels"] = f"<Relationships>{links}</Relationships>"
+    return documents.zipped(parts)
+
+
+def parquet(path, select):
+    with duckdb.connect() as database:
+        database.sql(select).write_parquet(str(path), compression="zstd")
+
+
+@pytest.fixture
+def text_of(serve, docs):
+    return lambda name, data: serve(make(docs, {name: data})).read(f"room://docs/{name}")["text"]
+
+
+def test_a_page_loses_only_its_scripts_styles_and_menus(text_of):
+    body = """<nav><a href="/">Home</a></nav><form><h1>Spec</h1><p>Set <b>a_b</b>[0] &lt;now&gt;
+        </p><div hidden>Second tab</div><pre>{{ x }} \\[</pre></form><script>go()</script>"""
+    text = text_of("a.html", page(body, "<title>Spec</title><style>p {}</style>"))
+    assert text == "# Spec\n\nSet a_b[0] <now>\n\nSecond tab\n\n```\n{{ x }} \\[\n```\n"
+
+
+def test_a_menu_that_is_left_open_keeps_the_content(text_of):
+    assert "All the content" in text_of("a.html", page("<p>Hi</p><nav><p>All the content</p>"))
+
+
+@pytest.mark.parametrize("codec", ["cp932", "euc_jp", "iso2022_jp", "utf-8-sig", "utf-16"])
+def test_a_page_reads_alike_in_every_encoding(text_of, codec):
+    label = "EUC-JP" if codec == "euc_jp" else "Shift_JIS"  # Saving a page again leaves its label.
+    assert text_of("a.htm", page("在庫", f'<meta charset="{label}">').encode(codec)) == "在庫\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        page("{% for a in b %}<p>row</p>{% endfor %}"),
+        page('<p v-if="a">row</p>'),
+        page('<div id="app"></div><script src="a.js"></script>'),
+        '<div class="card">row</div>',
+    ],
+)
+def test_templates_and_shells_are_served_as_source(text_of, source):
+    assert text_of("a.html", source) == source
+
+
+def test_search_finds_a_pages_text_and_names_a_match_in_its_source(serve, docs):
+    client = serve(make(docs, {"a.html": page('<p id="banner">&#x5728;<i>庫</i></p>')}))
+    assert "a.html:1: 在庫" in client.tool("search_resources", query="在庫").text
+    assert "only in its HTML source" in client.tool("search_resources", query="banner").text
+    assert "HTML source" not in client.tool("search_resources", query="absent").text
+
+
+def test_a_pages_source_is_masked(serve, docs):
+    client = serve(make(docs, {"a.html": page(f"<p>sent {TOKEN}</p>")}))
+    source = client.tool("read_resource", uri="room://docs/a.html?raw=1").text
+    assert "<p>sent " in source and TOKEN[8:] not in source
+    assert "HTML source" not in client.tool("search_resources", query=TOKEN[8:20]).text
+
+
+HIDDEN = {
+    "split.html": page(f"<p>sent {TOKEN[:2]}<b>{TOKEN[2:]}</b></p>"),
+    "body.eml": eml(f"sent {TOKEN}", cte="base64"),
+    "file.eml": eml(files=[("a.txt", f"sent {TOKEN}\n".encode())]),
+    "packed.eml": eml(files=[("a.gz", gzip.compress(f"sent {TOKEN}\n".encode()))]),
+    "shown.rtf": rf"{{\rtf1 sent \'67{TOKEN[1:]}\par}}",
+    "hidden.rtf": rf"{{\rtf1 text{{\v  sent \'67{TOKEN[1:9]}\b {TOKEN[9:]}}}\par}}",
+}
+
+
+def test_encoded_bytes_do_not_give_a_secret_away(serve, docs):
+    clean = eml(files=[("a.png", png())])
+    client = serve(make(docs, {**HIDDEN, "clean.eml": clean}))
+    for name in HIDDEN:
+        assert TOKEN[8:] not in client.read(f"room://docs/{name}")["text"]
+        with pytest.raises(Refused, match="secret"):
+            client.read(f"room://docs/{name}?raw=1")
+    assert base64.b64decode(client.read("room://docs/clean.eml?raw=1")["blob"]) == clean
+
+
+def test_a_mail_in_iso_2022_jp_keeps_its_vendor_characters(text_of):
+    stored = b"\x1b$B-!" + "在庫".encode("iso2022_jp")
+    subject = b"Subject: =?ISO-2022-JP?B?%b?=\r\n" % base64.b64encode(stored)
+    data = subject + b"Content-Type: text/plain; charset=ISO-2022-JP\r\n\r\n" + stored
+    assert text_of("a.eml", data) == "# ①在庫\n\n①在庫\n"
+
+
+def test_attachments_have_safe_unique_names_that_the_text_gives(text_of):
+    data = eml(files=[("../表.csv", b"1"), ("表.csv", b"22"), ("..", b"333")])
+    assert mail.attachments(data) == [("表.csv", b"1"), ("表 (2).csv", b"22"), ("_", b"333")]
+    assert "- 表 (2).csv (2 bytes)" in text_of("a.eml", data)
+
+
+def test_a_saved_page_gives_its_pictures(serve, docs):
+    message = EmailMessage()
+    message.set_content(page('<p>在庫<img src="cid:a" alt="図">'), "html", "shift_jis", "base64")
+    message.add_related(png(), "image", "png", cid="<a>")
+    client = serve(make(docs, {"a.mht": message.as_bytes()}))
+    assert client.read("room://docs/a.mht")["text"] == "在庫[Picture ?image=1: 図]\n"
+    assert client.tool("read_resource", uri="room://docs/a.mht?image=1").images
+
+
+def test_rtf_reads_as_it_is_printed(text_of):
+    source = rb"{\rtf1\ansi\ansicpg932 \'8d\'dd a_b* 10{\super 6}{\v x}{\deleted y} {\strike 30}}"
+    assert text_of("a.rtf", source) == "在 a_b* 10^6 ~~30~~\n"
+
+
+def test_odt_keeps_headings_and_merged_cells(text_of):
+    cell = "<table:table-cell{}><text:p>{}</text:p></table:table-cell>".format
+    wide = cell(' table:number-columns-spanned="2"', "c") + "<table:covered-table-cell/>"
+    rows = (
+        f"<table:table-row>{r}</table:table-row>" for r in (cell("", "a") + cell("", "b"), wide)
+    )
+    body = f'<text:h text:outline-level="2">題</text:h><table:table>{"".join(rows)}</table:table>'
+    assert text_of("a.odt", odt(body)) == "## 題\n\n| a | b |\n| --- | --- |\n| c | ← |\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "make_file"),
+    [
+        ("a.doc", lambda: rb"{\rtf1 marker}"),
+        ("a.doc", lambda: page("marker")),
+        ("a.doc", lambda: eml(page("marker"), subtype="html")),
+        ("a.doc", lambda: documents.docx(["marker"])),
+        ("a.docx", lambda: odt("<text:p>marker</text:p>")),
+        ("a.xls", lambda: documents.xlsx([["marker"]])),
+        ("a.pdf", lambda: b"HTTP/1.1 200 OK\r\n\r\n" + documents.pdf(["marker"])),
+    ],
+)
+def test_content_counts_for_more_than_the_ending(text_of, name, make_file):
+    assert text_of(name, make_file()).splitlines()[-1] == "marker"
+
+
+def test_xlsb_and_html_named_xls_are_queried_as_sheets(serve, docs):
+    rows = [["name", "count"], ["a", 1.5], ["b", 2]]
+    table = "".join("<tr><td>{}</td><td>{}</td></tr>".format(*row) for row in rows)
+    book = xlsb([("one", 0, rows), ("private", 2, [["unshown"]])])
+    client = serve(make(docs, {"a.xlsb": book, "a.xls": f"<table>{table}</table>"}))
+    for uri in ("room://docs/a.xlsb", "room://docs/a.xls"):
+        assert (
+            "3.5" in client.tool("query_resources", uri=uri, sql="SELECT sum(count) FROM data").text
+        )
+    assert "unshown" not in client.read("room://docs/a.xlsb")["text"]
+
+
+def test_parquet_gives_its_columns_and_masked_rows(serve, docs):
+    docs.mkdir(exist_ok=True)
+    parquet(docs / "a.parquet", "SELECT 1 AS id, 'swordfish' AS password, NULL::DATE AS day")
+    client = serve(docs)
+    text = client.read("room://docs/a.parquet")["text"]
+    assert "- password (VARCHAR)" in text and "| 1 | ********* | NULL |" in text
+    with pytest.raises(Refused, match="--show-secrets"):
+        client.read("room://docs/a.parquet?raw=1")
+
+
+def test_long_parquet_says_that_rows_are_left_out(serve, docs):
+    docs.mkdir(exist_ok=True)
+    parquet(docs / "a.parquet", "SELECT range AS id FROM range(100_001)")
+    client, uri = serve(docs), "room://docs/a.parquet"
+    assert "query_resources reads them all" in client.tool("read_resource", uri=uri).text
+    assert "later rows of Parquet" in client.tool("search_resources", query="absent").text
+    assert "100000" in client.tool("query_resources", uri=uri, sql="SELECT max(id) FROM data").text
