@@ -269,15 +269,6 @@ def test_a_turned_pdf_page_reads_like_an_upright_one(degrees, is_drawn_turned):
     assert lines("pdf", file.getvalue())[1:] == [" ".join(texts[:2]), texts[2]]
 
 
-def test_a_pdf_table_with_an_empty_cell_points_to_its_picture():
-    rules = " ".join(f"40 {y} 200 0.5 re f" for y in (812, 797, 782))
-    head = [(50, 800, 10, "機能"), (110, 800, 10, "管理"), (170, 800, 10, "一般")]
-    row = [(50, 786, 10, "削除"), (170, 786, 10, "許可")]
-    assert "?page=1" in lines("pdf", documents.placed_pdf([head + row], drawing=rules))[-1]
-    row.insert(1, (110, 786, 10, "許可"))
-    assert "?page=1" not in lines("pdf", documents.placed_pdf([head + row], drawing=rules))[-1]
-
-
 def test_values_after_an_empty_row_stay_in_their_columns():
     rows = [["日付", "摘要", "入金", "出金"], ["4/1", "A", 100], [], ["5月"], []]
     rows += [["5/1", "C", None, 70], ["5/2", "D", None, 30], [], ["計", None, None, 100]]
@@ -333,9 +324,10 @@ def test_a_pdf_keeps_its_headings_and_rows():
     page += [(50, 730, 10, "生年月"), (50, 718, 10, "日"), (110, 724, 10, "西暦")]
     assert lines("pdf", documents.placed_pdf([page]))[1:] == [
         "# 概要",
-        "番号  顧客を一意に識別するための番号",
-        "氏名  請求書の宛名に印字する名前",
-        "生年月日  西暦",
+        "| 番号 | 顧客を一意に識別するための番号 |",
+        "| --- | --- |",
+        "| 氏名 | 請求書の宛名に印字する名前 |",
+        "| 生年月日 | 西暦 |",
     ]
 
 

@@ -8,7 +8,8 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from readroom.core import humanize
-from readroom.formats.documents.pdf import characters, layout
+from readroom.formats.documents.pdf import characters
+from readroom.formats.documents.pdf.model import Run
 
 # For each kind of destination, which of its numbers is the top of the view.
 _TOP = {raw.PDFDEST_VIEW_XYZ: 1, raw.PDFDEST_VIEW_FITH: 0, raw.PDFDEST_VIEW_FITBH: 0}
@@ -41,14 +42,14 @@ def by_page(document: pdfium.PdfDocument) -> dict[int, list[Bookmark]]:
 
 
 def place(
-    bookmarks: list[Bookmark], printed: list[layout.Line], written: list[str], first_line: int
+    bookmarks: list[Bookmark], printed: list[Run], written: list[str], first_line: int
 ) -> list[tuple[int, int, str]]:
     """Return the line, level and title of a page's bookmarks. `written` starts at its marker."""
     bare = [line.lstrip("# ") for line in written]
     keys, placed, after = list(map(title_key, bare)), [], 0
     for level, title, top in bookmarks:
-        below = [line for line in printed if line.first_y < top and line.text]
-        words = max(below, key=lambda line: line.first_y).text.split() if below else []
+        below = [line for line in printed if line.y < top and line.text]
+        words = max(below, key=lambda line: (line.y, -line.left)).text.split() if below else []
         start, key = "".join(words)[:20], title_key(title)
         at_top = [n for n, line in enumerate(bare) if start and start in "".join(line.split())]
         titled = [n for n, one in enumerate(keys) if key and one == key]

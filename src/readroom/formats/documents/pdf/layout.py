@@ -1,206 +1,151 @@
-"""Turn the printed lines of a page back into headings, paragraphs and rows.
+"""Put the runs of a page into paragraphs and tables, in reading order.
 
 A search works on lines, so a sentence that the page wrapped must become one line again.
 """
 
 import itertools
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from readroom.formats.documents.markdown import heading
+from readroom.formats.documents.pdf import columns, grids, lines, tables
+from readroom.formats.documents.pdf.model import Block, Page, Rule, Run
 
 GAP = "  "
-"""Between the cells of a row. A bar would change the meaning of an aligned code listing."""
+"""For a wide gap outside a table. A bar would change the meaning of an aligned code listing."""
 
-# Fonts share a glyph between a radical and its kanji, and PDF writers often name the radical.
-_LOOK_ALIKES = {
-    chr(code): unicodedata.normalize("NFKC", chr(code))
-    for code in (*range(0x2F00, 0x2FD6), *range(0xFB00, 0xFB07), 0xA0)
-}
-_LOOK_ALIKES |= zip(
-    "⺟⺠⻁⻄⻑⻘⻝⻣⻤⻨⻩⻫⻭⻯⻲⼾⿊", "母民虎西長青食骨鬼麦黄斉歯竜亀戸黒", strict=True
-)
-# PDFium puts the first two where it took out a hyphen at the end of a line.
-_LOOK_ALIKES |= dict.fromkeys("\x02\ufffe\xad", "")
-_LOOK_ALIKE = re.compile(f"[{''.join(_LOOK_ALIKES)}]")
-_WIDE = "\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f"
-_IS_WIDE = re.compile(f"[{_WIDE}]").match
-_HAS_WIDE = re.compile(f"[{_WIDE}]").search
-_ENDS_RECORD = re.compile(r"[\d.;{}\\]$").search
-_LEADER = re.compile(r"\.(?: ?\.){5,}")
-_BULLET = re.compile(r"^[•●○■□◆◦▪\uf0b7\uf0a7] *(?=\S)")
-_STARTS_ITEM = re.compile(r"[•●○■□◆◦▪\uf0b7\uf0a7・※①-⑳]|[-*–] |\d+[.)] |[(（]\d+[)）]")
-_NUMBERING = re.compile(r"^(chapter|appendix|第)? ?([\d.]+|[a-z][\d.]* )[ 章節]*")
+_STARTS_ITEM = re.compile(rf"[{lines.BULLETS}・※①-⑳]|[-*–] |\d+[.)] |[(（]\d+[)）]|\[\d+] ").match
+_ENDS_SENTENCE = re.compile(r"[.!?:。」]$").search
+_IS_CODE = re.compile(r"[{}\\]$|\);$|^\S+ ?= ?\S|^\d{4}-\d\d-\d\d[ T]\d\d:").search
 
 
-class Line(NamedTuple):
-    text: str
-    left: float
-    right: float
-    first_y: float
-    last_y: float
-    size: float
-
-    @property
-    def ems(self) -> float:
-        """Estimate the text's width in ems: a half per ASCII character, and one per kanji."""
-        return (len(self.text.encode(errors="replace")) + len(self.text)) / 4
-
-    @property
-    def is_spread(self) -> bool:
-        return self.right - self.left > self.ems * self.size * 1.3
-
-
-def normalize(text: str) -> str:
-    return _LEADER.sub("…", _LOOK_ALIKE.sub(lambda found: _LOOK_ALIKES[found[0]], text))
-
-
-def title_key(text: str) -> str:
-    """Normalise a heading, without numbering or spaces, so that it equals its bookmark."""
-    return "".join(_NUMBERING.sub("", normalize(text).casefold()).split())
+def blocks(page: Page) -> list[Block]:
+    ruled, runs = grids.find(page)
+    placed = {_outline(table): table for table in ruled}
+    level = [run for run in runs if not run.is_vertical]
+    found = list(_flow([*level, *placed], placed, page.horizontal_rules))
+    # Vertical lines are read from the right, as level ones are if the page is turned.
+    upright = [run for run in runs if run.is_vertical]
+    if vertical := list(_flow([_turned(run) for run in upright], {}, None)):
+        for block in vertical:
+            block.runs = [_turned(run, back=True) for run in block.runs]
+        if len(page.vertical_rules) > 4 and len(upright) > len(level):  # A table of vertical text.
+            vertical.append(Block("", [], "note"))
+        top = max(run.top for run in upright)
+        below = (n for n, block in enumerate(found) if block.runs and block.runs[0].y < top)
+        at = next(below, len(found))
+        found[at:at] = vertical
+    for block in found:
+        if block.kind == "note":
+            block.text = f"[The layout above is uncertain. ?page={page.number} shows it.]"
+    return found
 
 
-def heading_sizes(lines: list[Line]) -> dict[float, int]:
-    """Return a heading level for each font size clearly larger than the body text's."""
-    weights: Counter[float] = Counter()
-    for line in lines:
-        weights[line.size] += len(line.text)
-    body = max(weights, key=weights.__getitem__, default=0)
-    larger = sorted((size for size in weights if size > body * 1.15), reverse=True)
-    return {size: min(level, 4) for level, size in enumerate(larger, 1)}
-
-
-def blocks(lines: list[Line], titles: dict[str, int], sizes: dict[float, int]) -> Iterator[str]:
-    block: list[str] = []
-    titles = dict(titles)
-    previous = None
-    for line in _paragraphs(_rows(lines)):
-        level = 0
-        if len(line.text) < 120:
-            key = title_key(line.text) if titles else ""
-            is_numbered = bool(_NUMBERING.match(line.text.casefold()))
-            if key in titles and (line.size in sizes or is_numbered or not sizes):
-                level = titles.pop(key)
-            elif line.size in sizes:
-                level = sizes[line.size]
-        if level or (previous and abs(previous.last_y - line.first_y) > 2 * line.size):
-            yield "\n".join(block)
-            block = []
-        if level:
-            yield heading(level, line.text.replace(GAP, " "))
-        else:
-            # A comment in a code listing is not a heading.
-            text = f"\\{line.text}" if line.text.startswith("#") else line.text
-            block.append(_BULLET.sub("- ", text))
-        previous = line
-    yield "\n".join(block)
-
-
-def has_empty_cells(blocks: list[str]) -> bool:
-    """Return whether a table row has fewer cells than the row of three or more above it."""
-    counts = (line.strip().count(GAP) for block in blocks for line in block.split("\n"))
-    return any(0 < below < above for above, below in itertools.pairwise(counts))
-
-
-def _rows(lines: list[Line]) -> list[Line]:
-    """Join the cells of a table row that PDFium split because some of them wrap."""
-    rows: list[Line] = []
-    for line in lines:
-        if not line.text:
-            continue
-        rows.append(line)
-        if len(rows) < 2:
-            continue
-        before = rows[-2]
-        is_beside = line.left >= before.right - 1
-        if is_beside and abs(line.first_y - before.last_y) < 0.7 * max(line.size, before.size):
-            is_near = line.left - before.right < line.size / 4
-            rows[-2:] = [_join_lines(before, line, "" if is_near else GAP)]
-            continue
-        if (
-            line.left <= before.left
-            or not -0.5 < (line.first_y - before.last_y) / (line.size or 1) < 5
-        ):
-            continue
-        if is_beside:
-            # The line is the top of a new cell, so the lines since that height are one row.
-            start = len(rows) - 2
-            while start > 0 and rows[start - 1].first_y <= line.first_y + line.size / 2:
-                if rows[start - 1].first_y < rows[start].first_y:
-                    break
-                start -= 1
-            row = rows[start]
-            for rest in rows[start + 1 : -1]:
-                row = _join_lines(row, rest, _separator(row.text, rest.text))
-            rows[start:] = [_join_lines(row, line, GAP)]
-    return _with_wrapped_cells(rows)
-
-
-def _with_wrapped_cells(lines: list[Line]) -> list[Line]:
-    """Join each table row to the earlier lines of its first cell, if that cell wraps."""
-    rows: list[Line] = []
-    for line in lines:
-        if GAP in line.text and line.last_y - line.first_y > 0.4 * line.size:
-            ceiling = 2 * line.last_y - line.first_y + line.size / 2
-            while (
-                rows
-                and line.first_y < rows[-1].last_y < min(ceiling, line.first_y + 1.7 * line.size)
-                and line.left - line.size < rows[-1].right < line.right
+def _flow(runs: list[Run], placed: dict[Run, Block], rules: list[Rule] | None) -> Iterator[Block]:
+    """Yield the blocks of some runs. With no `rules`, not even an empty list, none is a table."""
+    paragraph: list[Run] = []
+    was_full = False
+    for region in columns.split(runs):
+        parts: list[Run | Block] = []
+        for part in region if rules is None else tables.find(region, rules):
+            if isinstance(part, Block):
+                parts.append(part)
+                continue
+            if words := [run for run in part if run.text != lines.TABLE]:
+                parts.append(lines.merge(words, _line_text(words)))
+            parts += (placed[run] for run in part if run.text == lines.TABLE)
+        for index, one in enumerate(parts):
+            near = [run for run in parts[max(index - 5, 0) : index + 4] if isinstance(run, Run)]
+            if paragraph and not (
+                isinstance(one, Run)
+                and _reads_on(paragraph[-1], one)
+                and (
+                    _wraps(paragraph, one, near)
+                    if index
+                    else was_full and _turns(paragraph[-1], one)
+                )
             ):
-                above = rows.pop()
-                line = _join_lines(above, line, _separator(above.text, line.text))
-        rows.append(line)
-    return rows
+                yield _paragraph(paragraph)
+                paragraph = []
+            if isinstance(one, Run):
+                paragraph.append(one)
+                was_full = _room(one, near) < 3
+            else:
+                yield one
+    if paragraph:
+        yield _paragraph(paragraph)
 
 
-def _paragraphs(lines: list[Line]) -> Iterator[Line]:
-    if not lines:
-        return
-    paragraph = lines[0]
-    for index in range(1, len(lines)):
-        line = lines[index]
-        if _wraps(lines[index - 1], line, lines[max(index - 4, 0) : index + 3]):
-            paragraph = _join_lines(paragraph, line, _separator(paragraph.text, line.text))
-        else:
-            yield paragraph
-            paragraph = line
-    yield paragraph
+def _line_text(words: list[Run]) -> str:
+    """Join a line's runs. Justified prose has gaps too, but they are narrow and alike."""
+    gaps = [(b.left - a.right) / a.size for a, b in itertools.pairwise(words)]
+    is_prose = max(gaps, default=0) < 1.2 or (
+        len(gaps) > 2 and max(gaps) < min(2.5, 1.8 * min(gaps))
+    )
+    return lines.join(words) if is_prose else GAP.join(r.text for r in words)
 
 
-def _wraps(line: Line, following: Line, neighbours: list[Line]) -> bool:
-    """Return whether `line` ended only because it reached the margin."""
-    size, width = line.size, line.right - line.left
-    if abs(following.size - size) > size * 0.12 or _STARTS_ITEM.match(following.text):
+def _reads_on(line: Run, following: Run) -> bool:
+    """Return whether two lines have the type and the words to be in one paragraph."""
+    return (
+        abs(following.size - line.size) <= line.size * 0.12
+        and line.level == following.level
+        and (line.is_bold == following.is_bold or following.text[0].islower())
+        and not _STARTS_ITEM(following.text)
+        and not any(GAP in one.text or _IS_CODE(one.text) for one in (line, following))
+        and not line.text.endswith("。")
+        and "…" not in line.text[-8:]
+    )
+
+
+def _wraps(paragraph: list[Run], following: Run, near: list[Run]) -> bool:
+    """Return whether the paragraph's last line ended only because it reached the margin."""
+    line, start = paragraph[-1], following.text[0]
+    if not 0.5 < (line.y - following.y) / line.size < (2.6 if start.islower() else 2.2):
         return False
-    if not 0.5 * size < line.last_y - following.first_y < 2.2 * size or "… " in line.text:
+    if len(paragraph) > 1 and 0 < 1.3 * (paragraph[-2].y - line.y) < line.y - following.y:
         return False
-    if line.text.endswith("。"):
+    if following.left > line.right or following.right < line.left:
         return False
-    if GAP in line.text and GAP not in following.text and following.left > line.left + width / 4:
-        return True  # A table row goes on under its last cell.
-    if line.ems < 14 or line.is_spread or _is_row(line) or _is_row(following):
-        return False
-    is_wide = _HAS_WIDE(line.text) or _IS_WIDE(following.text[0])
-    if not is_wide and (line.text.count(" ") < 4 or _ENDS_RECORD(line.text)):
-        return False
-    margin = max(other.right for other in neighbours if other.left < line.right or other is line)
-    word = 0 if _IS_WIDE(following.text[0]) else len(following.text.split(" ", 1)[0][:20])
-    return margin - line.right < size * (1.6 + word / 2)
+    if line.text[-1] == "-" and line.text[-2:-1].isalnum():
+        return True
+    if lines.is_wide(line.text) or lines.is_wide(start):
+        word = 0 if lines.is_wide(start) else lines.ems(following.text.split(" ", 1)[0][:20])
+        return lines.ems(line.text) >= 10 and _room(line, near) < 1.6 + word
+    room = _room(line, near) - lines.ems(following.text.split(" ", 1)[0][:20])
+    if start.islower() and not line.text[-1].isdigit():
+        return line.text.count(" ") > 1 and room < max(1.6, lines.ems(line.text) / 4)
+    # Lines that end in a number or a full stop may be records, one to a line.
+    is_record = line.text[-1] in ".;0123456789" and (
+        len(paragraph) == 1 or following.left > line.left + 2
+    )
+    is_record &= not (start.islower() and following.text.split()[0] != line.text.split()[0])
+    return line.text.count(" ") > 3 and room < 1.6 and not is_record
 
 
-def _is_row(line: Line) -> bool:
-    """Return whether a line has gaps between cells, ignoring the one after a list marker."""
-    marker = _STARTS_ITEM.match(line.text)
-    return GAP in line.text[marker.end() if marker else 0 :].lstrip()
+def _turns(line: Run, following: Run) -> bool:
+    """Return whether a sentence goes on from the foot of one column to the head of the next."""
+    start = following.text[0]
+    is_open = not _ENDS_SENTENCE(line.text) and lines.ems(line.text) >= 10
+    return is_open and bool(start.islower() or lines.is_wide(start))
 
 
-def _separator(before: str, after: str) -> str:
-    return "" if _IS_WIDE(before[-1]) or _IS_WIDE(after[0]) else " "
+def _room(line: Run, near: list[Run]) -> float:
+    """Return the ems from a line's end to the margin that its neighbours show."""
+    rights = (other.right for other in near if other.left < line.right)
+    return (max(rights, default=line.right) - line.right) / line.size
 
 
-def _join_lines(first: Line, second: Line, between: str) -> Line:
-    text = first.text + between + second.text
-    return first._replace(text=text, right=second.right, last_y=second.last_y)
+def _paragraph(printed: list[Run]) -> Block:
+    return Block(lines.unwrap(line.text for line in printed), printed)
+
+
+def _outline(table: Block) -> Run:
+    first = lines.merge(table.runs, lines.TABLE)
+    top = max(run.top for run in table.runs)
+    return first._replace(top=top, bottom=top - first.size, is_vertical=False)
+
+
+def _turned(run: Run, back: bool = False) -> Run:
+    if back:
+        return run._replace(left=run.bottom, right=run.top, bottom=-run.right, top=-run.left)
+    return run._replace(left=-run.top, right=-run.bottom, bottom=run.left, top=run.right)

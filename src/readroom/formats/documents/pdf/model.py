@@ -24,6 +24,7 @@ class Run(NamedTuple):
     start: int = -1  # The index of its first character in PDFium's text page, if it has one.
     is_vertical: bool = False
     level: int = 0  # The heading level that the file gives it, if any.
+    is_italic: bool = False  # Known only for a run that could be a heading.
 
     @property
     def x(self) -> float:
@@ -46,12 +47,12 @@ class Rule(NamedTuple):
 class Block:
     """A paragraph as one line of text, a table as Markdown, or a note of ours.
 
-    A change of size, boldness or level ends a paragraph. `margin` is a running header or footer.
+    A change of size, boldness or level ends a paragraph.
     """
 
     text: str
     runs: list[Run]  # In reading order. Empty only in a note.
-    kind: Literal["text", "table", "note", "margin"] = "text"
+    kind: Literal["text", "table", "note"] = "text"
     level: int = 0  # If not 0, the block is written as a heading.
 
     @property
@@ -65,8 +66,9 @@ class Block:
 
 @dataclass(slots=True)
 class Page:
+    number: int = 1
+    height: float = 0
     runs: list[Run] = field(default_factory=list)  # In any order.
     horizontal_rules: list[Rule] = field(default_factory=list)
     vertical_rules: list[Rule] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
-    is_damaged: bool = False
