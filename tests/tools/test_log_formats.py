@@ -40,6 +40,7 @@ def test_entries_in_a_format_of_the_middle_are_entries(docs, other, size):
     make(docs, {"app.log": "".join(made)})
     done = run("read", URI, "--since", "18:05", "--until", "18:05", docs)
     assert done.stdout == "".join(made[390:396])
+    assert "Levels: ERROR 6, INFO 714" in run("read", URI, "--outline", docs).stdout
     sql = "SELECT count(*) n, min(time) AS first FROM data WHERE level = 'ERROR'"
     assert query(docs, sql) == [{"n": 6, "first": "2019-04-01 18:05:00"}]
 

@@ -1,14 +1,14 @@
 """Counting in a large log with SQL, beside awk."""
 
+import contextlib
 import os
-import shutil
 import tempfile
 from functools import partial
 from unittest import mock
 
 from devtools.bench import answers, data, programs
 from devtools.bench.client import Client
-from devtools.bench.rows import Figures, Row, faster, medians, timed, within
+from devtools.bench.rows import Figures, Row, Trial, faster, medians, timed, within
 from devtools.bench.work import Work, run
 
 SQL = "SELECT level, count(*) FROM data GROUP BY 1"
@@ -19,24 +19,24 @@ def count_levels(work: Work, is_first: bool) -> Figures:
     folder = data.log(work)
     awk = partial(run, "awk", AWK, folder.path / folder.sample)
     wanted = _counts(awk())
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        mock.patch.dict(os.environ, READROOM_CACHE_DIR=cache),
-        Client(programs.serve(work, folder.path)) as client,
-    ):
-        query = partial(client.call, "query_resources", uri=folder.uri(folder.sample), sql=SQL)
-        again = timed(query, wanted, lambda text: _counts(answers.content(text).partition("\n")[2]))
+    with contextlib.ExitStack() as stack:
 
-        def first() -> float:
-            shutil.rmtree(os.path.join(cache, "tables"), ignore_errors=True)
-            return again()
+        def new_server() -> Trial:
+            """Return the query as a trial, on a server that has an empty cache."""
+            stack.close()
+            cache = stack.enter_context(tempfile.TemporaryDirectory())
+            stack.enter_context(mock.patch.dict(os.environ, READROOM_CACHE_DIR=cache))
+            client = stack.enter_context(Client(programs.serve(work, folder.path)))
+            query = partial(client.call, "query_resources", uri=folder.uri(folder.sample), sql=SQL)
+            return timed(query, wanted, lambda got: _counts(answers.content(got), skipped=1))
 
-        trials = first if is_first else again, timed(awk, wanted, _counts)
+        ours = (lambda: new_server()()) if is_first else new_server()
+        trials = ours, timed(awk, wanted, _counts)
         return Figures(*medians(work.runs(3 if is_first else 9), *trials), "awk")
 
 
-def _counts(text: str) -> dict[str, str]:
-    return dict(map(str.split, text.splitlines()))
+def _counts(text: str, skipped: int = 0) -> dict[str, str]:
+    return dict(map(str.split, text.splitlines()[skipped:]))
 
 
 ROWS = [

@@ -76,10 +76,8 @@ def _split(database: "Database", source: Path, rules: Rules) -> list[str]:
             ASOF JOIN (SELECT rowid AS n FROM lines WHERE {_STARTS}) first ON later.n > first.n
             GROUP BY 1)
         WHERE lines.rowid = n""")
-    strays = "SELECT head[:1024] FROM lines WHERE NOT starts AND regexp_matches(head, "
-    return [
-        one for (one,) in database.execute(f"{strays}{literal(SURE_ENTRY)}) LIMIT 20").fetchall()
-    ]
+    strays = f"FROM lines WHERE NOT starts AND regexp_matches(head, {literal(SURE_ENTRY)})"
+    return [row[0][:1024] for row in database.execute(f"{strays} LIMIT 20").fetchall()]
 
 
 def _fields(database: "Database") -> str:

@@ -71,7 +71,9 @@ def select(text: Text, log: LogFormat, since: str, until: str) -> Selection:
     text = Text(text.body.unmasked, text.call)
     whole, sought = Span(text.start.offset, text.body.size, 1), None
     if not (since or until):
-        return Selection(log, [whole], Bounds(), ())
+        if limits.LOG_SCAN_BYTES < whole.end <= limits.LOG_COUNT_BYTES:
+            _index(text, log, whole)  # An exact outline needs every format.
+        return Selection(format_of(text) or log, [whole], Bounds(), ())
     times, notes = _probe(text, log, whole), []
     if times and (disorder := _disorder([time] for time in times)) <= _MOST_DISORDER:
         wanted = bounds.resolve(log, since, until, min(times), max(times))
