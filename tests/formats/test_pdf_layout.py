@@ -144,3 +144,8 @@ def test_a_running_header_is_given_once_and_page_numbers_never():
 def test_a_footer_whose_number_is_not_the_page_s_stays():
     pages = [[(50, 700, 10, "Invoice"), (50, 30, 10, f"Total {n}")] for n in (70, 12, 45)]
     assert read(*pages)[1::2] == ["Total 70", "Total 12", "Total 45"]
+
+
+def test_a_table_that_goes_on_over_the_page_keeps_its_header():
+    more = [["Pin", "3", "4"], ["Cap", "5", "6"]]
+    assert read(cells(TABLE), cells(more)) == markdown([*TABLE, TABLE[0], *more])

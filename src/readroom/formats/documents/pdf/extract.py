@@ -25,6 +25,7 @@ from readroom.formats.documents.pdf import (
     hyphens,
     layout,
     margins,
+    tables,
 )
 from readroom.formats.documents.pdf.lines import BULLETS
 from readroom.formats.documents.pdf.model import Block, Page, Run
@@ -49,6 +50,7 @@ def write(data: bytes, out: Writer) -> None:
     margins.remove_repeats(pages)
     for page in pages:
         page.blocks = layout.blocks(page)
+    tables.carry_headers(pages)
     hyphens.resolve([block for page in pages for block in page.blocks])
     headings.assign_levels(pages, marks)
     for index, page in enumerate(pages):

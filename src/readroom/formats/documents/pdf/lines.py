@@ -35,7 +35,7 @@ def is_gap(before: str, gap: float, after: str) -> bool:
     """Return whether `gap` ems between two texts may divide cells, and are not just a space."""
     if gap > 0.65:  # A fixed-width space is 0.6.
         return True
-    is_between_numbers = gap > 0.42 and before[-1].isdigit()
+    is_between_numbers = gap > 0.42 and before[-1] in "0123456789%-–"
     return after[0].isdigit() and (is_between_numbers or before.endswith(("...", "…", ". .")))
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from readroom.formats.documents import markdown
 from readroom.formats.documents.pdf import lines
 from readroom.formats.documents.pdf.lines import Line
-from readroom.formats.documents.pdf.model import Block, Rule, Run
+from readroom.formats.documents.pdf.model import Block, Page, Rule, Run
 
 type Row = list[list[Run]]  # The runs of each cell.
 type Column = tuple[float, float]  # Its left and right edges.
@@ -28,7 +28,7 @@ def find(printed: list[Line], rules: list[Rule]) -> Iterator[Line | Block]:
         part, index = printed[index:end], end
         divided = [line for line in part if len(line) > 1]
         runs = [run for line in divided for run in line]
-        if len(divided) < 2 or sum(bool(_IS_CODE(run.text)) for run in runs) > len(divided) / 2:
+        if len(divided) < 2 or _is_code_or_prose(divided):
             yield from part
             continue
         edges = columns(divided)
@@ -150,6 +150,18 @@ def block(table: list[list[str]], printed: list[Line]) -> Block:
     return Block(markdown.table(kept), [run for line in printed for run in line], "table")
 
 
+def carry_headers(pages: list[Page]) -> None:
+    """Repeat the header of a table that goes on over the page, lest a row of data name columns."""
+    for before, page in itertools.pairwise(pages):
+        last = next((one for one in reversed(before.blocks) if one.runs), None)
+        if last and page.blocks and last.kind == page.blocks[0].kind == "table":
+            header, rule, *_ = last.text.split("\n")
+            first, own_rule, *rest = page.blocks[0].text.split("\n")
+            has_numbers = [any(map(is_number, row.split("|"))) for row in (header, first)]
+            if rule == own_rule and has_numbers == [False, True]:
+                page.blocks[0].text = "\n".join([header, rule, first, *rest])
+
+
 def _continues(row: Row, line: Row, rights: list[float], step: float, pitch: float) -> bool:
     """Return whether a line, `step` below the last line of `row`, is more of that row."""
     filled = [at for at, cell in enumerate(line) if cell]
@@ -158,17 +170,14 @@ def _continues(row: Row, line: Row, rights: list[float], step: float, pitch: flo
         return False  # Numbers do not wrap.
     if step < 0.8 * line[filled[0]][0].size:
         return True  # The lines overlap, as those of cells that are centred in height do.
+    if line[0] and not row[0]:  # The row may be aligned to its foot.
+        is_wrapped = all(_wraps(*pair) and not is_number(pair[1].text) for pair in shared)
+        return is_wrapped and 0 < 2 * len(shared) < len(filled)
     if any(row[1:]) and any(is_number(line[at][0].text) for at in filled):
         return False
     if not line[0]:
         is_heading = len(shared) < len(filled) or any(is_number(a.text) for a, _, _ in shared)
         return not is_heading and all(_wraps(*pair) or step < 0.9 * pitch for pair in shared)
-    if not row[0]:  # The row may be aligned to its foot.
-        return (
-            2 * sum(map(bool, row)) < len(filled)
-            and bool(shared)
-            and all(_wraps(*pair) for pair in shared)
-        )
     above, run = row[0][-1], line[0][0]
     if any(row[1:]) and len(filled) > 1:
         return step < 0.75 * pitch or (row[0][0].text[0].isupper() and run.text[0].islower())
@@ -184,6 +193,14 @@ def _wraps(above: Run, run: Run, right: float) -> bool:
     is_full = above.right + (lines.ems(word) + 0.3) * run.size > right and lines.ems(above.text) > 4
     is_open = not above.text.endswith((":", "。")) and above.is_bold == run.is_bold
     return is_open and (is_full or run.text[0] == "(" or (" " in above.text and word.islower()))
+
+
+def _is_code_or_prose(divided: list[Line]) -> bool:
+    """Return whether the lines' gaps only align code or justify text."""
+    pairs = [pair for line in divided for pair in itertools.pairwise(line)]
+    spaces = sum(b.left - a.right < 1.5 * a.size and b.text[0].islower() for a, b in pairs)
+    code = sum(bool(_IS_CODE(run.text)) for line in divided for run in line)
+    return 2 * code > len(divided) or 2 * spaces > len(pairs)
 
 
 def _line_up(runs: list[Run]) -> bool:
