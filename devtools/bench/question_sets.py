@@ -9,6 +9,7 @@ from devtools.bench.work import Work
 from devtools.toolchain import Unavailable
 
 SOURCES = {
+    "icdar": "a half of tests/files/tabula/icdar2013-dataset of github.com/camelot-dev/camelot",
     "loghub": "a checkout of github.com/logpai/loghub",
     "jsquad": "datasets/jsquad-v1.3/valid-v1.3.json of github.com/yahoojapan/JGLUE",
     "xquad": "xquad.en.json of github.com/google-deepmind/xquad",

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from devtools.bench import answers, programs
+from devtools.bench import answers, icdar, programs
 from devtools.bench.client import Client
-from devtools.bench.rows import Figures, Row, expect, faster, medians, timed
+from devtools.bench.question_sets import SOURCES
+from devtools.bench.rows import Figures, Row, Target, expect, faster, medians, timed
 from devtools.bench.work import Work, run
+from devtools.toolchain import Unavailable
 
 LAST = "zqlast7731"
 # Timed inside the process, after its imports, which favours the peer.
@@ -70,7 +72,25 @@ def search_again(work: Work) -> Figures:
         return Figures(*medians(work.runs(5), trial), first, "the first search")
 
 
+def table_rows(work: Work) -> Figures:
+    if not (folder := work.given.get("icdar")) or not any(folder.glob("*-str.xml")):
+        raise Unavailable(f"give --icdar, the path of {SOURCES['icdar']}")
+    total = wrong = 0
+    with _with_empty_cache(work, folder) as client:
+        for pdf in sorted(folder.glob("*.pdf")):
+            rows = list(icdar.true_rows(pdf))
+            total += len(rows)
+            wrong += len(icdar.wrong_rows(rows, client.read(f"room://{folder.name}/{pdf.name}")))
+    return Figures(100 - 100 * wrong / total, unit="%", note=f"{total:,} rows")
+
+
 ROWS = [
+    Row(
+        "pdf-tables",
+        "ICDAR 2013 table rows with every cell right",
+        Target("88% or more", lambda got: got.ours >= 88),
+        table_rows,
+    ),
     Row("pdf", "Convert a 100-page PDF", faster(10), partial(convert, name="spec.pdf")),
     Row("workbook", "Convert 20,000 rows of xlsx", faster(10), partial(convert, name="book.xlsx")),
     Row("documents-again", "Search 500 documents again", faster(10), search_again),
