@@ -41,8 +41,14 @@ def measure(work: Work) -> Figures:
         raise Unavailable("give --docling, the path of a checkout of docling-project/docling")
     expected, given = compare(checkout)
     expect(expected.total(), _EXPECTED)
-    return Figures((expected & given).total(), given.total(), "all that we gave", "headings")
+    found = (expected & given).total()
+    note = f"{found} found, {given.total()} given"
+    return Figures(
+        100 * found / _EXPECTED, 100 * found / given.total(), "of those given", "%", note
+    )
 
 
-_TARGET = Target("50, and 4 in 5 right", lambda got: got.ours >= max(50, 0.8 * got.theirs))
+_TARGET = Target(
+    "50, and 4 in 5 right", lambda got: got.ours >= 100 * 50 / _EXPECTED and got.theirs >= 80
+)
 ROWS = [Row("pdf-headings", f"Find {_EXPECTED} headings in docling's PDFs", _TARGET, measure)]
