@@ -22,17 +22,22 @@ def exact(database: Any, select: str, named: set[str]) -> str:
         if kind.id == "list":
             return typed(kind.children[0][1], f"SELECT unnest(v) v FROM ({values})") + "[]"
         if kind.id == "double":
-            most = f"max(CASE {_SCALE} WHEN v IS NOT NULL THEN 99 END), max(abs(v))"
+            most = f"max(CASE {_SCALE} WHEN v IS NOT NULL THEN {_DIGITS} END), max(abs(v))"
             ((scale, largest),) = database.sql(f"SELECT {most} FROM ({values})").fetchall()
-            if scale and largest * 10**scale < 10**_DIGITS and scale < _DIGITS:
+            if scale and max(1, largest) * 10**scale < 10**_DIGITS:
                 return f"DECIMAL(38,{scale})"
         return str(kind)
 
     table = database.sql(select)
-    columns = zip(map(quoted, table.columns), table.columns, table.types, strict=True)
-    changed = ", ".join(
-        f"{column}::{typed(kind, f'SELECT {column} v FROM ({select})')} AS {column}"
-        for column, name, kind in columns
+    kinds = {
+        quoted(name): kind
+        for name, kind in zip(table.columns, table.types, strict=True)
         if "DOUBLE" in str(kind) and named & {"*", name.lower()}
-    )
-    return f"SELECT * REPLACE ({changed}) FROM ({select})" if changed else select
+    }
+    if not kinds:
+        return select
+    # So that the JSON is parsed once, however many fields it has.
+    database.execute(f"CREATE TEMP TABLE fractions AS SELECT {', '.join(kinds)} FROM ({select})")
+    casts = [f"{n}::{typed(k, f'SELECT {n} v FROM fractions')} AS {n}" for n, k in kinds.items()]
+    database.execute("DROP TABLE temp.fractions")
+    return f"SELECT * REPLACE ({', '.join(casts)}) FROM ({select})"

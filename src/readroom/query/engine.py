@@ -66,9 +66,8 @@ def connect(folder: Path, threads: int = 1) -> Iterator["Database"]:
     except duckdb.Error as error:
         roots = {form for path in (folder, folder.resolve()) for form in (path, path.as_posix())}
         paths = "|".join(re.escape(str(root)) + r"[\w./\\-]*" for root in roots)
-        raise Unreadable(
-            re.sub(paths, "(copy)", str(error).partition("\n\nLINE ")[0])[:800]
-        ) from None
+        reason = re.sub(paths, "(copy)", str(error).partition("\n\nLINE ")[0])
+        raise Unreadable(reason[:800]) from None
 
 
 def run(
@@ -109,8 +108,8 @@ def _described(database: "Database", view: View) -> str:
 
 def _select(database: "Database", sql: str, path: Path, limit: int | None) -> QueryResult:
     result = database.sql(sql)
-    kinds = [_transfer(kind.id) for kind in result.types]
-    texts = ", ".join(form.format(at) for at, (form, _) in enumerate(kinds, 1))
+    forms, readers = zip(*(_transfer(kind.id) for kind in result.types), strict=True)
+    texts = ", ".join(form.format(at) for at, form in enumerate(forms, 1))
     source = f"FROM query({literal(sql)})"
     cells = database.execute(f"SELECT {texts} {source}")
     most, count = limits.WHOLE_READ_BYTES if limit else limits.QUERY_TEMPORARY_BYTES, 0
@@ -122,13 +121,7 @@ def _select(database: "Database", sql: str, path: Path, limit: int | None) -> Qu
                     raise Unreadable(f"the result is over {humanize.size(most)}. {_ADVICE}")
                 ((count,),) = database.execute(f"SELECT count(*) {source}").fetchall()
                 break
-            rows = [
-                [
-                    cell if cell is None else read(cell)
-                    for cell, (_, read) in zip(row, kinds, strict=True)
-                ]
-                for row in batch
-            ]
+            rows = [[v and read(v) for v, read in zip(row, readers, strict=True)] for row in batch]
             file.write(data := pickle.dumps(rows))
             notes = [masking.NOTE] if b"***" in data else notes
             count += len(rows)

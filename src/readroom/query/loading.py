@@ -38,7 +38,7 @@ class Loader:
 
     def load(self, uri: str, name: str = "data") -> list[View]:
         """Return a resource's or a glob's tables. Under another name, sheets are in its schema."""
-        self._has_json = False
+        self._has_json, call = False, self._call
         try:
             body, route = self._catalog.open(uri, self._call)
         except (NotFound, IsFolder) as error:
@@ -48,14 +48,10 @@ class Loader:
         else:
             with body:
                 source, base, selector = route
-                if isinstance(source, Queryable) and source.query(
-                    base, "SELECT 1", 0, 1, self._call
-                ):
+                if isinstance(source, Queryable) and source.query(base, "SELECT 1", 0, 1, call):
                     raise BadRequest("A database cannot be joined with files. Query it on its own.")
                 if selector != WHOLE:
-                    raise BadRequest(
-                        "SQL reads a whole resource. Use WHERE to choose a part of it."
-                    )
+                    raise BadRequest("SQL reads a whole resource. Choose a part of it with WHERE.")
                 tables = self._tables(uris.readable(base), body, _kind(body))
         if not tables:
             raise Unreadable(f"{humanize.one_line(uri)} holds no table. Read it as text.")
@@ -74,16 +70,13 @@ class Loader:
             except IsFolder:  # An archive. Its members follow.
                 continue
             except (Unreadable, NotFound) as error:
-                raise Unreadable(
-                    f"{uri} cannot be read: {error} To leave it out, add !{uri}"
-                ) from None
+                reason = f"{uri} cannot be read: {error}"
+                raise Unreadable(f"{reason} To leave it out, add !{uri}") from None
             found.append((uri, kind))
         kinds = collections.Counter(kind for _, kind in found if kind not in (_BINARY, "empty"))
         if not kinds:
-            shown = humanize.one_line(glob)
-            raise NotFound(
-                f"{shown} selects no text or table. A database is queried by its own URI."
-            )
+            reason = f"{humanize.one_line(glob)} selects no text or table."
+            raise NotFound(f"{reason} A database is queried by its own URI.")
         chosen = kinds.most_common(1)[0][0]
         left_out = [f"{uri} ({kind})" for uri, kind in found if kind != chosen]
         joined = [uri for uri, kind in found if kind == chosen]

@@ -17,9 +17,8 @@ _TABLES = 5
 
 def view(text: Text, selector: Selector) -> View:
     if selector.section:
-        raise BadRequest(
-            "A table has no sections. Query it, or leave out ", Argument("section"), "."
-        )
+        problem = "A table has no sections. Query it, or leave out "
+        raise BadRequest(problem, Argument("section"), ".")
     if text.body.size <= limits.OUTLINE_BYTES:
         return View(describe(reading.read(text)))
     head = "".join(itertools.islice(records.lines(text), 10_000))

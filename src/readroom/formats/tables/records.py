@@ -76,10 +76,7 @@ def of_csv(source: Iterable[str], delimiter: str) -> Iterator[Row]:
         except csv.Error:
             for line in taken:
                 found = field.findall(delimiter + line)
-                yield (
-                    number,
-                    [(quoted.replace('""', '"') or bare).strip() for quoted, bare in found],
-                )
+                yield number, [(inner.replace('""', '"') or bare).strip() for inner, bare in found]
                 number += 1
             taken.clear()
 
