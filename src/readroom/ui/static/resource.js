@@ -25,8 +25,15 @@ const FORMS = {
 const CLIENT_VIEW = "As seen by";
 const MASKED = "secrets masked";
 
+// Further tabs of a resource's view. To add one, import it and list it here. Each is
+// `{ name, isOffered(data), create(resource) }`, where `data` is the `preview` response. `create` runs once for
+// an open resource and returns `{ element, show(data) }`; `show` runs when the tab is chosen or the resource changes.
+// A panel may use the resource's `address`, `signal`, `navigate(to)` and `showLine(line)`.
+const PANELS = [];
+
 export class Resource {
   #mode = null;
+  #panels = new Map();
 
   constructor({ server, uri, line }, clients, signal, navigate) {
     Object.assign(this, { address: { server, uri }, line: Number(line), signal, navigate });
@@ -77,12 +84,18 @@ export class Resource {
     this.json = isJson && json(this.data.text);
     const isText = total !== undefined;
     const hasPreview = !isText || pictures.length || markdown?.length || table || this.json;
-    this.availableModes = [hasPreview && "Preview", isText && "Text", CLIENT_VIEW].filter(Boolean);
+    const panels = PANELS.filter((panel) => panel.isOffered(this.data)).map(({ name }) => name);
+    this.availableModes = [hasPreview && "Preview", isText && "Text", ...panels, CLIENT_VIEW].filter(Boolean);
     const first = this.line && isText ? "Text" : this.availableModes[0];
     await this.#choose(this.availableModes.includes(this.#mode) ? this.#mode : first);
     if (this.line && isText) this.lines.jump(this.line);
     this.line = 0;
   });
+
+  async showLine(line) {
+    await this.#choose("Text");
+    this.lines.jump(line);
+  }
 
   #title(readable, facts) {
     const name = readable.split("/").findLast(Boolean) ?? readable;
@@ -120,9 +133,18 @@ export class Resource {
     const { total } = this.data;
     if (this.#mode === CLIENT_VIEW) return this.#drawClientView();
     if (this.#mode === "Preview") return fill(this.body, this.#preview());
+    const panel = PANELS.find(({ name }) => name === this.#mode);
+    if (panel) return this.#drawPanel(panel);
     if (!total) return fill(this.body, dom.state("This resource is empty"));
     if (!this.lines.element.isConnected) fill(this.body, this.lines.element);
     this.lines.show(this.data);
+  }
+
+  #drawPanel(panel) {
+    if (!this.#panels.has(panel)) this.#panels.set(panel, panel.create(this));
+    const view = this.#panels.get(panel);
+    if (!view.element.isConnected) fill(this.body, view.element);
+    return view.show(this.data);
   }
 
   #preview() {
