@@ -77,7 +77,7 @@ READ = [
     ("xlsx", lambda _, word: documents.xlsx([["name"], [word]])),
 ]
 UNREAD = [
-    ("zip", lambda _, word: documents.zipped({"a.txt": word})),
+    ("jar", lambda _, word: documents.zipped({"a.txt": word})),
     ("pdf", lambda *_: documents.scanned_pdf()),
     ("docx", lambda _, word: documents.docx([word])[:200]),
 ]

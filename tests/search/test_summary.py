@@ -77,12 +77,12 @@ def test_nothing_is_converted_only_to_be_counted(serve, docs):
 
 def test_what_was_not_searched_is_named_by_kind(serve, docs):
     files = {f"{n}.png": PNG for n in range(30)}
-    files |= {"a.txt": "text", "b.zip": zipped({"a": "x"}), "scan.pdf": scanned_pdf()}
+    files |= {"a.txt": "text", "b.jar": zipped({"a": "x"}), "scan.pdf": scanned_pdf()}
     with closing(sqlite3.connect(make(docs, files) / "app.db")) as database:
         database.executescript("CREATE TABLE t (a); INSERT INTO t VALUES ('needle')")
     text = serve(docs).tool("search_resources", query="needle").header
     assert "videos (30): room://docs/0.png, room://docs/1.png and 28 more\n" in text
-    assert "unread formats (1): room://docs/b.zip" in text
+    assert "unread formats (1): room://docs/b.jar" in text
     assert re.search(r"not searched: .*scan.* \(1\): room://docs/scan.pdf", text)
     assert re.search(r"not searched: .*withheld.*: room://docs/app.db/t", text)
 

@@ -50,7 +50,7 @@ def test_an_archive_is_refused_only_for_what_it_holds(serve, docs, name):
     client = serve(docs, "--exclude", "drafts")
     for files in UNSAFE:
         make(docs, {name: PACKERS[name]({"a.txt": b"text", **files})})
-        for selector in "", "?raw=1":
+        for selector in ["?raw=1"] if "." in name else ["", "?raw=1"]:
             with pytest.raises(Refused, match=r"archive that holds .* Unpack it"):
                 client.read(f"room://docs/{name}{selector}")
     make(docs, {name: PACKERS[name]({"./a.txt": b"text", "__MACOSX/._a.txt": b""})})
@@ -68,4 +68,4 @@ def test_an_archive_that_cannot_be_checked_is_refused(serve, docs):
     client = serve(make(docs, files | large))
     for name in files | large:
         with pytest.raises(Refused, match="too large" if name in large else "cannot be checked"):
-            client.read("room://docs/" + name)
+            client.read(f"room://docs/{name}?raw=1")

@@ -1,5 +1,6 @@
 """A set of sources seen as one: it routes a URI to its source, opens it, and lists them all."""
 
+import contextlib
 import enum
 import itertools
 import re
@@ -14,7 +15,17 @@ from readroom.core.errors import BadRequest, NotFound, ToolName, Unreadable
 from readroom.core.filter import Filter, parse_filter
 from readroom.core.json import Json
 from readroom.core.selectors import WHOLE, Selector
-from readroom.core.source import Batched, Body, Entry, Source, Template, Templated, Watchable
+from readroom.core.source import (
+    Batched,
+    Body,
+    BodyView,
+    Entry,
+    IsFolder,
+    Source,
+    Template,
+    Templated,
+    Watchable,
+)
 from readroom.formats import detect, masking, utf16_lines
 from readroom.formats.text import CHUNK, Text
 
@@ -45,6 +56,7 @@ class Convert(enum.Enum):
 
     ALL = enum.auto()
     FILES = enum.auto()  # Not a blob that a function or a server gave as such.
+    FOR_SQL = enum.auto()  # Not Parquet, which a query reads as it is stored.
     NOTHING = enum.auto()
 
 
@@ -95,7 +107,7 @@ class Catalog:
             after = ListPosition(number, key)
         size = limits.LIST_PAGE + (not cursor)  # The overview does not count.
         rows: list[Json] = []
-        for number, entry in self.entries(Filter(), after, call):
+        for number, entry in self.entries(Filter(is_brief=True), after, call):
             if len(rows) == size:
                 return rows, cursors.pack("p", after.source, key=after.key)
             if row := entry.describe():
@@ -224,7 +236,9 @@ class Catalog:
 
         folder, slash, name = uris.canonical(uri).rstrip("/").rpartition("/")
         filters = [Filter(uri.rpartition("/")[0] + slash, shallow=True)] if folder else []
-        found = (self.entries(one, ListPosition(1), call) for one in [*filters, Filter()])
+        found = (
+            self.entries(one, ListPosition(1), call) for one in [*filters, Filter(is_brief=True)]
+        )
         pool = {e.uri: None for some in found for _, e in itertools.islice(some, _SUGGESTION_POOL)}
         # Only last names are compared: whole URIs in one folder all look alike.
         by_name: dict[str, list[str]] = {}
@@ -242,18 +256,36 @@ def open_converted(
 ) -> Body:
     """Open a resource with `open_stored`, as text if it can be, and mask a file's secrets."""
     body = open_stored()
+    if body.check_raw:
+        with contextlib.ExitStack() as closing:
+            closing.enter_context(body)
+            if selector.raw or convert is Convert.NOTHING:
+                body.check_raw()
+            elif body.listing:
+                raise IsFolder(body.listing)
+            closing.pop_all()
     if not body.info.needs_masking:
         return _converted(body, open_stored, call, selector, convert)
     try:
         is_raw = selector.raw or convert is Convert.NOTHING
-        kind = (is_raw or selector.page is not None) and detect.kind_of(body)
-        if kind == "pdf" or (kind and is_raw):
+        kind = (is_raw or selector.selects_other_content) and detect.kind_of(body)
+        if kind in detect.HTML and is_raw:
+            _refuse_split_secrets(open_stored, call)
+        elif kind == "pdf" or (kind and is_raw):
             _refuse_secrets(open_stored(), call, None if is_raw else selector.page)
     except BaseException:
         body.close()
         raise
     body = _converted(body, open_stored, call, selector, convert)
     return masking.MaskedBody(body) if is_raw or selector.page is None else body
+
+
+def _refuse_split_secrets(open_stored: Callable[[], Body], call: Call) -> None:
+    """Raise `Unreadable` if HTML has a secret that its markup keeps from being masked."""
+    try:
+        _refuse_secrets(open_stored(), call, None)
+    except Unreadable:
+        _refuse_secrets(BodyView(masking.MaskedBody(open_stored()), version=None), call, None)
 
 
 def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
@@ -267,6 +299,8 @@ def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
     with masking.MaskedBody(text) as body:
         if body.info.omitted == detect.VERY_HIDDEN:
             raise Unreadable(f"it holds a very hidden sheet. Read its text. {masking.ADVICE}")
+        if body.info.omitted == detect.LONG_PARQUET:
+            raise Unreadable(f"its later rows may hold a secret. Query it. {masking.ADVICE}")
         start, end = 0, body.size
         if page is not None:
             lines = [line for line, _ in body.info.sections][max(page - 1, 0) : page + 1]
@@ -292,7 +326,13 @@ def _converted(
         from readroom.formats.conversion.convert import page_of
 
         return page_of(body, selector.page)
+    if selector.image is not None:
+        from readroom.formats.conversion.convert import image_of
+
+        return image_of(body, selector.image)
     if body.info.is_generated and convert is Convert.FILES and selector == WHOLE:
+        return body
+    if convert is Convert.FOR_SQL and detect.kind_of(body) == "parquet":
         return body
     if body.parts and any(map(detect.kind_of, body.parts)):
         from readroom.formats import multipart
@@ -302,7 +342,7 @@ def _converted(
 
 
 def _as_text(body: Body, call: Call) -> Body | None:
-    """Convert a body if it needs it. Closes it and returns None for compressed binary data."""
+    """Convert a body if it needs it. Closes it and returns None if it is better as it is."""
     try:
         kind = detect.kind_of(body)
     except BaseException:

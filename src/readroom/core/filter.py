@@ -25,6 +25,7 @@ class Filter(NamedTuple):
     shallow: bool = False  # List subfolders themselves, and not their contents.
     pattern: Callable[[str, str], bool] | None = None  # Takes a name and a URI.
     word: str = ""  # Folded text. A source may skip the entries whose name and URI lack it.
+    is_brief: bool = False  # A source may skip the members of an archive that is slow to list.
 
     def admits(self, name: str, uri: str) -> bool:
         """Return whether an entry passes `pattern`."""

@@ -18,6 +18,7 @@ from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.selectors import Selector
 
+META_CONVERTED = "readroom/converted"  # The kind of file that a read was converted from.
 META_OVERVIEW = "readroom/overview"  # Marks a read that gives an overview, and not the content.
 
 
@@ -57,6 +58,9 @@ class Body(ABC):
     info: BodyInfo
     parts: Sequence["Body"] = ()  # If the resource has several. This body then joins their text.
     has_masked = False  # Whether a read has had a secret overwritten.
+    stored_in: "Body | None" = None  # The file that it is a member of. It may be closed.
+    listing: str = ""  # For an archive, the URI of the folder that any read but a raw one gives.
+    check_raw: Callable[[], None] | None = None  # Raises `Unreadable` to refuse a raw read.
 
     @property
     def unmasked(self) -> "Body":
@@ -280,7 +284,7 @@ class Recipe(NamedTuple):
 class Run(NamedTuple):
     """Consecutive files of one folder, and their keys. It keeps nothing open."""
 
-    files: LocalFiles
+    files: LocalFiles | None  # None for an archive and its members.
     keys: list[str]
 
 

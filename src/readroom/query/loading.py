@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from readroom.catalog.catalog import Catalog, ListPosition
+from readroom.catalog.catalog import Catalog, Convert, ListPosition
 from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, Unreadable
@@ -40,7 +40,7 @@ class Loader:
         """Return a resource's or a glob's tables. Under another name, sheets are in its schema."""
         self._has_json, call = False, self._call
         try:
-            body, route = self._catalog.open(uri, self._call)
+            body, route = self._catalog.open(uri, self._call, Convert.FOR_SQL)
         except (NotFound, IsFolder) as error:
             if isinstance(error, NotFound) and not re.search(r"[*?\[{,]", uri):
                 raise
@@ -65,7 +65,7 @@ class Loader:
         found = []
         for uri in self._selected(glob):
             try:
-                with self._catalog.open(uri, self._call)[0] as body:
+                with self._catalog.open(uri, self._call, Convert.FOR_SQL)[0] as body:
                     kind = _kind(body) if body.size else "empty"
             except IsFolder:  # An archive. Its members follow.
                 continue
@@ -84,7 +84,7 @@ class Loader:
         self.notes += [f"left out {_listed(left_out)}"] * bool(left_out)
         selects = collections.defaultdict(list)
         for uri in joined:
-            with self._catalog.open(uri, self._call)[0] as body:
+            with self._catalog.open(uri, self._call, Convert.FOR_SQL)[0] as body:
                 for sheet, select in self._tables(uri, body, chosen).items():
                     label = "" if chosen == _TEXT else f", {literal(uri)} AS uri"
                     selects[sheet].append(f"FROM (SELECT *{label} FROM ({select}))")
@@ -152,6 +152,8 @@ class Loader:
             with source.open(base, self._call) as file:
                 if isinstance(file, FileBody):
                     return cache.origin_of(file, file.size * may_grow)
+                if isinstance(file.stored_in, FileBody):
+                    return cache.origin_of(file.stored_in)
         return None
 
 

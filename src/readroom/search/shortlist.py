@@ -14,6 +14,7 @@ from readroom.formats import detect, mime
 from readroom.search.index import IndexView
 from readroom.search.summary import BINARY, MEDIA, Summary
 from readroom.sources.folder.entries import display
+from readroom.sources.folder.walk import holds_files
 from readroom.sources.mount import split_key
 
 
@@ -28,7 +29,8 @@ class Shortlist:
         self._may_have_members = {
             key
             for key in unsure - self._binary.keys()
-            if not mime.by_name(key) and key.rpartition(".")[2] not in detect.CONVERTERS
+            if not (mime.by_name(key) or holds_files(key) or split_key(key)[1])
+            and key.rpartition(".")[2] not in detect.CONVERTERS
         }
 
     def entries(self, word: str) -> Iterator[Entry]:
@@ -57,13 +59,15 @@ class Shortlist:
                 yield from self._listed(item, wanted)
 
     def _listed(self, run: Run, wanted: set[str]) -> Iterator[Listed]:
-        names = dict(zip(run.keys, run.files.names, strict=True))
+        names = dict(zip(run.keys, run.files.names if run.files else run.keys, strict=True))
         for kind, group in itertools.groupby((k for k in names if k in wanted), self._binary.get):
             keys = list(group)
             if kind:
                 yield from (Omission(self._source.uri_of(key), kind) for key in keys)
-            else:
+            elif run.files:
                 yield self._batch(run.files, {key: names[key] for key in keys})
+            else:
+                yield from (entry for key in keys for entry in self._entries(key))
 
     def _batch(self, files: LocalFiles, names: dict[str, str]) -> Batch:
         keys = list(names)

@@ -31,6 +31,7 @@ class _Progress(NamedTuple):
 
 def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "") -> Result:
     parsed, budget = catalog.parse_filter(filter, call), profiles.identify(call.client_name).budget
+    parsed = parsed._replace(is_brief=not parsed.pattern)
     if cursor:
         (shallow, stage, number, shown, *counts), key = cursors.unpack(cursor, "l", 8)
         totals = (Total(counts[at], bool(counts[at + 1])) for at in (0, 2))
@@ -45,7 +46,7 @@ def list_entries(catalog: Catalog, call: Call, filter: str = "", cursor: str = "
 
 def list_folder(catalog: Catalog, prefix: str, budget: Budget, call: Call) -> Result:
     """Return the first page of a folder's direct children."""
-    parsed = Filter(prefix, shallow=True)
+    parsed = Filter(prefix, shallow=True, is_brief=True)
     return _page(catalog, uris.readable(prefix), parsed, _Progress(_ENTRIES), budget, call)
 
 

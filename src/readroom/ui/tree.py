@@ -9,6 +9,7 @@ from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.source import Source
 from readroom.sources.folder.source import Folder
+from readroom.sources.folder.walk import holds_files
 from readroom.ui.targets import BrowseTarget
 
 _FIRST_BATCH, _BATCH = 200, 10_000
@@ -41,9 +42,9 @@ def _folder_rows(source: Folder, folder: str, call: Call) -> Iterator[Json]:
         name, uri = entry.name.rstrip("/").rpartition("/")[2], entry.uri
         if entry.is_folder:
             yield {"name": name, "folder": uri}
-        elif not entry.is_container:
+        elif not (entry.is_container or holds_files(name)):
             yield {"name": name, "uri": uri}
-        else:  # A database, which opens into its tables.
+        else:  # A database or an archive, which opens into its members.
             yield {"name": name, "uri": uri, "folder": uri + "/"}
 
 

@@ -18,11 +18,10 @@ from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, SetupError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
+from readroom.core.source import IsFolder
 from readroom.formats.masking import MaskedBody
 from readroom.sources.folder.base import FileSource
-from readroom.sources.folder.hidden_report import walk_all
-from readroom.sources.folder.source import Folder
-from readroom.sources.folder.walk import Hidden
+from readroom.sources.folder.hidden_report import all_hidden
 
 
 @click.command("ls", cls=TargetCommand)
@@ -54,8 +53,8 @@ def command(hidden: bool, as_json: bool, **given: Any) -> None:
 
 
 def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
-    call = Call()
-    for count, (_, entry) in enumerate(catalog.entries(Filter(), ListPosition(), call), 1):
+    call, brief = Call(), Filter(is_brief=True)
+    for count, (_, entry) in enumerate(catalog.entries(brief, ListPosition(), call), 1):
         if not count % 1000:
             progress.label = f"Listing: {count:,} so far"
         if row := entry.describe():
@@ -64,15 +63,14 @@ def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
 
 
 def _hidden(catalog: Catalog) -> Iterator[Json]:
-    for folder in (source for source in catalog.served if isinstance(source, Folder)):
-        for node in walk_all(folder):
-            if isinstance(node, Hidden):
-                yield {"uri": folder.uri_of(node.path), "reason": node.reason}
-    call = Call()
-    for source in (source for source in catalog.served if isinstance(source, FileSource)):
+    call, sources = Call(), [one for one in catalog.served if isinstance(one, FileSource)]
+    for source in sources:
+        for node in all_hidden(source):
+            yield {"uri": source.uri_of(node.path), "reason": node.reason}
+    for source in sources:
         for entry in source.entries(Filter(), "", call):
             opener = functools.partial(entry.open, source, call)
-            with contextlib.suppress(ReadroomError), open_converted(opener, call) as body:
+            with contextlib.suppress(ReadroomError, IsFolder), open_converted(opener, call) as body:
                 if isinstance(body, MaskedBody) and (count := sum(body.counts())):
                     reason = f"{humanize.counted(count, 'value')} masked"
                     yield {"uri": entry.uri, "reason": reason, "masked": count}

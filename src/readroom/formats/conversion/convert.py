@@ -23,12 +23,10 @@ from readroom.core.errors import BadRequest, Changed, NotReady, TransientError, 
 from readroom.core.files import FileBody
 from readroom.core.json import Json
 from readroom.core.lru import LruCache
-from readroom.core.source import Body, BodyView, MemoryBody
+from readroom.core.source import META_CONVERTED, Body, BodyView, MemoryBody
 from readroom.core.threads import try_start
 from readroom.formats import detect
 from readroom.formats.conversion import cache, scans
-
-META_CONVERTED = "readroom/converted"
 
 type Result = tuple[Body, Json]  # The stored text and its metadata.
 type Opener = Callable[[], Result | None]  # Each caller closes its own body.
@@ -40,7 +38,7 @@ _jobs: dict[Hashable, "_Job"] = {}
 
 
 def text_of(body: Body, kind: str, call: Call) -> Body | None:
-    """Return a body's converted text, or None if it holds compressed binary data. Closes `body`."""
+    """Return a body's converted text, or None if it is to be served as it is. Closes `body`."""
     info, is_document = body.info, kind not in detect.COMPRESSIONS
     with contextlib.ExitStack() as closing:
         closing.enter_context(body)
@@ -58,7 +56,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
     if (result := job.wait(call) if job else result) is None:
         raise Unreadable("its text left the cache at once. Read it again.")
     stored, metadata = result
-    if "binary" in metadata:
+    if "binary" in metadata or metadata.get("is_declined"):
         stored.close()
         return None
     return BodyView(
@@ -76,7 +74,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
         sections=metadata.get("sections", ()),
         bookmarks=metadata.get("bookmarks", ()),
         note=metadata.get("note", ""),
-        omitted=metadata.get("omitted", ""),
+        omitted=detect.AWAITING_OCR if metadata.get("scans") else metadata.get("omitted", ""),
     )
 
 
@@ -101,10 +99,26 @@ def page_of(body: Body, number: int) -> Body:
     )
 
 
+def image_of(body: Body, number: int) -> Body:
+    """Return a document's Nth picture, or the text of the file embedded there. Closes `body`."""
+    from readroom.formats.conversion import worker
+
+    with body:
+        if (kind := detect.kind_of(body)) not in detect.CONVERTERS:
+            raise BadRequest("?image= is for a picture in a document. Read this without it.")
+        _check_size(body)
+        facts, content = worker.run({"kind": kind, "image": number}, body)
+    return MemoryBody(
+        content, facts["mime"], modified=body.info.modified, meta={META_CONVERTED: kind}
+    )
+
+
 def _check_size(body: Body) -> None:
     if body.size > limits.DOCUMENT_BYTES:
         limit = humanize.size(limits.DOCUMENT_BYTES)
-        raise Unreadable(f"the document is over the limit of {limit}. Save it in smaller parts.")
+        is_table = detect.kind_of(body) == "parquet"
+        advice = "Use query_resources." if is_table else "Save it in smaller parts."
+        raise Unreadable(f"the document is over the limit of {limit}. {advice}")
 
 
 def _key(body: Body, kind: str | None) -> Hashable:
@@ -194,7 +208,8 @@ class _Job:
 
     def _store(self, write: cache.Writer) -> Opener:
         body, is_log = self.body, self._kind in detect.COMPRESSIONS
-        source = body if isinstance(body, FileBody) else None
+        file = body.stored_in or body
+        source = file if isinstance(file, FileBody) else None
         if body.info.version and cache.store(self._key, write, source):
             return functools.partial(cache.load, self._key)
         if is_log and not body.info.is_generated:

@@ -7,7 +7,7 @@ import io
 import lzma
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import IO, Any
 
 from readroom.core import humanize, limits
@@ -47,7 +47,7 @@ def expand(body: Body, kind: str, limit: int, out: IO[bytes]) -> Json:
     """
     sample, lines_end, metadata = b"", 0, {}
     try:
-        for chunk in _chunks(body, kind):
+        for chunk in chunks(body, kind):
             if len(sample) < 2 * _CHUNK and (not sample or chunk.strip(b"\0")):
                 sample += chunk
                 if len(sample) >= 2 * _CHUNK and _is_binary(sample, body):
@@ -84,7 +84,7 @@ def _open(body: Body, kind: str) -> io.BufferedIOBase:
     return stream
 
 
-def _chunks(body: Body, kind: str) -> Iterator[bytes]:
+def chunks(body: Body, kind: str) -> Generator[bytes]:
     """Yield all that can be decompressed. Raises `EOFError` if that is not the whole."""
     done = 0
     # A read that fails loses its output, so a second pass nears the damage in small steps.

@@ -139,11 +139,14 @@ class _Build:
                     return None, survey.LARGE
                 text = Text(body, call)
                 content = text.decode(body.read(text.start.offset, body.size), text.start)[0]
-                kind = survey.WITH_NOTES if text.notes or body.info.omitted else ""
+                has_notes = text.notes or body.info.omitted or detect.is_from_html(body)
+                kind = survey.WITH_NOTES if has_notes else ""
                 return content, survey.DATABASE if entry.is_container else kind
         except TransientError:
             return None, survey.UNAVAILABLE
-        except (ReadroomError, IsFolder):
+        except IsFolder:
+            return None, survey.ARCHIVE
+        except ReadroomError:
             return None, survey.UNREADABLE
 
     def _beside(self, gone: set[str]) -> Iterator[str]:

@@ -13,13 +13,14 @@ from readroom.search.index.storage import Manifest
 
 # The kinds of file that are not plain indexed text.
 DATABASE, WITH_NOTES = INDEXED_KINDS = "databases", "texts with notes"
+ARCHIVE = "archives, apart from their members"
 LARGE, UNREADABLE = "large logs and data files", "unreadable files"
 UNAVAILABLE, LIKELY_MEDIA = "files that could not be opened", "unopened files with a picture's name"
 
 LOG = re.compile(r"\.(?:log|out|jsonl|ndjson)(?:[.-][\d._-]*)?(?:\.(?:gz|bz2|xz|zst))?\Z")
 _MEDIA_ENDINGS = {"png", "jpg", "jpeg", "gif", "webp", "bmp", "ico", "mp3", "mp4", "wav", "mov"}
 # Formats whose size says little about the size of their text.
-_NEVER_LARGE = {*detect.CONVERTERS, "docm", "xlsm", "pptm", "db", "sqlite", "sqlite3"}
+_NEVER_LARGE = {*detect.ENDINGS, "db", "sqlite", "sqlite3"}
 
 
 class Survey(NamedTuple):

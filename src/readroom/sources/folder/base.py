@@ -3,17 +3,19 @@
 import errno
 import os
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
-from readroom.core import uris
+from readroom.core import limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import NotFound
 from readroom.core.files import FileBody, stamp, unreadable
 from readroom.core.filter import Filter
-from readroom.core.source import Body, Indexable, IsFolder, QueryResult
+from readroom.core.source import Body, Entry, Indexable, IsFolder, Omission, QueryResult
 from readroom.sources.folder import sqlite_magic
-from readroom.sources.folder.containers import Container, Containers
-from readroom.sources.folder.walk import File, FolderNode
+from readroom.sources.folder.containers import Container, Containers, guard
+from readroom.sources.folder.entries import FileEntry
+from readroom.sources.folder.policy import Policy, Rules
+from readroom.sources.folder.walk import File, FolderNode, Hidden, holds_files
 from readroom.sources.mount import Mount
 
 
@@ -22,11 +24,13 @@ class FileSource(Mount, Indexable):
 
     is_chosen_file = False  # The user named this very file, so no rule withholds it.
 
-    def __init__(self, path: str, name: str, encoding: str | None, rows: Sequence[str]) -> None:
+    def __init__(
+        self, path: str, name: str, policy: Policy, encoding: str | None, rows: Sequence[str]
+    ) -> None:
         super().__init__(name)
-        self.path, self.encoding = path, encoding
+        self.path, self._policy, self.encoding = path, policy, encoding
         self.show_secrets = False
-        self._containers = Containers(self.uri_of, rows, lambda: not self.show_secrets)
+        self._containers = Containers(self, rows)
 
     @abstractmethod
     def find(self, names: list[str]) -> FolderNode | File | None:
@@ -35,6 +39,21 @@ class FileSource(Mount, Indexable):
     def is_listed(self, folder: FolderNode, call: Call) -> bool:
         """Return whether clients may know that the folder exists."""
         return True
+
+    def rules_inside(self, file: File) -> Rules:
+        """Return the rules for the members of an archive."""
+        if file.rules:
+            return file.rules.enter(file.name, None)
+        return Rules(self._policy, uris.nfc(file.path) + "/", ())
+
+    def members_of(self, file: File, call: Call) -> Iterator[Entry | Omission]:
+        """Yield all that is served from an archive, and what it leaves out."""
+        return self._containers.archive(file).members(Filter(), "", call)
+
+    def hidden_in(self, file: File) -> Iterator[Hidden]:
+        """Yield an archive's hidden members. None of this may reach a client."""
+        nodes = self._containers.archive(file).walk(Filter(), (), (), Call())
+        return (node for node in nodes if isinstance(node, Hidden))
 
     def open(self, uri: str, call: Call) -> Body:
         try:
@@ -56,7 +75,7 @@ class FileSource(Mount, Indexable):
 
     def open_bytes(self, file: File) -> FileBody:
         """Open a file's stored bytes, which may hold more than is served."""
-        directory, name, path = file
+        directory, name, path, _ = file
         descriptor, masks = directory.open(name), not self.show_secrets
         return FileBody(descriptor, path, self.encoding, directory.path_of(name), masks)
 
@@ -65,12 +84,14 @@ class FileSource(Mount, Indexable):
         body = self.open_bytes(file)
         try:  # The descriptor that is judged is the one that is served.
             if not sqlite_magic.is_database(body, refuse_compressed=not self.is_chosen_file):
-                return body
+                if self.is_chosen_file and not holds_files(file.path):
+                    return body
+                return guard(body, FileEntry.of(self, file), lambda: self._containers.archive(file))
         except BaseException:
             body.close()
             raise
         body.close()
-        if container := self._containers.open(file):
+        if not holds_files(file.path) and (container := self._containers.open(file)):
             return container.open("", call)
         raise NotFound
 
@@ -102,9 +123,21 @@ class FileSource(Mount, Indexable):
         pass
 
     def _locate_member(self, uri: str) -> tuple[Container, str] | None:
-        parent, _, member = uri.rpartition("/")
-        container = self._containers.open(self._locate(parent))
-        return (container, member) if container else None
+        """Return the container that a URI leads into, and the rest of the URI."""
+        names = uri.split("/")
+        for end in range(4, min(len(names), limits.FOLDER_DEPTH + 5)):  # After `room://NAME/`.
+            if end == len(names) - 1 or holds_files(names[end - 1]):
+                node = self._locate("/".join(names[:end]))
+                if container := self._containers.open(node):
+                    return container, "/".join(names[end:])
+        return None
+
+    def _members_under(self, filter: Filter, after: str, call: Call) -> Iterator[Entry | Omission]:
+        """List the members under a prefix that leads into a container."""
+        if not (found := self._locate_member(filter.prefix)):
+            return iter(())
+        inside = filter._replace(prefix=f"{found[0].entry.uri}/{found[1]}")
+        return self._containers.members(found[0], inside, after, call)
 
     def _locate(self, uri: str) -> FolderNode | File | None:
         path = (self._path_in(uri) or "").removesuffix("/")

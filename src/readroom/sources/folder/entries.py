@@ -15,7 +15,8 @@ from readroom.core.files import settled_stamp
 from readroom.core.json import Json
 from readroom.core.source import Body, Entry, Source
 from readroom.formats import detect, encodings, mime
-from readroom.sources.folder.walk import File
+from readroom.sources.folder.walk import File, holds_files, is_mail
+from readroom.sources.mount import split_key
 
 if TYPE_CHECKING:
     from readroom.sources.folder.base import FileSource
@@ -45,11 +46,11 @@ class FileEntry(Entry):
             "name": self.name,
             "mimeType": mime.by_name(self.key),
             "size": status.st_size,
-            "annotations": {"lastModified": _utc(status[stat.ST_MTIME])},
+            "annotations": {"lastModified": utc(status[stat.ST_MTIME])},
         }
         if not row["mimeType"]:
             self._add_type_from_content(row)
-        return row
+        return as_archive(row)
 
     def version(self) -> Hashable | None:
         try:
@@ -73,8 +74,19 @@ class FileEntry(Entry):
             row["mimeType"] = mime.BINARY
 
 
+def as_archive(row: Json) -> Json:
+    """Return a listing's row, changed to describe a list of files if it is an archive's."""
+    if holds_files(row["name"]) and not is_mail(row["name"]):
+        row |= {"mimeType": mime.PLAIN, "description": "An archive. Read it to list its files."}
+        row.pop("size", None)
+    return row
+
+
 def display(path: str) -> str:
     """Return a path for people to read, decoding names that are not UTF-8, as from an old zip."""
+    if "//" in path:  # A member's key.
+        container, member = split_key(path)
+        return f"{display(container)}/{uris.unescape(member)}"
     if path.isascii():
         return path
     if not path.isprintable():
@@ -83,5 +95,5 @@ def display(path: str) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _utc(seconds: int) -> str:
+def utc(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(max(seconds, 0), 1 << 34)))

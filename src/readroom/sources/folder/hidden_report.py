@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from readroom.core.call import Call
+from readroom.sources.folder.base import FileSource
 from readroom.sources.folder.policy import IGNORED
-from readroom.sources.folder.source import Folder
-from readroom.sources.folder.walk import ABSENT, File, Hidden
+from readroom.sources.folder.source import Folder, SingleFile
+from readroom.sources.folder.walk import ABSENT, File, Hidden, holds_files
 
 _SAMPLE = 1000
 
@@ -18,6 +19,16 @@ def walk_all(folder: Folder) -> Iterator[File | Hidden]:
         return folder.tree.walk(folder.tree.root(), Call())
     except ABSENT:
         return iter(())
+
+
+def all_hidden(source: FileSource) -> Iterator[Hidden]:
+    """Yield all that a mount hides, inside archives too."""
+    chosen = [source.file] if isinstance(source, SingleFile) else []
+    for node in walk_all(source) if isinstance(source, Folder) else chosen:
+        if isinstance(node, Hidden):
+            yield node
+        elif node and holds_files(node.path):
+            yield from source.hidden_in(node)
 
 
 def ignored_warning(folder: Folder) -> str | None:

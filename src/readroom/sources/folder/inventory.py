@@ -8,8 +8,7 @@ import operator
 import os
 import sys
 import threading
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from readroom.core.call import Call
 from readroom.core.files import identity, path_stamp
@@ -17,7 +16,11 @@ from readroom.core.source import Inventory, Omission, Run
 from readroom.sources.folder import gitignore, inotify, listing_cache
 from readroom.sources.folder.directory import to_system
 from readroom.sources.folder.policy import Rules
-from readroom.sources.folder.walk import File, FileRun, FolderNode, Hidden, Tree, WalkOptions
+from readroom.sources.folder.walk import File, FileRun, FolderNode, Hidden, WalkOptions, holds_files
+
+if TYPE_CHECKING:
+    from readroom.sources.folder.base import FileSource
+    from readroom.sources.folder.source import Folder
 
 # Without the device, whose number may change at a restart.
 _CHANGED = "st_file_attributes" if sys.platform == "win32" else "st_ctime_ns"
@@ -42,8 +45,8 @@ class _Folder(NamedTuple):
 class Walk:
     """The latest inventory of one tree."""
 
-    def __init__(self, tree: Tree, uri_of: Callable[[str], str]) -> None:
-        self._tree, self._uri_of = tree, uri_of
+    def __init__(self, source: "Folder") -> None:
+        self._source, self._tree, self._uri_of = source, source.tree, source.uri_of
         self._lock = threading.Lock()
         self._folders: dict[str, _Folder] = {}
         self._inventory: Inventory | None = None
@@ -107,6 +110,12 @@ class Walk:
                     watched.setdefault(own, hash(_status(own)))
                     items += [Omission(self._uri_of(node.path), node.omitted)] * bool(node.omitted)
                     continue
+                if holds_files(node.path):
+                    packed = of_file(self._source, node, call)
+                    watched[node.directory.path_of(node.name)] = packed.stamps[node.path]
+                    items += packed.listing
+                    files += ((key, one, packed.sizes[key]) for key, one in packed.stamps.items())
+                    continue
                 run, keys = FileRun(node.directory, [node.name], ""), [node.path]
             items.append(Run(run.directory.local_files(run.names), keys))
             for key, path in zip(keys, map(run.directory.path_of, run.names), strict=True):
@@ -138,13 +147,20 @@ class Walk:
         return inventory
 
 
-def of_file(file: File | None) -> Inventory:
-    """Return the inventory of a mount of one file."""
+def of_file(source: "FileSource", file: File | None, call: Call) -> Inventory:
+    """Return the inventory of one file, with its members if it is an archive."""
     if file is None:
         return Inventory([], {}, {})
     status = _status(file.directory.path_of(file.name))
-    run = Run(file.directory.local_files([file.name]), [file.path])
-    return Inventory([run], {file.path: hash(status)}, {file.path: status[0]})
+    sizes, omissions = {file.path: status[0]}, []
+    for item in source.members_of(file, call) if holds_files(file.path) else ():
+        if isinstance(item, Omission):
+            omissions.append(item)
+        else:
+            sizes[item.key] = (item.fields or {})["size"]
+    files = None if holds_files(file.path) else file.directory.local_files([file.name])
+    listing: list[Run | Omission] = [Run(files, list(sizes)), *omissions]
+    return Inventory(listing, dict.fromkeys(sizes, hash(status)), sizes)
 
 
 def _status(path: str) -> tuple[int, ...]:

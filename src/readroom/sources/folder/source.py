@@ -9,9 +9,9 @@ from readroom.core import uris
 from readroom.core.call import Call
 from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
-from readroom.core.source import Batch, Body, Entry, Inventory, Listed, Omission, Recipe, Template
+from readroom.core.source import Batch, Entry, Inventory, Listed, Omission, Recipe, Template
 from readroom.formats import encodings, mime
-from readroom.sources.folder import archives, inventory, poll
+from readroom.sources.folder import inventory, poll
 from readroom.sources.folder.base import FileSource, spellings
 from readroom.sources.folder.directory import Directory, from_system
 from readroom.sources.folder.entries import FileEntry, display
@@ -24,6 +24,7 @@ from readroom.sources.folder.walk import (
     Hidden,
     Tree,
     WalkOptions,
+    holds_files,
 )
 from readroom.sources.mount import split_key
 
@@ -52,7 +53,8 @@ def mount(
     base_name = display(from_system(os.path.basename(full)))
     if stat.S_ISDIR(mode):
         return Folder(full, name or base_name or "root", policy or Policy(), encoding, rows)
-    return SingleFile(full, name or os.path.splitext(base_name)[0], encoding)
+    kind = SingleArchive if holds_files(full) else SingleFile
+    return kind(full, name or os.path.splitext(base_name)[0], policy or Policy(), encoding)
 
 
 def _recipe(source: FileSource, path: str, policy: Policy, rows: Sequence[str]) -> Recipe:
@@ -80,9 +82,9 @@ class Folder(FileSource):
     def __init__(
         self, path: str, name: str, policy: Policy, encoding: str | None, rows: Sequence[str]
     ) -> None:
-        super().__init__(path, name, encoding, rows)
-        self.tree, self._policy = Tree(path, policy), policy
-        self._walk = inventory.Walk(self.tree, self.uri_of)
+        super().__init__(path, name, policy, encoding, rows)
+        self.tree = Tree(path, policy)
+        self._walk = inventory.Walk(self)
         sweeper.add(self)
 
     @property
@@ -102,15 +104,6 @@ class Folder(FileSource):
     def find(self, names: list[str]) -> FolderNode | File | None:
         sweeper.schedule()
         return self.tree.find(names)
-
-    def open_file(self, file: File, call: Call) -> Body:
-        body = super().open_file(file, call)
-        try:
-            archives.check(body, self._policy, self.show_secrets)
-        except BaseException:
-            body.close()
-            raise
-        return body
 
     def is_listed(self, folder: FolderNode, call: Call) -> bool:
         return self.tree.is_listed(folder, call)
@@ -134,12 +127,10 @@ class Folder(FileSource):
                 word = "" if filter.word in uris.fold(self.name) else filter.word
                 options = WalkOptions(uris.nfc(start), word)
                 resumed = after if after.startswith(node.path) else ""
-                lister = self._children if filter.shallow else self._descendants
-                return lister(node, resumed, options, call)
-            if container := self._containers.open(node):
-                members = self._containers.members(container, after, call)
-                return (member for member in members if filter.admits_uri(member.uri))
-        return iter(())
+                if filter.shallow:
+                    return self._children(node, resumed, options, call)
+                return self._descendants(node, resumed, options, filter.is_brief, call)
+        return self._members_under(filter, after, call)
 
     def _children(
         self, folder: FolderNode, after: str, options: WalkOptions, call: Call
@@ -154,13 +145,16 @@ class Folder(FileSource):
                 yield Entry(node.path, self.uri_of(node.path), display(node.path), is_folder=True)
 
     def _descendants(
-        self, folder: FolderNode, after: str, options: WalkOptions, call: Call
+        self, folder: FolderNode, after: str, options: WalkOptions, is_brief: bool, call: Call
     ) -> Iterator[Listed]:
-        path = split_key(after)[0]
+        path, whole = split_key(after)[0], Filter(is_brief=is_brief)
         if path and (container := self._containers.open(self.find(path.split("/")))):
-            yield from self._containers.members(container, after, call)
+            yield from self._containers.members(container, whole, after, call)
         for node in self.tree.walk_runs(folder, call, path, options):
-            if isinstance(node, File):
+            if isinstance(node, File) and holds_files(node.path):
+                yield (archive := self._containers.archive(node)).entry
+                yield from self._containers.members(archive, whole, "", call)
+            elif isinstance(node, File):
                 yield from self._entries_of([node], call)
             elif isinstance(node, FileRun) and self.encoding:
                 # With a chosen encoding, the raw bytes do not tell what the text is.
@@ -183,13 +177,14 @@ class Folder(FileSource):
         )
 
     def _entries_of(self, files: Iterable[File], call: Call) -> Iterator[Entry]:
-        """Yield each file's entry, followed by those of its members if it is a container."""
+        """Yield each file's entry, followed by those of its tables if it is a database."""
         for file in files:
             if mime.by_name(file.name) or not (container := self._containers.open(file)):
                 yield FileEntry.of(self, file)
             else:
                 yield container.entry
-                yield from self._containers.members(container, "", call)
+                tables = self._containers.members(container, Filter(), "", call)
+                yield from (table for table in tables if isinstance(table, Entry))
 
     def templates(self, call: Call) -> list[Template]:
         about = "A file or folder by its path. Add ?line=N&lines=M for a part of a text."
@@ -204,10 +199,11 @@ class Folder(FileSource):
         folder, slash, start = uris.unescape(typed).rpartition("/")
         siblings = Filter(self.root_uri + uris.escape(folder + slash), shallow=True)
         for entry in self.entries(siblings, "", call):
-            if uris.fold(entry.key.rstrip("/").rpartition("/")[2]).startswith(uris.fold(start)):
+            path = uris.unescape(entry.uri.removeprefix(self.root_uri))
+            if uris.fold(path.rstrip("/").rpartition("/")[2]).startswith(uris.fold(start)):
                 # {+path} leaves %, ? and # as they are, so only those need escaping here.
-                needs_escape = not entry.key.isprintable() or set(entry.key) & set("%?#")
-                yield uris.readable(uris.escape(entry.key)) if needs_escape else entry.key
+                needs_escape = not path.isprintable() or set(path) & set("%?#")
+                yield uris.readable(uris.escape(path)) if needs_escape else path
 
     def list_changes(self) -> Iterator[bool]:
         for files_changed in poll.list_changes(Tree(self.path, self._policy, is_polled=True)):
@@ -221,8 +217,9 @@ class SingleFile(FileSource):
 
     is_chosen_file = True
 
-    def __init__(self, path: str, name: str, encoding: str | None) -> None:
-        super().__init__(path, name, encoding, ["*"])
+    def __init__(self, path: str, name: str, policy: Policy, encoding: str | None) -> None:
+        """`policy` applies only to the members of an archive."""
+        super().__init__(path, name, policy if holds_files(path) else Policy(), encoding, ["*"])
         self._basename = from_system(os.path.basename(path))
         sweeper.add(self)
 
@@ -231,10 +228,14 @@ class SingleFile(FileSource):
 
     def recipe(self) -> Recipe:
         folder, name = os.path.split(self.path)
-        return _recipe(self, os.path.join(os.path.realpath(folder), name), Policy(), ())
+        return _recipe(self, os.path.join(os.path.realpath(folder), name), self._policy, ())
 
     def inventory(self, call: Call) -> Inventory:
-        return inventory.of_file(self.find([self._basename]))
+        return inventory.of_file(self, self.file, call)
+
+    @property
+    def file(self) -> File | None:
+        return self.find([self._basename])
 
     def find(self, names: list[str]) -> File | None:
         if list(map(uris.nfc, names)) != [uris.nfc(self._basename)] or not os.path.isfile(
@@ -245,15 +246,21 @@ class SingleFile(FileSource):
         return File(Directory(folder), from_system(name), self._basename)
 
     def entries(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
+        return (item for item in self._listed(filter, after, call) if isinstance(item, Entry))
+
+    def _listed(self, filter: Filter, after: str, call: Call) -> Iterator[Entry | Omission]:
         path = self._path_prefix(filter.prefix)
-        if path is None or not (file := self.find([self._basename])):
+        if path is None or not (file := self.file):
             return
-        database = self._containers.open(file)
-        if not after and uris.nfc(self._basename).startswith(uris.nfc(uris.unescape(path))):
-            yield database.entry if database else FileEntry.of(self, file)
-        if database:
-            tables = self._containers.members(database, after, call)
-            yield from (table for table in tables if filter.admits_uri(table.uri))
+        if not uris.nfc(self._basename).startswith(uris.nfc(uris.unescape(path))):
+            yield from self._members_under(filter, after, call)
+            return
+        container = self._containers.open(file)
+        if not after:
+            yield container.entry if container else FileEntry.of(self, file)
+        if container:
+            whole = Filter(shallow=filter.shallow)
+            yield from self._containers.members(container, whole, after, call)
 
     def list_changes(self) -> Iterator[bool]:
         existed = os.path.isfile(self.path)
@@ -261,3 +268,10 @@ class SingleFile(FileSource):
             exists = os.path.isfile(self.path)
             yield self._containers.poll(self.find) or exists != existed
             existed = exists
+
+
+class SingleArchive(SingleFile):
+    """An archive that the user named. It is `Batched`, so that a search hears what it omits."""
+
+    def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Listed]:
+        return self._listed(filter, after, call)

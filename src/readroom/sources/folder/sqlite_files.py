@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError
+from readroom.core.filter import Filter
 from readroom.core.lru import LruCache
 from readroom.core.source import Body, Entry, QueryResult
 from readroom.sources.database.resources import MARKDOWN_FIELDS, Database
@@ -24,7 +25,7 @@ class DatabaseFile:
         self._database = Database(self._engine, name, uri + "/", rows, masks)
         self.entry = Entry(file.path, uri, name, MARKDOWN_FIELDS, is_container=True)
 
-    def names(self, call: Call) -> list[str]:
+    def _names(self, call: Call) -> list[str]:
         """Return the table names, or [] if the database is unreadable."""
         stamp, is_settled = self._engine.stamp()
         if (names := _names.get(stamp)) is None:
@@ -35,8 +36,12 @@ class DatabaseFile:
             _names.put(stamp if is_settled else None, names, len(names) + 1)
         return names
 
-    def members(self, names: Sequence[str], after: str) -> Iterator[Entry]:
-        return self._database.entries(names, self.entry.key, after)
+    def members(self, filter: Filter, after: str, call: Call) -> Iterator[Entry]:
+        tables = self._database.entries(self._names(call), self.entry.key, after)
+        return (table for table in tables if filter.admits_uri(table.uri))
+
+    def listing_version(self, call: Call) -> Hashable:
+        return tuple(self._names(call))
 
     def open(self, member: str, call: Call) -> Body:
         return self._database.table(member, call) if member else self._database.schema(call)

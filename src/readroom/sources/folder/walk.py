@@ -22,6 +22,7 @@ from readroom.sources.folder.policy import Policy, Rules
 from readroom.sources.folder.sqlite_magic import COMPANION_ENDINGS, head, is_companion
 
 _BATCH_NAMES = 128
+_ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst")
 _TOO_DEEP = f"folders over {limits.FOLDER_DEPTH} deep"
 
 # The errors that mean "nothing to serve here", as opposed to a failing system.
@@ -44,6 +45,7 @@ class File(NamedTuple):
     directory: Directory
     name: str
     path: str
+    rules: Rules | None = None  # Those of its folder. Always set for an archive.
 
 
 class FileRun(NamedTuple):
@@ -133,7 +135,7 @@ class Tree:
                 return Hidden(path, reason)
             if is_companion(folder.directory, name):
                 return Hidden(path, "part of a SQLite database")
-            return File(folder.directory, name, path)
+            return File(folder.directory, name, path, folder.rules)
         if kind is Kind.SPECIAL:
             return Hidden(path, "not a regular file")
         may_be_own = not self._is_polled or name in own_folders.NAMES  # Locating them is slow.
@@ -179,7 +181,11 @@ class Tree:
                     kind = Kind.FOLDER
                 elif name in suspects or (
                     name in unknown
-                    and (name.endswith(COMPANION_ENDINGS) or _is_key(directory, name))
+                    and (
+                        name.endswith(COMPANION_ENDINGS)
+                        or holds_files(name)
+                        or _is_key(directory, name)
+                    )
                 ):
                     kind = Kind.FILE
                 else:
@@ -246,6 +252,15 @@ class Tree:
         if folder.rules.enter(name, target.directory, marked).reason:
             return Hidden(path, "a folder link that only an --include would open")
         return target._replace(path=path + "/", via_link=True)
+
+
+def holds_files(name: str) -> bool:
+    """Return whether a file is named like an archive or a mail, whose members are served."""
+    return name.lower().endswith(_ARCHIVES) or is_mail(name)
+
+
+def is_mail(name: str) -> bool:
+    return name.lower().endswith((".eml", ".msg"))
 
 
 def _is_key(directory: Directory, name: str) -> bool:
