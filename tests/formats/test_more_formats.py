@@ -173,6 +173,22 @@ def test_a_saved_page_gives_its_pictures(serve, docs):
     assert client.tool("read_resource", uri="room://docs/a.mht?image=1").images
 
 
+def test_a_saved_page_survives_a_line_break_in_its_title(text_of):
+    data = b"Subject: two\nlines\nContent-Type: text/html\n\n<p>marker</p>"
+    assert text_of("a.mhtml", data) == "marker\n"
+
+
+def test_odp_keeps_a_title_that_holds_a_list(text_of):
+    names = {"office": "office", "text": "text", "draw": "drawing", "presentation": "presentation"}
+    spaces = " ".join(f'xmlns:{short}="{ODF}{name}:1.0"' for short, name in names.items())
+    content = f"""<office:document-content {spaces}><office:body><office:presentation><draw:page>
+        <draw:frame presentation:class="title"><draw:text-box><text:list><text:list-item>
+        <text:p>marker</text:p></text:list-item></text:list></draw:text-box></draw:frame>
+        </draw:page></office:presentation></office:body></office:document-content>"""
+    parts = {"mimetype": "application/vnd.oasis.opendocument.presentation", "content.xml": content}
+    assert "marker" in text_of("a.odp", documents.zipped(parts))
+
+
 def test_rtf_reads_as_it_is_printed(text_of):
     source = rb"{\rtf1\ansi\ansicpg932 \'8d\'dd a_b* 10{\super 6}{\v x}{\deleted y} {\strike 30}}"
     assert text_of("a.rtf", source) == "在 a_b* 10^6 ~~30~~\n"

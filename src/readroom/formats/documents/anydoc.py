@@ -4,7 +4,9 @@ Only its compiled parser is called, which has no network code. Its own Markdown 
 has no pictures, and escapes what a search must find.
 """
 
+import io
 import re
+import zipfile
 from collections.abc import Iterator
 
 import anydoc
@@ -16,12 +18,15 @@ _WORDS = rb"(?:\\[a-z]++-?\d*+ ?|[\r\n])"
 _RTF_UNPRINTED = re.compile(rb"(?<!\\)\{(?=%b*?\\(?:v|deleted)(?![a-z\d]))" % _WORDS)
 _RTF_STRAY_STAR = re.compile(rb"(?<![{\\])\\\*(?=\\cs\d)")  # OpenOffice's, which drops a run.
 _RTF_RAISED = re.compile(rb"(?<!\\)\\super(?![a-z])%b*+ ?(?=-?\d)" % _WORDS)
+_LISTED_TITLE = re.compile(rb'presentation:class="title"(?=[^<]*<draw:text-box[^<]*<text:list\b)')
 
 
 def write(data: bytes, out: markdown.Writer) -> None:
     if data.startswith(b"{"):
         data = _RTF_STRAY_STAR.sub(b"", data)
         data = _RTF_RAISED.sub(rb"\g<0>^", _RTF_UNPRINTED.sub(rb"{\\*\\unprinted", data))
+    elif anydoc.format_from_bytes(data) == "odp":
+        data = _with_listed_titles_as_text(data)
     try:
         document = anydoc.to_document(data)
     except anydoc.EncryptedError:
@@ -32,6 +37,18 @@ def write(data: bytes, out: markdown.Writer) -> None:
         out.add(f"[^{note.id}]: {' '.join(renderer.blocks(note.blocks))}")
     # The parser does not say where a presentation's pictures stand.
     out.extend(renderer.picture(at, "") for at in sorted(renderer.unplaced))
+
+
+def _with_listed_titles_as_text(data: bytes) -> bytes:
+    """Turn an odp's titles that hold a list into plain text, as the parser would drop them."""
+    original, file = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
+    content, count = _LISTED_TITLE.subn(b"", original.read("content.xml"))
+    if not count:
+        return data
+    with zipfile.ZipFile(file, "w") as copy:
+        for name in original.namelist():
+            copy.writestr(name, content if name == "content.xml" else original.read(name))
+    return file.getvalue()
 
 
 class _Renderer:

@@ -1,10 +1,14 @@
 """Convert a web page that was saved in one file with its frames and pictures."""
 
+import re
+
 from readroom.formats.documents import html, mail, markdown
 
 
 def write(data: bytes, out: markdown.Writer) -> None:
-    parts = list(mail.leaves(mail.parse(data)))
+    # A page's title is among the headers before these, and may hold a line break that ends them.
+    start = re.search(rb"(?im)^Content-", data)
+    parts = list(mail.leaves(mail.parse(data[start.start() if start else 0 :])))
     files = {
         address: mail.content(part)
         for part in parts
