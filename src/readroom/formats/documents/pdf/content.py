@@ -62,7 +62,6 @@ def _read_scan(page: Page, number: int, out: Writer) -> str:
         reason = f"OCR reads only {limits.OCR_PAGES} pages of a document"
     else:
         out.scans.append(number)
-        out.omitted = detect.AWAITING_OCR
         return detect.AWAITING_OCR_NOTE
     out.omitted = out.omitted or "scans with pages that OCR did not read"
     return f"[{reason}. {picture}]"
