@@ -176,6 +176,16 @@ def test_a_sheet_adds_up_as_the_spreadsheet_does(client, docs):
         assert note in header
 
 
+def test_a_second_table_after_one_empty_row_is_not_summed_with_the_first(client, docs):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in ["item", "amount"], ["a", 1], ["b", 2], [], ["staff", "age"], ["c", 40], ["d", 50]:
+        book.active.append(row)
+    book.save(saved)
+    assert ask(client, docs, saved.getvalue(), "SELECT sum(amount) FROM Sheet", "a.xlsx")[0] == [
+        ["3"]
+    ]
+
+
 def test_an_outline_gives_types_rows_and_notes(client, docs):
     make(docs, {"a.csv": "Sales\n\nitem,amount\na,1.5\nb,2\nTotal,3.5\n", "a.xlsx": workbook()})
     outline = client.tool("read_resource", uri="room://docs/a.csv", outline=True).content

@@ -138,6 +138,10 @@ def _mark_hidden(sheet: Sheet, numbers: list[int]) -> None:
             row[min(row)] += " (hidden row)"
 
 
+def _has_amount(row: Row) -> bool:
+    return any(map(_AMOUNT.fullmatch, row.values()))
+
+
 def _groups(sheet: Sheet, numbers: list[int]) -> Iterator[list[int]]:
     """Yield the row numbers of each table in a sheet. A row outside any table comes alone."""
     group: list[int] = []
@@ -149,7 +153,9 @@ def _groups(sheet: Sheet, numbers: list[int]) -> Iterator[list[int]]:
         if len(columns) < 2:
             belongs = False
         elif gap:
-            belongs = gap == 1 and row.keys() == columns
+            # Words alone, under a row with numbers, are the header of another table.
+            is_header = _has_amount(sheet.rows[group[-1]]) and not _has_amount(row)
+            belongs = gap == 1 and row.keys() == columns and not is_header
         elif not (belongs := row.keys() <= columns):
             new = row.keys() - columns
             is_indented = len(row) > 1 and new == {min(row)} and min(row) > min(columns)
