@@ -74,12 +74,12 @@ def test_estimates_are_marked_and_come_with_the_query_that_is_exact(docs):
     chance = random.Random(1)
     made = [
         f"{time} {'INFO sent' if n % 4 else 'ERROR lost'} 1{chance.getrandbits(64):x}\n"
-        for n, time in enumerate(times(4 * limits.LOG_PATTERN_LINES))
+        for n, time in enumerate(times(2 * limits.LOG_PATTERN_LINES))
     ]
     make(docs, {"app.log": "".join(made)})
     outline = run("read", URI, "--outline", "--until", "19:00", docs).stdout
-    assert "  2,000  ERROR lost <*>" in outline and "  ~6,000  INFO sent <*>" in outline
-    assert [row["n"] for row in query(docs, outline.rpartition("SQL: ")[2])] == [6000, 2000]
+    assert "  5,000  ERROR lost <*>" in outline and "  ~15,000  INFO sent <*>" in outline
+    assert [row["n"] for row in query(docs, outline.rpartition("SQL: ")[2])] == [15_000, 5000]
 
 
 def test_kinds_of_error_come_before_the_other_patterns(docs):

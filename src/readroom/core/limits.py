@@ -89,7 +89,7 @@ OUTLINE_CHARACTERS = 6000
 
 LOG_SCAN_BYTES = 16 * MIB  # A larger log is bisected, if its samples are in order.
 LOG_COUNT_BYTES = 32 * MIB  # More is summarised from samples.
-LOG_PATTERN_LINES = 2000  # Distinct lines of one level. Errors get ten times as many.
+LOG_PATTERN_LINES = 10_000  # Distinct lines of one level. The patterns of more are sampled.
 LOG_RUNS = 500_000
 LOG_SUMMARY_BYTES = 3600
 

@@ -68,16 +68,16 @@ class Summary:
         firsts: dict[tuple[_Level, str], _Entry] = {}
         for level, shapes in self._shapes.items():
             self._call.check()
-            most = limits.LOG_PATTERN_LINES * (10 if level in _ERRORS else 1)
             weighted: list[tuple[float, list[_Entry]]] = [(1, one) for one in shapes.values()]
-            if len(weighted) > most:  # The commonest are counted, and a sample stands for the rest.
+            if is_sampled := len(weighted) > limits.LOG_PATTERN_LINES:
+                # The commonest are counted, and a sample stands for the rest.
+                top = limits.LOG_PATTERN_LINES // (5 if level in _ERRORS else 40)
                 weighted.sort(key=lambda one: -len(one[1]))
-                rest = weighted[most // 10 :]
-                some = random.Random(0).sample(rest, most // 2)
-                weighted[most // 10 :] = [(len(rest) / len(some), one) for _, one in some]
+                some = random.Random(0).sample(rest := weighted[top:], 4 * top)
+                weighted[top:] = [(len(rest) / len(some), one) for _, one in some]
             for weight, entries in weighted:
                 key = level, self._log.pattern(entries[0][2])
-                counts[key] += len(entries) * float(weight) if len(shapes) > most else len(entries)
+                counts[key] += len(entries) * (float(weight) if is_sampled else 1)
                 firsts[key] = min(firsts.get(key, entries[0]), entries[0])
         return [
             (*key, f"{'~' * isinstance(count, float)}{count:,.0f}", firsts[key])
