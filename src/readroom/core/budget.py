@@ -1,4 +1,4 @@
-"""How much one tool result may hold.
+"""The size limit of a tool result, and how a text is measured against that limit.
 
 Text is measured JSON-escaped and in UTF-16 units, because that is what the strictest clients count.
 """
@@ -10,7 +10,7 @@ _escape = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Budget(NamedTuple):
-    """The most that one result may hold. Some clients count characters and some count bytes."""
+    """The size limit of one tool result. Some clients count characters and some count bytes."""
 
     characters: int
     bytes: int

@@ -28,7 +28,7 @@ class Call:
         self._cleanups: list[Callable[[], object]] = []
 
     def attach(self, value: object) -> None:
-        """Keep a value for the length of the request, to be found again by its type."""
+        """Store a value for the rest of the request. `attached` looks the value up by its type."""
         self.memory[type(value)] = value
 
     def attached[Value](self, kind: type[Value]) -> Value | None:
@@ -49,7 +49,7 @@ class Call:
             self.on_progress(self._steps, message)
 
     def finish(self) -> None:
-        """Run the `on_finish` callbacks. The transport calls this once it has the reply."""
+        """Run the `on_finish` callbacks. The transport calls this when the reply is ready."""
         while self.on_finish:
             self.on_finish.pop()()
 

@@ -1,4 +1,4 @@
-"""Identify the code that derives data, so that what is stored is remade when that code changes."""
+"""Compute a version of readroom's code, so that caches are rebuilt when the code changes."""
 
 import functools
 import hashlib

@@ -1,6 +1,6 @@
-"""Cursors: a few numbers and a key, readable, with a checksum that catches a bad copy.
+"""Encode and decode paging cursors: a few numbers and a key, with a checksum against typos.
 
-They hold no server state, so any process that serves the same data can continue from one.
+A cursor needs no server state, so any process that serves the same data can resume from it.
 """
 
 import zlib

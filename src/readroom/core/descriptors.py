@@ -53,7 +53,7 @@ def close_file(descriptor: int) -> None:
 
 
 def _sweep() -> None:
-    """Close the spares of deleted files and, if there are too many, of files that nobody uses."""
+    """Close the cached descriptors of deleted files and, past a limit, of unused files."""
     global _next_sweep
     if len(_spare) <= _SPARE and time.monotonic() < _next_sweep:
         return

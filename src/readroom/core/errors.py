@@ -1,4 +1,4 @@
-"""Every failure that readroom explains.
+"""The exception types for failures that readroom explains to a client or a user.
 
 A message names the thing, the cause and the next step. It is shown to clients as it is, so it
 never holds an absolute path or a secret.
@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 
 class Argument(NamedTuple):
-    """A tool's argument in a message. The terminal shows its own option instead."""
+    """The name of a tool argument in an error message. The CLI prints its option name instead."""
 
     name: str
 
@@ -18,7 +18,7 @@ class Argument(NamedTuple):
 
 
 class ToolName(NamedTuple):
-    """One of readroom's tools in a message. The terminal shows its own command instead."""
+    """The name of a readroom tool in an error message. The CLI prints its command name instead."""
 
     name: str
     offered_as: str  # With the server's tool prefix.
@@ -37,7 +37,7 @@ class ReadroomError(Exception):
         return self.message(str)
 
     def message(self, spell: Callable[[Argument | ToolName], str]) -> str:
-        """Return the message, with `spell` writing each argument's and tool's name."""
+        """Return the message, calling `spell` to format each argument name and tool name."""
         return "".join(
             spell(part) if isinstance(part, Argument | ToolName) else str(part)
             for part in self.args
@@ -51,7 +51,7 @@ class ReadroomError(Exception):
 
 
 class NotFound(ReadroomError):
-    """No such resource. A hidden one looks the same."""
+    """The resource does not exist. A hidden resource raises the same error."""
 
 
 class BadRequest(ReadroomError):
@@ -59,31 +59,31 @@ class BadRequest(ReadroomError):
 
 
 class Unreadable(ReadroomError):
-    """The resource exists, but its content cannot be given."""
+    """The resource exists, but its content cannot be read."""
 
 
 class Changed(Unreadable):
-    """The content was rewritten, so what follows would not match what came before."""
+    """The content was rewritten during a read or between pages, so the parts would not match."""
 
 
 class TransientError(Unreadable):
-    """The system lacks something for now, such as memory, so the failure must not be cached."""
+    """A temporary failure, such as a lack of memory, which must not be cached."""
 
 
 class SetupError(ReadroomError):
-    """A command cannot start. The message is for its user alone."""
+    """A command cannot start. The message is for the person who ran it, never for an MCP client."""
 
 
 class Interruption(Exception):
-    """A source's own answer or error, such as a request for input, to be sent on as it is."""
+    """Aborts a request to pass a source's own reply, such as an input request, to the client."""
 
     def __init__(self, answer: object) -> None:
         self.answer = answer
 
 
 class NotReady(Exception):
-    """The caller's deadline came during a conversion, which goes on in the background."""
+    """The request's deadline passed during a file conversion, which continues in the background."""
 
 
 class Cancelled(Exception):
-    """The caller no longer wants the answer."""
+    """The client cancelled the request."""

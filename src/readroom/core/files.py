@@ -1,6 +1,6 @@
-"""An open file as a body.
+"""Read an open file through the `Body` interface, and detect when a file changes.
 
-Reads are positioned, never mapped: truncating a mapped file kills the process.
+Reads use `pread`, never `mmap`: truncating a mapped file kills the process.
 """
 
 import os
@@ -35,7 +35,7 @@ else:
 
 
 def identity(status: os.stat_result) -> tuple[int, int]:
-    """Return the device and inode, which tell a file from another at the same path."""
+    """Return the device and inode, which distinguish a file from its replacement at that path."""
     return status.st_dev, status.st_ino
 
 
@@ -45,14 +45,14 @@ def stamp(status: os.stat_result) -> Hashable:
 
 
 def settled_stamp(status: os.stat_result) -> Hashable | None:
-    """Return a file's change token, or None if it is so new that a write might not alter it."""
+    """Return a file's change token, or None if its timestamps are too recent to reveal a write."""
     newest = max(status.st_mtime_ns, status.st_ctime_ns)
     clock_tick = 2.1 if newest % 10_000_000 == 0 else 0.05
     return stamp(status) if time.time() - newest / 1e9 > clock_tick else None
 
 
 def path_stamp(path: str) -> Hashable:
-    """Return a token that changes with the path, or None if it changed too recently to trust."""
+    """Return the change token of the file at a path, or None if the file changed too recently."""
     try:
         return settled_stamp(os.stat(path))
     except OSError:
@@ -65,7 +65,7 @@ def unreadable(error: OSError) -> Unreadable:
 
 
 class FileBody(Body):
-    """An open regular file, which owns its descriptor. Anything else raises FileNotFoundError."""
+    """The content of an open regular file. Other file types raise FileNotFoundError."""
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class FileBody(Body):
         path: str = "",
         needs_masking: bool = False,
     ) -> None:
-        """`path` lets another process open the same file."""
+        """Take ownership of `descriptor`. `path` lets another process open the same file."""
         self.descriptor, self.path = descriptor, path
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):

@@ -1,4 +1,4 @@
-"""Filters: which entries a listing or a search is about."""
+"""Parse and apply the `filter` that restricts a listing or a search to some resources."""
 
 import os.path
 import re
@@ -19,7 +19,7 @@ _SEPARATOR = lazy_re.compile(
 
 
 class Filter(NamedTuple):
-    """Selects entries. A source must obey `prefix` and `shallow`; the catalog applies `pattern`."""
+    """Selects resources. Sources apply `prefix` and `shallow`; the catalog applies `pattern`."""
 
     prefix: str = ""  # Only URIs that start with this.
     shallow: bool = False  # List subfolders themselves, and not their contents.
@@ -40,9 +40,9 @@ def parse_filter(
     served: Callable[[Filter], Iterator[object]] = lambda _: iter(()),
     exact: Callable[[str], Filter | None] = lambda _: None,
 ) -> Filter:
-    """Parse a tool's `filter`: URIs, globs and substrings, each of which `!` may exclude.
+    """Parse a tool's `filter` argument: URIs, globs and substrings, each negated by a `!`.
 
-    Commas, spaces, `!` and brackets also occur in names, so what is served settles their meaning.
+    Commas, spaces, `!` and brackets also occur in names, so ambiguity is resolved by what exists.
     `served` yields what a filter selects, and `exact` gives the filter for a URI that exists.
     """
     if len(text) > limits.URI_CHARACTERS:
@@ -65,7 +65,7 @@ def parse_filter(
     patterns = list(dict.fromkeys(part for one in whole[1:] for part in _split(one)))
     if set(patterns) <= set(whole) or any(served(any_of([w.removeprefix("!") for w in whole]))):
         patterns = list(dict.fromkeys(whole))
-    if len(patterns) > limits.PATTERNS + 1:  # One may be the braces as they stand.
+    if len(patterns) > limits.PATTERNS + 1:  # The extra pattern is the unexpanded text.
         raise BadRequest(Argument("filter"), f" has over {limits.PATTERNS} patterns. Use fewer.")
     wanted = any_of([one for one in patterns if one[0] != "!"])
     if not (excluded := [one[1:].strip() for one in patterns if one[0] == "!" and one[1:]]):
@@ -77,7 +77,7 @@ def parse_filter(
 
 
 def _spellings(text: str) -> list[str]:
-    """Return the text itself, then the patterns that its backslashes and braces stand for."""
+    """Return the text, then its variants with braces expanded and backslashes made slashes."""
     try:
         return [text, *expand_braces(text if "\\]" in text else text.replace("\\", "/"))]
     except ValueError as error:
@@ -90,7 +90,7 @@ def _split(text: str) -> list[str]:
 
 
 def _union(filters: list[Filter]) -> Filter:
-    """Return a filter for what any of these selects, or for everything if there are none."""
+    """Return the union of these filters. An empty list gives a filter that selects everything."""
     if len(filters) < 2:
         return filters[0] if filters else Filter()
     shared = os.path.commonprefix([one.prefix for one in filters])  # noqa: RUF071 - not paths
@@ -105,7 +105,7 @@ def _selects(filter: Filter, name: str, uri: str) -> bool:
 
 
 def _by_uri(text: str, names: list[str]) -> Filter:
-    """Return the filter for a URI prefix, which may go on as a glob."""
+    """Return the filter for a URI prefix, or for a URI that contains glob wildcards."""
     prefix = _WILDCARD.split(text, maxsplit=1)[0]
     if prefix == text:
         return Filter(prefix)
@@ -148,7 +148,7 @@ def _containing(text: str) -> Filter:
 
 
 def _globs(text: str, names: list[str]) -> set[str]:
-    """Return a glob's `.gitignore` lines: with brackets as classes, and as part of a name."""
+    """Return a glob as `.gitignore` patterns, with brackets as character classes and literally."""
     line = re.sub(r"^(?=[#!])", r"\\", re.sub(r"^\./", "/", uris.fold(text)))
     for name in map(uris.fold, names):
         line = re.sub(r"(?<!\\)(?=" + re.escape(name) + ")", r"\\", line)
@@ -164,7 +164,7 @@ def _escaped(text: str) -> str:
 
 
 def _shared_word(patterns: Iterable[str]) -> str:
-    """Return literal text that all the patterns hold, choosing what few names are likely to."""
+    """Return a substring common to all the patterns, preferring a substring likely to be rare."""
     runs = [set(re.split(r"^\./|\[.*|[*?/\\]", one, flags=re.DOTALL)) for one in patterns]
     shared = set.intersection(*runs) - {"."}
     return max(shared, key=lambda run: (" " in run or "," in run, len(run), run), default="")

@@ -25,7 +25,7 @@ _WILDCARDS = {"folders": f"(?:.*{_SLASH})?", "rest": ".*", "star": f"[^{_SLASH}]
 
 
 class Globs:
-    """An ordered set of patterns, in which the last match decides. Invalid ones match nothing."""
+    """An ordered set of glob patterns. The last match wins, and invalid patterns are ignored."""
 
     def __init__(self, lines: Iterable[str], *, caseless: bool = False) -> None:
         options = re2.Options()
@@ -50,7 +50,7 @@ class Globs:
         return [at for at in found if is_folder or not self._folders_only[at]] if found else []
 
     def matched_names(self, folder: str, names: list[str]) -> Iterator[str]:
-        """Yield the names in a folder that any pattern matches, faster than one at a time."""
+        """Yield the file names in a folder that match any pattern, testing them in one batch."""
         start = folder.replace("/", "\0").encode("utf-8", "replace")
         joined = uris.nfc("/".join(names)).encode("utf-8", "replace")
         paths = [start + name for name in joined.split(b"/")]

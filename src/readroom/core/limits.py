@@ -1,4 +1,4 @@
-"""The limits of serving and reading. docs/reference/limits.md explains them."""
+"""The size, count and time limits of readroom. docs/reference/limits.md explains them."""
 
 KIB = 1024
 MIB = 1024 * KIB

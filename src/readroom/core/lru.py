@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 
 class LruCache[Value]:
-    """Holds values up to a total weight of `capacity`, then drops the least recently used."""
+    """A cache that evicts the least recently used values when their weight exceeds `capacity`."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -34,7 +34,7 @@ class LruCache[Value]:
                 self._weight -= self._items.pop(key)[1]
 
     def put(self, key: Hashable, value: Value, weight: int = 1, ttl: float = math.inf) -> None:
-        """Store a value for `ttl` seconds. A key of None, an unknown version, stores nothing."""
+        """Store a value for `ttl` seconds. Nothing is stored if `key` is None."""
         if key is None or weight > self._capacity or ttl <= 0:
             return
         with self._lock:

@@ -1,6 +1,6 @@
-"""What each client does with Resources and tool results: a view of `clients.json`.
+"""Load `clients.json`, which records how each MCP client handles Resources and tool results.
 
-That file is dated data. Nothing else in readroom looks at a client's name.
+Each fact in that file has a date. Nothing else in readroom looks at a client's name.
 """
 
 import functools

@@ -1,4 +1,4 @@
-"""Selectors: which part or form of a resource is wanted, as in `room://logs/app.log?line=-100`."""
+"""Parse the URI query that selects part of a resource, as in `room://logs/app.log?line=-100`."""
 
 import re
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from readroom.core.errors import Argument, BadRequest
 
 
 class Selector(NamedTuple):
-    """A part or form of a resource. Its fields are also the keys of a URI's query."""
+    """Which part or representation of a resource to read. Each field is also a URI query key."""
 
     line: int | None = None
     lines: int | None = None
@@ -24,17 +24,17 @@ class Selector(NamedTuple):
 
     @property
     def selects_lines(self) -> bool:
-        """Whether it asks for some lines of the text or of its outline, and not for the whole."""
+        """Whether the selector asks for a line range, an outline, a section or a time range."""
         return self.line is not None or self.lines is not None or self.needs_outline
 
     @property
     def selects_other_content(self) -> bool:
-        """Whether it gives something other than the resource's text, so later pages need it too."""
+        """Whether the selector asks for raw bytes, a page image or a picture instead of text."""
         return self.raw or self.page is not None or self.image is not None
 
     @property
     def needs_outline(self) -> bool:
-        """Whether the text's structure is needed: its outline, a section or a range of time."""
+        """Whether the selector asks for an outline, a section or a time range."""
         return self.outline or bool(self.section or self.since or self.until)
 
     def overridden(self, **given: Any) -> "Selector":
@@ -67,7 +67,7 @@ def split(uri: str, own_keys: Collection[str] = ()) -> tuple[str, Selector]:
 
 
 def split_image(uri: str) -> tuple[str, int | None]:
-    """Split off a last `?image=N`, the one selector that may follow another server's URI."""
+    """Split a trailing `?image=N` from a URI. Other servers' URIs take only this selector."""
     found = re.search(r"\?image=([0-9]{1,9})\Z", uri)
     return (uri[: found.start()], int(found[1])) if found else (uri, None)
 

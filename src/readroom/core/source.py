@@ -1,7 +1,7 @@
-"""The interface that every kind of resource fits: a source lists entries and opens bodies.
+"""The interface that every resource provider implements: list entries and open their content.
 
-Methods block, and are called from worker threads. A source lists lazily from a key and reads in
-pieces, so that nothing above it needs a whole list or a whole file in memory.
+Methods block, and are called from worker threads. A source lists lazily and reads in
+pieces, so that no caller needs a whole list or a whole file in memory.
 
 A source subclasses `Source`, or `Indexable` if it is made of local files. It may also implement
 `Watchable`, `Templated`, `Queryable` or `Batched`.
@@ -23,7 +23,7 @@ META_OVERVIEW = "readroom/overview"  # Marks a read that gives an overview, and 
 
 
 class IsFolder(Exception):
-    """`open` was given a folder. Its entries are those whose URIs start with `prefix`."""
+    """Raised by `open` for a folder's URI. The URIs of the folder's entries start with `prefix`."""
 
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
@@ -36,7 +36,7 @@ class BodyInfo:
     name: str = ""  # Its ending hints at the MIME type.
     mime: str | None = None  # As declared by the source.
     modified: float | None = None
-    version: Hashable | None = None  # Equal versions hold equal bytes. None promises nothing.
+    version: Hashable | None = None  # Equal versions mean equal bytes. None means unknown.
     is_utf8: bool = False  # Known to be UTF-8 text, so no encoding is guessed.
     encoding: str | None = None  # The user's choice for text that is not UTF-8.
     is_blob: bool = False  # Given as bytes, so a resource read does not turn it into text.
@@ -44,7 +44,7 @@ class BodyInfo:
     needs_masking: bool = False  # A mounted file, whose secrets `open_converted` masks.
     ttl_ms: int | None = None
     meta: Json | None = None  # The protocol's `_meta`.
-    next_uri: str | None = None  # Where the resource goes on, if this is one page of it.
+    next_uri: str | None = None  # The next page's URI, if this is one page of a resource.
     sections: Sequence[tuple[int, str]] = ()  # The first line and the name of each page or sheet.
     bookmarks: Sequence[tuple[int, int, str]] = ()  # A PDF's: line, level and unmasked title.
     note: str = ""  # A remark on the content, such as that it is cut short. Results show it.
@@ -64,7 +64,7 @@ class Body(ABC):
 
     @property
     def unmasked(self) -> "Body":
-        """The same bytes with their secrets, to count lines or rule text out. Never show them."""
+        """This body without secret masking, to count lines or prefilter. Never display it."""
         return self
 
     @abstractmethod
@@ -94,7 +94,7 @@ class MemoryBody(Body):
 
 
 class BodyView(Body):
-    """The first `size` bytes of another body, with other info. Closing it closes that body."""
+    """Wraps another body to truncate it or override its `info`. `close` closes the wrapped body."""
 
     def __init__(self, body: Body, size: int | None = None, **changes: Any) -> None:
         self._body = body
@@ -110,7 +110,7 @@ class BodyView(Body):
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One row of a listing. A file's entry keeps its folder open, so do not store many."""
+    """One resource in a listing. A file's entry keeps its folder open, so avoid storing many."""
 
     key: str  # A listing can resume just after the entry with this key.
     uri: str
@@ -127,15 +127,15 @@ class Entry:
         return Entry(key or uri, uri, str(resource["name"]), resource, is_generated=True)
 
     def describe(self) -> Json | None:
-        """Return the protocol's `Resource`, or None if it has gone since it was listed."""
+        """Return the entry as an MCP `Resource`, or None if it was deleted after being listed."""
         return {"uri": self.uri, "name": self.name, **(self.fields or {})}
 
     def version(self) -> Hashable | None:
-        """Return the version that its body would have, or None if only opening it can tell."""
+        """Return the resource's version token, or None if that requires opening the resource."""
         return None
 
     def open(self, source: "Source", call: Call) -> Body:
-        """Open the resource. `source` is the one that listed it."""
+        """Open the resource. `source` must be the source that listed this entry."""
         return source.open(self.uri, call)
 
 
@@ -144,7 +144,7 @@ class Source(ABC):
 
     @abstractmethod
     def summary(self) -> str:
-        """Return a few words that tell a model what is here. It must be quick."""
+        """Return a short description of this source's contents, for a model. Must be quick."""
 
     @abstractmethod
     def match(self, uri: str) -> tuple[str, Selector] | None:
@@ -172,7 +172,7 @@ class Source(ABC):
 
     @property
     def empty_note(self) -> str:
-        """What to tell a model when the source has no entries."""
+        """The explanation to show a model when the source has no entries."""
         return ""
 
 
@@ -184,10 +184,10 @@ class Watchable(Protocol):
         """Return a cheap token that differs once the resource has changed, appeared or gone."""
 
     def release(self, uri: str) -> None:
-        """Free whatever `version` keeps for a URI that nobody follows any more."""
+        """Free the state that `version` keeps for a URI, once the URI has no subscribers."""
 
     def list_changes(self) -> Iterator[bool]:
-        """Yield whether the list has changed, doing a few milliseconds of work for each item."""
+        """Poll the resource list a few milliseconds at a time, yielding whether it changed."""
 
 
 class Template(NamedTuple):
@@ -213,11 +213,11 @@ class Templated(Protocol):
     def complete(
         self, template: str, variable: str, typed: str, others: Mapping[str, str], call: Call
     ) -> Iterator[str]:
-        """Yield the variable's values that start with `typed`, given the other variables."""
+        """Yield completions for a template variable, given the other variables' values."""
 
 
 class QueryResult(NamedTuple):
-    """Some consecutive rows of a statement's result."""
+    """One page of the rows that a SQL statement returned."""
 
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]  # Whole values: None, numbers, Decimal, text, bytes, dates.
@@ -231,7 +231,7 @@ class Queryable(Protocol):
     """A source of databases, which run a caller's SQL themselves."""
 
     def query(self, uri: str, sql: str, offset: int, limit: int, call: Call) -> QueryResult | None:
-        """Run one SELECT, and return up to `limit` rows from `offset`: fewer if they are large.
+        """Run one SELECT, and return up to `limit` rows from `offset`, or fewer for large rows.
 
         Returns None if the URI is not a database or a table of one. Raises `BadRequest` for a
         statement that is wrong or refused.
@@ -247,7 +247,7 @@ class LocalFiles(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Consecutive files of a listing, whose entries are made only when they are asked for."""
+    """Consecutive files of a listing, whose `Entry` objects are created only on demand."""
 
     files: LocalFiles
     last_key: str
@@ -256,7 +256,7 @@ class Batch(NamedTuple):
 
 
 class Omission(NamedTuple):
-    """A folder whose contents cannot be listed. Never one that the policy hides."""
+    """A folder whose contents cannot be listed. Folders hidden by policy are never reported."""
 
     uri: str
     kind: str  # A plural, as `BodyInfo.omitted` is.
@@ -270,11 +270,11 @@ class Batched(Protocol):
     """A source of local files, which are far cheaper to scan in batches than to open one by one."""
 
     def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Listed]:
-        """Yield what `entries` would, with runs of plain files in batches, and what it omits."""
+        """Yield the listing with plain files grouped in batches, plus each unlistable folder."""
 
 
 class Recipe(NamedTuple):
-    """How another process can make the same source. It can be pickled."""
+    """A picklable description from which another process can recreate a source."""
 
     path: str
     settings: Hashable  # Sources with equal settings serve the same files, with the same text.
@@ -282,14 +282,14 @@ class Recipe(NamedTuple):
 
 
 class Run(NamedTuple):
-    """Consecutive files of one folder, and their keys. It keeps nothing open."""
+    """Consecutive files of one folder, with their listing keys. Keeps no descriptor open."""
 
     files: LocalFiles | None  # None for an archive and its members.
     keys: list[str]
 
 
 class Inventory(NamedTuple):
-    """Every file that a source serves, in order, without a database's tables. Do not change it."""
+    """A read-only, ordered snapshot of every file that a source serves, without database tables."""
 
     listing: list[Run | Omission]
     stamps: dict[str, int]  # By key. The same in every process, until the file is written.
@@ -301,12 +301,12 @@ class Indexable(Source):
 
     @abstractmethod
     def inventory(self, call: Call) -> Inventory:
-        """Return what is served now. This is far quicker than a listing when little has changed."""
+        """Return the files served now. Much quicker than `entries` when few files changed."""
 
     @abstractmethod
     def version(self, uri: str) -> Hashable:
-        """Return what `Watchable.version` does."""
+        """Return a cheap token that changes when the resource is modified, created or deleted."""
 
     @abstractmethod
     def recipe(self) -> Recipe:
-        """Return how to make this source again."""
+        """Return the description from which another process can recreate this source."""

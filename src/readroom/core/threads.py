@@ -1,4 +1,4 @@
-"""Daemon threads: they start when needed, and never delay the process's exit."""
+"""A pool of daemon threads, which start on demand and never delay the process's exit."""
 
 import threading
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from queue import SimpleQueue
 
 
 class Workers:
-    """A thread pool. `concurrent.futures` is slow to import, and joins its threads at exit."""
+    """A thread pool, used since `concurrent.futures` imports slowly and joins threads at exit."""
 
     def __init__(self, max_threads: int) -> None:
         self.jobs = 0  # Running or queued.
@@ -16,7 +16,7 @@ class Workers:
         self._idle = threading.Condition(self._lock)
 
     def submit(self, job: Callable[[], object]) -> None:
-        """Run a job on the pool, or on this thread if none can start. It must not raise."""
+        """Run `job`, which must not raise, in the pool, or inline if no thread can be started."""
         with self._lock:
             self.jobs += 1
             if self._threads < min(self.jobs, self._max_threads):

@@ -1,4 +1,4 @@
-"""RFC 6570 templates: their variables, and the URI for a set of values."""
+"""Parse RFC 6570 URI templates, and expand them with values for their variables."""
 
 import functools
 import re

@@ -46,7 +46,7 @@ def fold(text: str) -> str:
 
 
 def canonical(uri: str) -> str:
-    """Return the form that all spellings of a URI share. Use it to compare, never to send."""
+    """Normalise a URI so that equivalent URIs compare equal. Never send the result to a peer."""
     scheme, colon, rest = uri.partition(":")
     return scheme.lower() + colon + nfc(unescape(rest))
 

@@ -27,7 +27,10 @@ _alive: set[_Process] = set()
 
 
 class Pool:
-    """Up to `size` workers. Errors start with `name`, as in "the query", and end in `advice`."""
+    """A pool of up to `size` worker processes.
+
+    Its error messages start with `name`, such as "the query", and end with `advice`.
+    """
 
     def __init__(self, name: str, advice: str, size: int, memory_bytes: int) -> None:
         self._name, self._advice, self._memory_bytes = name, advice, memory_bytes
@@ -45,7 +48,7 @@ class Pool:
     ) -> Result:
         """Return `function(call, *args)`, which is run in a worker for at most `seconds`.
 
-        Its progress and its `ReadroomError`s are passed on. Any other end raises `Unreadable`.
+        Progress reports and `ReadroomError`s propagate. A crash or a timeout raises `Unreadable`.
         """
         while not self._slots.acquire(timeout=0.1):
             call.check()
@@ -62,7 +65,7 @@ class Pool:
     def _exchange(self, job: object, seconds: float, call: Call) -> tuple[str, Any]:
         process = self._acquire()
         assert process.stdin and process.stdout
-        running = [process]  # Whoever pops it decides its fate, so a late kill spares the next job.
+        running = [process]  # Popped once, so a late timeout cannot kill a reused worker.
 
         def stop() -> None:
             with contextlib.suppress(IndexError):
@@ -148,7 +151,7 @@ def _send(stream: IO[bytes], message: object) -> None:
 
 
 def _serve(memory_bytes: int) -> None:
-    """Run jobs from stdin until it closes. This is the worker's side."""
+    """The worker process's main loop: run the jobs that arrive on stdin until stdin closes."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     if sys.platform == "linux":

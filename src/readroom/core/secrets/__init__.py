@@ -1,4 +1,4 @@
-"""Find secret values in text, by their shape or by the name that they are given.
+"""Find secrets in text, by the format of the value or by the name that it is assigned to.
 
 One RE2 pass tells which rules have a trigger in the text. At each trigger, its rule sees only a
 slice of REACH bytes. So time is linear, and whether a byte is secret depends on no byte that is
@@ -51,7 +51,7 @@ def _triggers() -> Any:
 
 
 def scan(data: bytes | memoryview, name: str = "") -> Iterator[tuple[str, int, int]]:
-    """Yield the kind, start and end of each secret, rule by rule. They may overlap."""
+    """Yield the kind, start and end of each secret, rule by rule. The spans may overlap."""
     for index in sorted(_triggers().Match(data) or ()):
         kind, trigger, read, behind = _RULES[index]
         search, at = re2.compile(trigger.encode("latin-1"), _OPTIONS).search, -1
@@ -77,7 +77,7 @@ def find(data: bytes | memoryview, name: str = "") -> list[Span]:
 
 
 def merged(found: Iterable[Span]) -> list[Span]:
-    """Return the spans in order, joining those that touch."""
+    """Return the spans sorted, merging spans that overlap or are adjacent."""
     spans: list[Span] = []
     for start, end in sorted(found):
         if spans and start <= spans[-1][1]:

@@ -1,6 +1,6 @@
-"""Find secrets that are known by the name, option or statement that they are given to.
+"""Find secrets by the variable, command option or SQL statement that they are assigned to.
 
-A file's syntax is "code", where only a string literal is a value, "config", where any text is one,
+A file's syntax is "code", where only a string literal is a value, "config", where any text can be,
 "labels" for translations, or "text", which may hold all of these among prose.
 """
 
@@ -102,7 +102,7 @@ def syntax_of(file_name: str) -> str:
 
 
 def named(text: str, at: int, syntax: str) -> list[Span]:
-    """Return the secret given to the name that has a trigger word at `at`."""
+    """Return the spans of a secret assigned to the name whose keyword starts at offset `at`."""
     _, end = values.bare(text, at, rf"{names.LABELS}|[\w.-]{{0,63}}\w")
     line = text[text.rfind("\n", 0, at) + 1 : at]
     # Reversed: the start of the name, with "API", "access" or "secret" in front of it.
@@ -123,7 +123,7 @@ def named(text: str, at: int, syntax: str) -> list[Span]:
 
 
 class _Assignment(NamedTuple):
-    """A name like a secret's, what its line holds before it, and where its value starts."""
+    """A possible assignment of a secret: the name, the text before it, and the value's offset."""
 
     text: str
     syntax: str
@@ -188,7 +188,7 @@ class _Assignment(NamedTuple):
         )
 
     def _bare(self, is_in_string: bool) -> Span | None:
-        """Return the unquoted value, whose end depends on what surrounds it."""
+        """Return the span of an unquoted value. The surrounding syntax decides where it ends."""
         text, syntax, _, before, form, at = self
         if form == "element":
             return values.bare(
@@ -238,7 +238,7 @@ class _Assignment(NamedTuple):
 
 
 def _secret_parts(text: str, span: Span, name: str) -> list[Span]:
-    """Return the value without a header's scheme, or its cookies' names and attributes."""
+    """Return a value's secret spans, omitting an auth scheme or cookie names and attributes."""
     if name.lower().endswith("cookie"):
         cookies = regex(r"(?:^|; *)[\w.-]+=([^;]*)").finditer(text[slice(*span)])
         parts = [(span[0] + one.start(1), span[0] + one.end(1)) for one in cookies]
@@ -260,7 +260,7 @@ def in_command(text: str, at: int, _syntax: str) -> list[Span]:
 
 
 def in_kubernetes_secret(text: str, at: int, _syntax: str) -> list[Span]:
-    """Return the values under `data` and `stringData` in the document that has its kind at `at`."""
+    """Return the spans of the `data` and `stringData` values of the Kubernetes Secret at `at`."""
     breaks = [found.start() for found in regex(rf"\n(?:---|- |```)|{KUBERNETES}").finditer(text)]
     start = max((one for one in breaks if one < at), default=0)
     text = text[: min((one for one in breaks if one > at), default=None)]

@@ -31,7 +31,11 @@ _HARMLESS = (
 
 @functools.lru_cache(4096)
 def certainty(name: str) -> Literal["sure", "maybe", "no"]:
-    """Return "sure" if any literal under the name is a secret, or "maybe" if a random one is."""
+    """Rate how likely a setting with this name is to contain a secret.
+
+    "sure" means that any literal value is a secret, and "maybe" that only a random-looking value
+    is.
+    """
     parts = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+").findall(name)
     words = "_" + "_".join(parts).lower()
     if regex(r"sess(?:ion)?_?id$").search(words):

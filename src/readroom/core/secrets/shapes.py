@@ -1,4 +1,4 @@
-"""Find secrets that are known by their shape: private keys, providers' tokens and URLs."""
+"""Find secrets by their format: private keys, service providers' tokens and URL credentials."""
 
 from readroom.core.secrets import values
 from readroom.core.secrets.patterns import regex
@@ -62,7 +62,7 @@ def captured(pattern: str, text: str, at: int, _syntax: str) -> list[Span]:
 
 
 def key_body(text: str, at: int, _syntax: str) -> list[Span]:
-    """Return the body of the key block that begins at `at`, with or without an END line."""
+    """Return the span of the private key whose BEGIN line is at `at`, even with no END line."""
     start = rf"(?:(?<![\w+/\\])|(?<=\\[nr]))(?:{_BASE64}{{40}}|(?=[A-Za-z+/]*\d){_BASE64}{{16}})"
     first = regex(start).search(text, at, at + 400)
     end = regex(r"-{4,5} ?(?:END|(BEGIN))|Private-MAC").search(text, at)
@@ -76,7 +76,7 @@ def key_body(text: str, at: int, _syntax: str) -> list[Span]:
 
 
 def key_tail(text: str, at: int, _syntax: str) -> list[Span]:
-    """Return the lines before a key's END line, if the block's beginning is out of reach."""
+    """Return the span of the key data before an END line whose BEGIN line is not in `text`."""
     line = rf"{_BASE64}{{40,}}+"
     lines = rf"[^\w+/=]{{0,80}}+((?s:.){{0,120}}?{line}(?:\W{{1,80}}?{line})*+)"
     found = None if regex(KEY_BEGIN).search(text, 0, at) else regex(lines).match(text[:at][::-1])

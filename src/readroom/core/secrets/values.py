@@ -32,7 +32,7 @@ _PLACEHOLDER = "|".join(_PLACEHOLDERS)
 
 
 def quoted(text: str, at: int) -> Span | None:
-    """Return the inside of the string literal at `at`. If unclosed, it ends with its line."""
+    """Return the span inside the string literal at `at`, or to the line's end if it is unclosed."""
     found = regex(_QUOTED).match(text, at)
     return found.span("long" if found["t"] else "short") if found else None
 
@@ -49,7 +49,7 @@ def bare(text: str, at: int, extent: str = WORD) -> Span:
 
 
 def literal(text: str, span: Span) -> list[Span]:
-    """Return the span, or only the default in `${NAME:-default}`, unless it is a placeholder."""
+    """Return `[span]`, narrowed to the default of a `${NAME:-default}`, or [] for a placeholder."""
     if default := regex(r"\$\{[\w.]+(?<!\{env):[-=]?+(?![?+])(.*)\}").fullmatch(text, *span):
         span = default.span(1)
     start, end = span
@@ -58,7 +58,7 @@ def literal(text: str, span: Span) -> list[Span]:
 
 
 def is_prose(value: str, is_delimited: bool) -> bool:
-    """Return whether the value is a sentence. In quotes or a config, it needs a sentence's form."""
+    """Return whether a value is prose. A delimited value needs a capital and end punctuation."""
     if regex(r"(?i)\b(?:the|an?|of|to|for|is|are|be|or|if|not|with|must) \w").search(value):
         return not is_delimited or bool(regex(r"[A-Z].*[a-z][.?:]").fullmatch(value))
     words = "文字 必須 任意 入力 設定 変更 参照 別途 ください ます なし"
@@ -66,7 +66,7 @@ def is_prose(value: str, is_delimited: bool) -> bool:
 
 
 def is_label(value: str, name: str) -> bool:
-    """Return whether the value only names the setting, as "New password" or a translation does."""
+    """Return whether a value is a UI label for the setting, such as "New password"."""
     word = regex("(?i)password|token|secret|key").findall(name)[-1:]
     pattern = rf"(?i:\b(?:{'|'.join([*word, 'passwort|passe|senha'])})\b|contrase)"
     if not value.isascii():
@@ -76,14 +76,14 @@ def is_label(value: str, name: str) -> bool:
 
 
 def is_description(cell: str, name: str) -> bool:
-    """Return whether a table's cell says what a setting is for. One word may be a password."""
+    """Return whether a table cell describes the named setting, instead of containing its value."""
     is_words = regex(r"[A-Z]\w{0,11}(?: .*)?").fullmatch(cell) and not is_random(cell, 6)
     is_password = regex("(?i)pass|pw|secret").search(name) or not name.isascii()
     return bool(is_words) and (not is_password or " " in cell or cell.lower() in name.lower())
 
 
 def is_random(value: str, shortest: int) -> bool:
-    """Return whether the value is one long word that mixes letters with digits, or their cases."""
+    """Return whether a value looks random: one long word that mixes in digits or letter cases."""
     mixed = r"\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]|(?:[a-z][A-Z]{1,3}[a-z]?){4}"
     pattern = mixed if shortest > 8 else rf"{mixed}|[A-Za-z][^\w\s]?\d"
     return len(value) >= shortest and " " not in value and bool(regex(pattern).search(value))
