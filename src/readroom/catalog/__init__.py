@@ -1,1 +1,1 @@
-"""List, read, search, watch and the tools, written once over any set of sources."""
+"""List, read, page and watch resources in the same way for any set of sources."""

@@ -1,4 +1,4 @@
-"""A set of sources seen as one: it routes a URI to its source, opens it, and lists them all."""
+"""Combine several sources: route each URI to its source, open resources, and list them all."""
 
 import contextlib
 import enum
@@ -37,14 +37,14 @@ _HIT = lazy_re.compile(
 
 
 class ListPosition(NamedTuple):
-    """A position in the listing: after the entry with this key, in the source of this number."""
+    """A position in the combined listing: a source's index, and its last listed entry's key."""
 
     source: int = 0
     key: str = ""
 
 
 class Route(NamedTuple):
-    """Where a URI leads. `source` is None if no source takes it."""
+    """A URI resolved to its source and selector. `source` is None if no source serves the URI."""
 
     source: Source | None
     uri: str  # Without the selector.
@@ -52,7 +52,7 @@ class Route(NamedTuple):
 
 
 class Convert(enum.Enum):
-    """Which documents and compressed files are opened as their text."""
+    """Which documents and compressed files are converted to text when they are opened."""
 
     ALL = enum.auto()
     FILES = enum.auto()  # Not a blob that a function or a server gave as such.
@@ -61,10 +61,10 @@ class Convert(enum.Enum):
 
 
 class Catalog:
-    """The resources of several sources, after the overview at `readroom://index`."""
+    """The resources of several sources, listed after the overview resource `readroom://index`."""
 
     def __init__(self, sources: Sequence[Source], tool_name: Callable[[str], str] = str) -> None:
-        """`tool_name` gives the name under which one of readroom's tools is offered."""
+        """`tool_name` maps a readroom tool's default name to the name that clients see."""
         self.served = list(sources)
         self.tool_name = tool_name
         self.snapshots = Snapshots()
@@ -78,7 +78,7 @@ class Catalog:
         return ", ".join(filter(None, (source.summary() for source in self.served)))
 
     def sources_from(self, position: ListPosition) -> Iterator[tuple[int, Source, str]]:
-        """Yield each source from a position on, with its number and the key to resume after."""
+        """Yield (index, source, key to resume after) for each source from `position` onward."""
         for number, source in itertools.islice(enumerate(self.sources), position.source, None):
             yield number, source, position.key if number == position.source else ""
 
@@ -93,14 +93,14 @@ class Catalog:
     def entries(
         self, filter: Filter, after: ListPosition, call: Call
     ) -> Iterator[tuple[int, Entry]]:
-        """Yield each entry that passes the filter, with the number of its source."""
+        """Yield (source index, entry) for each entry after `after` that passes the filter."""
         for number, source, key in self.sources_from(after):
             for entry in source.entries(filter, key, call):
                 if filter.admits(entry.name, entry.uri):
                     yield number, entry
 
     def page(self, cursor: str, call: Call) -> tuple[list[Json], str | None]:
-        """Return one page of `resources/list`, and the cursor of the next if there is one."""
+        """Return one page of `resources/list`, and the next page's cursor or None."""
         after = ListPosition()
         if cursor:
             (number,), key = cursors.unpack(cursor, "p", 1)
@@ -140,7 +140,7 @@ class Catalog:
         return Route(None, uri, WHOLE)
 
     def locate(self, uri: str, call: Call) -> Route:
-        """Route a URI, or a path in one mount. Either may end in lines, as a search hit does."""
+        """Resolve a URI or a file path, with an optional `:LINE` or `:FIRST-LAST` suffix."""
         route, hit = self.route(uri), _HIT.fullmatch(uri)
         if route.source and not hit:
             return route
@@ -153,7 +153,7 @@ class Catalog:
         return route
 
     def open(self, uri: str, call: Call, convert: Convert = Convert.ALL) -> tuple[Body, Route]:
-        """Open a resource in the form that its selector and `convert` ask for."""
+        """Open a resource, converting its content as the URI's selector and `convert` specify."""
         route = source, base, selector = self.locate(uri, call)
         try:
             if source is None:
@@ -182,7 +182,7 @@ class Catalog:
         return warnings
 
     def not_found(self, uri: str, call: Call, reason: str = "") -> NotFound:
-        """Make the error for a missing resource, naming the nearest URIs that exist."""
+        """Return the error for a missing resource, suggesting the most similar URIs that exist."""
         # A database's URL, given where a URI belongs, holds a password.
         text = humanize.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
         message = f"{text} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
@@ -192,7 +192,7 @@ class Catalog:
         return NotFound(f"{message} Use ", tool, " to see what is served.")
 
     def _exact(self, uri: str, call: Call) -> Filter | None:
-        """Return the filter for just the resource or folder that has this URI, if one is listed."""
+        """Return a filter for only the resource or folder at this URI, or None if unlisted."""
         own, below = uris.canonical(uri), uri.removesuffix("/") + "/"
         inside, is_folder = uris.canonical(below), False
 
@@ -209,7 +209,7 @@ class Catalog:
         return Filter(below) if is_folder else None
 
     def _listed(self, text: str, call: Call) -> Route | None:
-        """Return the route to the listed resource that a URI or a path in a mount names."""
+        """Resolve a URI or a mount-relative path to a listed resource, or return None."""
         if (route := self.route(text)).source:
             listed = any(self._exact(uri, call) for uri in {route.uri, text.partition("?")[0]})
             return route if listed else None
@@ -254,7 +254,7 @@ def open_converted(
     selector: Selector = WHOLE,
     convert: Convert = Convert.ALL,
 ) -> Body:
-    """Open a resource with `open_stored`, as text if it can be, and mask a file's secrets."""
+    """Open a resource with `open_stored`, convert it to text if possible, and mask its secrets."""
     body = open_stored()
     if body.check_raw:
         with contextlib.ExitStack() as closing:
@@ -281,7 +281,7 @@ def open_converted(
 
 
 def _refuse_split_secrets(open_stored: Callable[[], Body], call: Call) -> None:
-    """Raise `Unreadable` if HTML has a secret that its markup keeps from being masked."""
+    """Raise `Unreadable` if an HTML file has a secret that tags split, so masking would miss it."""
     try:
         _refuse_secrets(open_stored(), call, None)
     except Unreadable:
@@ -289,7 +289,7 @@ def _refuse_split_secrets(open_stored: Callable[[], Body], call: Call) -> None:
 
 
 def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
-    """Raise `Unreadable` if a document's text, or one page's, may hold a secret. Closes it."""
+    """Raise `Unreadable` if a document or its `page` may contain a secret. Closes `stored`."""
     try:
         if not (text := _as_text(stored, call)):
             return
@@ -319,7 +319,7 @@ def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
 def _converted(
     body: Body, open_stored: Callable[[], Body], call: Call, selector: Selector, convert: Convert
 ) -> Body:
-    """Swap a document or a compressed log for its text, or for a picture of a page."""
+    """Convert a document or a compressed file to text, or to the image that the selector names."""
     if selector.raw or convert is Convert.NOTHING:
         return body
     if selector.page is not None:
@@ -342,7 +342,7 @@ def _converted(
 
 
 def _as_text(body: Body, call: Call) -> Body | None:
-    """Convert a body if it needs it. Closes it and returns None if it is better as it is."""
+    """Return a body as text if it needs conversion. None means: reopen and use the original."""
     try:
         kind = detect.kind_of(body)
     except BaseException:

@@ -48,7 +48,7 @@ def count(catalog: Catalog, filter: Filter, call: Call, omitted: set[Omission]) 
 
 
 def _holds_no_container(batch: Batch) -> bool:
-    """Return whether every name's ending gives its type, so that no file can be a database."""
+    """Return whether every file has a known text extension, so that none is a database."""
     endings = {name.rpartition(".")[2] if "." in name else "" for name in batch.files.names}
     return all(mime.by_name(f"name.{ending}") for ending in endings)
 

@@ -1,11 +1,11 @@
-"""An entry or a template as one line for a model."""
+"""Format a resource or a URI template as one line of a listing for a model."""
 
 from readroom.core import humanize, uris
 from readroom.core.source import Entry, Template
 
 
 def entry(listed: Entry, seen: set[str]) -> str | None:
-    """Return an entry's line, or None if it is gone. A description in `seen` is not repeated."""
+    """Return an entry's listing line, or None if it was deleted. Omits descriptions in `seen`."""
     fields = listed.describe()
     if fields is None:
         return None

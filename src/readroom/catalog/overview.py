@@ -1,4 +1,4 @@
-"""`readroom://index`: the first entry of every list. It says what is served and how to get it."""
+"""The `readroom://index` resource, listed first, which says what is served and how to read it."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence

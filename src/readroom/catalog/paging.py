@@ -28,7 +28,7 @@ _fingerprints: "LruCache[Fingerprint]" = LruCache(256)
 
 
 class Page(NamedTuple):
-    """As much of a text as one result holds."""
+    """The part of a text that fits in one tool result."""
 
     content: str
     start: Position
@@ -39,7 +39,7 @@ class Page(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """A checksum that tells a body that has only grown from one that was rewritten."""
+    """A checksum that distinguishes a body that was appended to from a body that was rewritten."""
 
     offset: int
     size: int
@@ -65,7 +65,7 @@ class Fingerprint(NamedTuple):
         return made
 
     def holds_for(self, body: Body) -> bool:
-        """Return whether the body is as it was, apart from what has been appended."""
+        """Return whether the body still matches this fingerprint, ignoring appended bytes."""
         if body.size < self.size:
             return False
         changed = self.of(body, self.offset, self.size).checksum ^ self.checksum
@@ -73,9 +73,9 @@ class Fingerprint(NamedTuple):
 
 
 class Snapshots:
-    """Generated bodies that are kept for a while, so that their pages join.
+    """A short-lived cache of generated content, so that all pages of a read come from one copy.
 
-    A snapshot's number cannot be guessed, and opens it only for the principal who read it.
+    A snapshot's number cannot be guessed, and works only for the user who made the first read.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Turn a selector into the range of a text that it names. Every read goes through here."""
+"""Resolve a selector (lines, section, outline or time range) to the part of a text to read."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ _LINE, _LINES = Argument("line"), Argument("lines")
 
 
 class Range(NamedTuple):
-    """A part of a text."""
+    """The part of a text that a selector names: where it starts, and how many lines it spans."""
 
     text: Text  # The text that was given, or else its outline or a copy of its section.
     start: Position
@@ -54,7 +54,7 @@ def resolve(text: Text, selector: Selector) -> Range:
 
 
 def _outlined(text: Text, selector: Selector) -> Range:
-    """Return the outline or the section that the selector names, as a text of its own."""
+    """Return a range over a copy of the outline or the section that the selector names."""
     from readroom.formats.outline import syntaxes
 
     asked = Argument("section" if selector.section else "outline")
@@ -71,7 +71,7 @@ def _outlined(text: Text, selector: Selector) -> Range:
 
 
 def _of_log(text: Text, selector: Selector) -> Range:
-    """Return a log's entries in a range of time, or their outline."""
+    """Return a log's entries within a time range, or a summary of them if an outline is wanted."""
     from readroom.formats import logs
     from readroom.formats.logs import selection, summary
 

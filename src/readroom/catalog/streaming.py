@@ -1,4 +1,4 @@
-"""A whole resource, or a window of it, in pieces and in constant memory."""
+"""Stream a whole resource, or a range of it, in chunks and in constant memory."""
 
 from collections.abc import Iterator
 

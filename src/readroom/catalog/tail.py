@@ -1,7 +1,7 @@
-"""Turn "this URI changed" into what a reader wants: the new lines, or why there are none.
+"""Follow a resource like `tail -f`: report appended lines, and any rewrite or deletion.
 
 Nothing here waits. Call `Follower.poll` once, and again after each notice from a `Watcher`.
-Half a line is held back until it is whole, except at the end of a document that is shown afresh:
+An unfinished line is withheld until it ends, except when a whole document is shown again:
 many documents never end their last line.
 """
 
@@ -22,7 +22,7 @@ _LOG = re.compile(r"(?<![a-z])logs?(?![a-z])|\.(jsonl|ndjson|out)$", re.IGNORECA
 
 
 class Change(NamedTuple):
-    """One event in a followed resource. After "appeared" or "rewritten", lines start afresh."""
+    """A change to a followed resource. After "appeared" or "rewritten", output restarts."""
 
     kind: Literal["lines", "appeared", "rewritten", "gone", "binary"]
     text: str = ""  # For "lines". Only a line of hundreds of kilobytes is spread over several.

@@ -29,7 +29,7 @@ class Listener:
         self.on_update, self.on_list_change = on_update, on_list_change
         self.versions: dict[str, Hashable] = {}  # By URI, as the listener spelled it.
         self.lists: set[str] = set()  # "resources", "tools" or "prompts"
-        self.lock = threading.Lock()  # Holding it holds back notices.
+        self.lock = threading.Lock()  # Notifications wait while this lock is held.
 
 
 class Watcher:
@@ -45,7 +45,7 @@ class Watcher:
         self._announced_lists: set[str] = set()
 
     def announce(self, uri: str) -> None:
-        """Have the next poll notify a URI's subscribers, whatever its version. Never blocks."""
+        """Make the next poll notify a URI's subscribers even if it is unchanged. Never blocks."""
         with self._lock:
             if self._running:
                 self._announced.add(uris.canonical(uri))
@@ -59,7 +59,7 @@ class Watcher:
         """Notify a listener whenever a resource changes. The resource need not exist yet."""
         version = self._catalog.version(uri)
         with self._lock:
-            self._acquired.add(uri)  # Even if it is refused, the source must let it go.
+            self._acquired.add(uri)  # So it is released even if the subscription is refused.
             self._add(listener)
             if self._subscriptions >= limits.SUBSCRIPTIONS and uri not in listener.versions:
                 raise BadRequest(
@@ -151,7 +151,7 @@ class Watcher:
                         listener.on_list_change(name)
 
     def _record(self, listener: Listener, uri: str, version: Hashable) -> bool:
-        """Store the version that a listener has seen. Returns False if it has unsubscribed."""
+        """Record the version that a listener has seen. Return False if it has unsubscribed."""
         with self._lock:
             still_wanted = listener in self._listeners and uri in listener.versions
             if still_wanted:
