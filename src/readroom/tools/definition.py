@@ -61,7 +61,7 @@ class Tool(NamedTuple):
         }
 
     def parse_arguments(self, arguments: Json) -> Json:
-        """Validate and convert arguments. Models send numbers as text, and null or "" for none."""
+        """Validate and coerce arguments. Models send numbers as text, and null or "" for unset."""
         given = {}
         for name, value in arguments.items():
             if value is None or value == "":

@@ -8,7 +8,7 @@ from readroom.core.call import Call
 
 
 class LargeReadLimiter:
-    """A few slots for large reads. A server attaches its one limiter to each of its calls."""
+    """A semaphore that limits concurrent large reads. All of a server's requests share it."""
 
     def __init__(self) -> None:
         self._slots = threading.Semaphore(limits.LARGE_READS_RUNNING)

@@ -1,4 +1,4 @@
-"""The list tool: every entry if they fit in one result, and otherwise a folder at a time."""
+"""The list tool. It lists every resource if all fit in one result, or else folder by folder."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _TOTALS_PADDING = "x" * 260
 
 
 class _Progress(NamedTuple):
-    """How far a listing has got. The totals are counted for its first page only."""
+    """The state of a paged listing, kept in its cursor. Totals are counted on the first page."""
 
     stage: int = _TEMPLATES
     after: ListPosition = ListPosition()
@@ -113,7 +113,7 @@ def _page(
 
 
 def _extent(before: int, shown: int, total: Total) -> str:
-    """Say which of the entries a page holds, as in "first 129 of 600 entries"."""
+    """Describe which entries are on a page, as in "first 129 of 600 entries"."""
     if before and shown > before:
         return f"entries {before + 1:,}-{shown:,} of {total}"
     if shown < total.number:
@@ -124,7 +124,7 @@ def _extent(before: int, shown: int, total: Total) -> str:
 def _rows(
     catalog: Catalog, parsed: Filter, stage: int, after: ListPosition, call: Call
 ) -> Iterator[tuple[str, int, ListPosition]]:
-    """Yield the lines of templates and then entries, each with where to resume after it."""
+    """Yield (line, stage, resume position) for each template and then for each resource."""
     if stage == _TEMPLATES:
         for at, template in enumerate(catalog.templates(call)[after.source :], after.source + 1):
             uri, name = template.uri_template, str(template.description.get("name", ""))

@@ -1,4 +1,4 @@
-"""The query tool: a statement's rows as tab-separated text, paged from a snapshot."""
+"""The query tool. It returns a SQL result as tab-separated text, paged from a cached copy."""
 
 import itertools
 import re
@@ -52,7 +52,7 @@ def query(catalog: Catalog, call: Call, uri: str, sql: str, cursor: str = "") ->
 
 
 def outline_of(catalog: Catalog, uri: str, body: Body, call: Call) -> Result | None:
-    """Return the outline of Parquet or of JSON Lines that is no log, or None for anything else."""
+    """Return the outline of a Parquet or non-log JSON Lines file, or None for other files."""
     from readroom.formats.outline import syntaxes, tables
     from readroom.query import answer, loading
 
@@ -70,7 +70,7 @@ def outline_of(catalog: Catalog, uri: str, body: Body, call: Call) -> Result | N
 
 
 def with_call(catalog: Catalog, uri: str, outline: Result) -> Result:
-    """Return an outline with the full call for the statement that it suggests, if any."""
+    """Add a query tool call to an outline's header, if the outline suggests a SQL statement."""
     from readroom.formats.outline.tables import EXAMPLE
 
     if not (found := re.search(f"(?m)^{EXAMPLE}(.*)", outline.content)):
@@ -80,7 +80,7 @@ def with_call(catalog: Catalog, uri: str, outline: Result) -> Result:
 
 
 def _table(catalog: Catalog, uri: str, sql: str, call: Call) -> Body:
-    """Run a statement. Returns a line for the columns and each row, with the header in `meta`."""
+    """Run SQL and return tab-separated rows. The tool result's header is in the body's `meta`."""
     from readroom.query import answer  # Imported here, so that a server starts without it.
 
     with answer.query(catalog, uri, sql, limits.QUERY_ROWS, call) as (result, rows):

@@ -1,4 +1,4 @@
-"""The read tool: a page of text, or a picture with a caption."""
+"""The read tool. It returns a page of a resource's text, or a picture with a caption."""
 
 import re
 from collections.abc import Sequence
@@ -139,7 +139,7 @@ def _text(
 
 
 def _length(text: Text, page: Page) -> str:
-    """Return how many lines, and pages or sheets, the text has, as far as that is quick to tell."""
+    """Return header text with the total lines and pages or sheets, if they are cheap to count."""
     body, total = text.body, ""
     if body.size <= _COUNTED_BYTES and page.lines == page.whole_lines:
         total = f" of {text.find_line(body.size + 2).line - 1:,}"

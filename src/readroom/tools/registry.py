@@ -39,7 +39,7 @@ class ToolRegistry:
         return name
 
     def offered(self, call: Call) -> dict[str, Tool]:
-        """Return the built-in tools and one for each template, by their offered names."""
+        """Return the built-in tools and a tool per URI template, by the names that clients see."""
         found = {self.offered_name(name): tool for name, tool in BUILT_IN.items()}
         if any(template.schemas for template in self.catalog.templates(call)):
             from readroom.tools import templates
@@ -48,7 +48,7 @@ class ToolRegistry:
         return found
 
     def find(self, name: str, call: Call) -> Tool | None:
-        """Return the tool that is offered under this name. Only a template's tool needs I/O."""
+        """Return the tool with this name, or None. Only finding a template's tool needs I/O."""
         for tool in BUILT_IN.values():
             if name == self.offered_name(tool.name):
                 return tool
@@ -62,7 +62,7 @@ class ToolRegistry:
         return is_like_ours and name not in self.taken_names
 
     def definitions(self, call: Call) -> list[Json]:
-        """Return the tools as `tools/list` gives them."""
+        """Return the tool definitions for a `tools/list` result."""
         tools = self.offered(call)
         served = self.catalog.summary()[: _SUMMARY_BYTES + 1] or "this server"
         while len(json.dumps(served)) > _SUMMARY_BYTES:
@@ -70,7 +70,7 @@ class ToolRegistry:
         return [tool.define(name, served) for name, tool in tools.items()]
 
     def run(self, tool: Tool, arguments: Json, call: Call) -> Json:
-        """Run a tool, and return the result of `tools/call`. A failure is a result too."""
+        """Run a tool and return its `tools/call` result, with `isError` set if the tool failed."""
         try:
             result = tool.run(self.catalog, call, tool.parse_arguments(arguments))
         except ReadroomError as error:

@@ -1,4 +1,4 @@
-"""The shape of a tool's answer: a header, an empty line, then the content unchanged.
+"""The layout of a tool result: a header, an empty line, then the unchanged content.
 
 The header comes first because clients cut a long result in the middle or at the end.
 """
@@ -36,7 +36,7 @@ class NextCall(NamedTuple):
 
 
 class Result(NamedTuple):
-    """What a tool answers."""
+    """A tool's result: header lines, content, images, and the call that fetches the next page."""
 
     header: Sequence[str]
     content: str = ""
@@ -51,7 +51,7 @@ class Result(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def content_budget(budget: Budget, *header_parts: str) -> Budget:
-    """Return what is left of a client's budget after a header that holds these texts."""
+    """Return the budget left for content after a result header that contains `header_parts`."""
     return budget.minus(_HEADER_PADDING + "".join(header_parts)).at_least(_SMALLEST_BUDGET)
 
 

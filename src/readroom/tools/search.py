@@ -1,4 +1,4 @@
-"""The search tool: fits a search's findings and their header into one result."""
+"""The search tool. It runs a search, and trims the findings to fit in one result."""
 
 from readroom.catalog.catalog import Catalog
 from readroom.core import humanize, limits, profiles
@@ -66,7 +66,7 @@ def search(
 
 
 def _fitted(remarks: list[str], budget: Budget) -> list[str]:
-    """Return the first remarks that fit their share of a result, and a count of the rest."""
+    """Return the header remarks that fit their share of the budget, plus a count of the rest."""
     kept = remarks[:_MOST_REMARKS]
     while budget.load("\n".join(kept)) > _REMARKS_SHARE:
         kept.pop()

@@ -1,4 +1,4 @@
-"""A tool for each template, with one argument a variable: many clients hide templates."""
+"""Offer each URI template as a tool, with its variables as arguments. Clients hide templates."""
 
 import functools
 import json
@@ -18,7 +18,7 @@ _NAME_CHARACTERS = 32
 
 
 def offered(catalog: Catalog, call: Call) -> dict[str, Tool]:
-    """Return a tool for each URI template that can have one, by its unique name."""
+    """Return a tool for each eligible URI template, keyed by a unique tool name."""
     found: dict[str, Tool] = {}
     taken = {catalog.tool_name("read_resource")}
     for template in catalog.templates(call):
