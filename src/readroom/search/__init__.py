@@ -11,7 +11,7 @@ from readroom.search.cursor import SearchCursor
 
 
 class Hit(NamedTuple):
-    """A match in a resource's name or on one of its lines."""
+    """A search match, in a resource's name or in one line of its text."""
 
     uri: str
     after: SearchCursor  # Resumes just after this hit.
@@ -24,7 +24,7 @@ class Hit(NamedTuple):
 
     @property
     def section_label(self) -> str:
-        """The section in brackets, to follow the line number, or "" if there is none."""
+        """The section's name in parentheses, to print after the line number, or ""."""
         return f" ({humanize.one_line(self.section, 60)})" if self.section else ""
 
 

@@ -1,7 +1,7 @@
 """Choose and read the resources whose passages are ranked.
 
-An index only proposes. Each file is opened through its source, so nothing stale, hidden or
-unmasked is read. What no index holds is read too, up to a limit.
+An index only suggests files. Each file is opened through its source, so nothing stale, hidden or
+unmasked is read. Files that are not indexed yet are read too, up to a limit.
 """
 
 import contextlib
@@ -30,10 +30,10 @@ _CHARACTERS = 2 * limits.UNINDEXED_BYTES  # A document's text may be larger than
 
 
 class Candidates:
-    """The texts to rank for one query. `unread` counts those that the limits left out."""
+    """The texts to rank for one query. `unread` counts the resources skipped because of a limit."""
 
     def __init__(self, summary: Summary, views: Views, filter: Filter, call: Call) -> None:
-        """Read what the search generated, what each index proposes, and then unindexed files."""
+        """Read generated resources, then each index's best-ranked files, then unindexed files."""
         self._query, self._call = summary.query, call
         self._generated = generated = call.attached(Generated) or Generated()
         # A mount's name may be given in any case.
@@ -58,7 +58,7 @@ class Candidates:
             self._add_some((source, source.uri_of(key), display(key)) for key in first)
 
     def best(self, limit: int) -> list[tuple[Passage, float]]:
-        """Return the best passages, each with the share of the query's words that it has."""
+        """Return the best passages, each with the fraction of the query's terms it contains."""
         wanted, analyzer = dict(terms.parse(self._query).terms), terms.analyzer(frozenset())
 
         def share(one: Passage) -> float:
@@ -70,7 +70,7 @@ class Candidates:
         return [(one, share(one)) for one in found]
 
     def _proposed(self, source: Source, view: IndexView, count: int) -> list[str]:
-        """Return the best keys that are fresh and pass the filter, however far down they rank."""
+        """Return the keys of the `count` best-ranked files that are current and pass the filter."""
         limit, total = count, view.searcher.num_docs if view.searcher else 0
         while True:
             self._call.check()
@@ -95,7 +95,7 @@ class Candidates:
                 characters += self._add(*resource)
 
     def _add(self, source: Source | None, uri: str, name: str) -> int:
-        """Read a resource if it is text that is not too large, and return its length."""
+        """Add a resource's text to the candidates and return its length, or 0 if it is skipped."""
         self._call.check()
         try:
             # The exact search reports what cannot be opened.

@@ -1,4 +1,4 @@
-"""Name the column that a match is in, from the header of its Markdown table, CSV or TSV file.
+"""Find the name of the column that contains a search match in a Markdown table, CSV or TSV file.
 
 The text is read a second time, only as far as the last match that was asked about.
 """
@@ -30,7 +30,7 @@ class _Row(NamedTuple):
 
 
 class Columns:
-    """The columns of one text. Ask about its matches in order."""
+    """Looks up the column names of the matches in one text. Matches must be passed in order."""
 
     def __init__(self, text: Text) -> None:
         info = text.body.info
@@ -40,7 +40,7 @@ class Columns:
         self._row, self._line, self._offset = _Row(), 0, 0
 
     def label(self, match: Match, section: str) -> str:
-        """Return the name of a section, followed by that of the match's column if it has one."""
+        """Return `section`, followed by the match's column name if the match is in a table."""
         may_be_row = self._is_csv or (self._is_markdown and re.search("[|…]", match.text))
         name = self._name(match) if may_be_row else ""
         return ", ".join(filter(None, [section, name and f"column {name}"]))
@@ -65,14 +65,14 @@ class Columns:
 
 
 def _index(before: str, delimiter: str) -> int:
-    """Return the index of the cell that this start of a row ends in."""
+    """Return a position's column index, given the text of its row before that position."""
     if not delimiter:
         return len(_BAR.findall(before.lstrip().removeprefix("|")))
     return _unquoted(before, delimiter).count(delimiter)
 
 
 def _unquoted(record: str, delimiter: str) -> str:
-    """Drop a record's quoted fields. One that is still open leaves a NUL at the end."""
+    """Remove a CSV record's quoted fields. An unclosed quoted field is replaced by a NUL."""
     field = rf'(?<![^{delimiter}])"(?:[^"]++|"")*+("?)'
     return re.sub(field, lambda found: "" if found[1] else "\0", record)
 

@@ -1,4 +1,4 @@
-"""The lines around each hit, merged where they overlap, as grep's `--context` gives them."""
+"""Collect the context lines around each search hit and merge overlaps, like `grep --context`."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ _LINE_CHARACTERS = 400
 
 
 class Surroundings:
-    """The lines in and near one block of a text, which are read when first asked for."""
+    """Provides context lines for the hits in one block of a text, reading them on first use."""
 
     def __init__(self, text: Text, block: Block) -> None:
         self._text, self._block = text, block

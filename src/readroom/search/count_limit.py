@@ -6,7 +6,7 @@ from readroom.core import limits
 
 
 class CountLimit:
-    """The work and the time spent on counting, of which a few large files may take `seconds`.
+    """Tracks the work and time spent counting matches. Large files may take up to `seconds`.
 
     A fixed amount of work is always done, so that small totals are exact on a busy machine too.
     """
@@ -24,11 +24,11 @@ class CountLimit:
         return time.monotonic() - self._began > limits.COUNT_SECONDS
 
     def is_reached(self) -> bool:
-        """Return whether to stop before the next resource."""
+        """Return whether counting should stop before the next resource."""
         return (self.steps > self._STEPS and self.is_late) or self.cannot_afford(0)
 
     def cannot_afford(self, size: int) -> bool:
-        """Return whether this many more bytes would take too long, at the pace so far."""
+        """Return whether counting in `size` more bytes would take too long at the current rate."""
         if self.bytes < self._BYTES or not self.is_late:
             return False
         # The pace is in processor time, so that a busy moment does not spoil the forecast.

@@ -8,7 +8,7 @@ NAMES, LINES = range(2)  # The stages of a search.
 
 
 class SearchCursor(NamedTuple):
-    """A search resumes after the entry `key`, and first finishes that entry if it was cut short."""
+    """Where a search resumes: after the entry `key`, or inside that entry if it is unfinished."""
 
     stage: int = NAMES
     names: int = 0  # With `lines`, how many have matched so far.
@@ -37,7 +37,7 @@ class SearchCursor(NamedTuple):
 
     @classmethod
     def unpack(cls, cursor: str) -> "SearchCursor":
-        """Parse what `pack` gave. An empty text is the start of a search."""
+        """Decode a cursor string made by `pack`. An empty string means the start of a search."""
         if not cursor:
             return cls()
         numbers, key = cursors.unpack(cursor, "s", len(cls._fields) - 1)

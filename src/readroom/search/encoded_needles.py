@@ -26,7 +26,7 @@ _WORD = re.compile("[ -~ぁ-ヿ一-鿿]{1,12}")  # Other scripts have too many s
 
 @functools.lru_cache(32)
 def searcher(query: str, codecs: tuple[str, ...]) -> Callable[[bytes], object]:
-    """Return a function that is true of all bytes that hold the query in one of these codecs."""
+    """Return a test for whether bytes in any of these codecs may contain the query."""
     word = max(_WORD.findall(_without_marks(_decompose(query))), key=len, default="")
     wanted = set(word)
     found = [
@@ -55,7 +55,7 @@ def searcher(query: str, codecs: tuple[str, ...]) -> Callable[[bytes], object]:
 
 
 def _characters(codec: str) -> Iterator[tuple[bytes, str]]:
-    """Return each byte sequence that a codec decodes, with its text decomposed."""
+    """Return each byte sequence that is one character in a codec, with its decomposed text."""
     spellings = [bytes([byte]) for byte in range(0x20, 0x100)]
     if codec not in _ALPHABETIC:
         pairs = list(map(bytes, itertools.product(range(0x81, 0xFF), range(0x40, 0xFF))))

@@ -1,4 +1,4 @@
-"""Fold UTF-8 text, so that colour codes, escapes and compatibility forms do not hide a match.
+"""Normalise (fold) UTF-8 text, so that ANSI codes, escapes and Unicode variants hide no match.
 
 No step adds or removes a line break, so a folded block has the same lines as the original. Invalid
 bytes pass through. Letter case is left to the matchers.
@@ -38,7 +38,7 @@ _KANJI_FORMS = (0x2E80, 0x3400), (0xF900, 0xFB00), (0x1F200, 0x1F300), (0x2F800,
 
 
 def readable(data: bytes) -> bytes:
-    """Drop colour codes, and resolve JSON's escapes of non-ASCII characters."""
+    """Remove ANSI colour codes, and decode JSON escapes of non-ASCII characters."""
     if 0x1B in data:
         data = _COLOUR_CODE.sub(b"", data)
     if 0x5C in data and stringzilla.contains(data, b"\\u"):
@@ -47,12 +47,12 @@ def readable(data: bytes) -> bytes:
 
 
 def unescape(data: bytes) -> bytes:
-    """Resolve JSON's other escapes, nested ones too, and the escaped bar of a Markdown table."""
+    """Decode JSON escapes of ASCII characters, nested escapes and Markdown's escaped bar."""
     return _ASCII_ESCAPE.sub(lambda m: _resolve(m[0]), data) if 0x5C in data else data
 
 
 def normalize(data: bytes) -> bytes:
-    """Apply NFKC, and give each JIS character that has two code points one of them."""
+    """Apply NFKC, and unify the JIS characters that Windows maps to different code points."""
     if data.isascii():
         return data
     for jis, other in _JIS_VARIANTS:
@@ -82,7 +82,7 @@ def _resolve(escapes: bytes) -> bytes:
 
 
 class View(NamedTuple):
-    """One form of a text to search."""
+    """One variant of a text to search: as written, unescaped or Unicode-normalised."""
 
     data: bytes
     shown: bytes  # The form that a hit shows, from which `steps` lead to `data`.
@@ -90,9 +90,9 @@ class View(NamedTuple):
 
 
 def views(data: bytes, unescapes: bool, normalizes: bool) -> Iterator[View]:
-    """Yield the distinct forms of a text, from the most folded to the text as written.
+    """Yield the distinct variants of a text to search, from most normalised to as written.
 
-    Forms that keep their backslashes are among them, since a Windows path only looks escaped.
+    Variants that keep their backslashes are included, since a Windows path only looks escaped.
     """
     shown = readable(data)
     plain = [View(shown, shown)]
@@ -108,7 +108,7 @@ def views(data: bytes, unescapes: bool, normalizes: bool) -> Iterator[View]:
 
 
 class Offsets:
-    """Converts offsets between a view's `shown` and its `data`."""
+    """Maps offsets between a view's displayed text (`shown`) and its searched text (`data`)."""
 
     def __init__(self, view: View) -> None:
         self._steps: list[tuple[array[int], array[int]]] = []

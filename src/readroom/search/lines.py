@@ -26,7 +26,7 @@ _STRETCH_BYTES = 8 * MIB
 
 
 class Block(NamedTuple):
-    """A piece of a text, as UTF-8. `data` is empty if the piece cannot match."""
+    """A chunk of a text, as UTF-8. `data` is empty if the prefilter ruled out a match."""
 
     start: Position
     length: int  # In the body's own bytes.
@@ -56,7 +56,7 @@ class _Line(NamedTuple):
 
 
 class _Lookahead:
-    """Finds the runs of lines that cannot match ahead of the reader, once matches prove rare."""
+    """Scans ahead in a huge file for line ranges that cannot match, once matches prove rare."""
 
     def __init__(self, text: Text, matcher: Matcher) -> None:
         self._text, self._matcher, self._misses = text, matcher, 0
@@ -64,7 +64,7 @@ class _Lookahead:
         self._span: Span | None = None
 
     def record_miss(self, offset: int, encoding: Encoding | None) -> None:
-        """Count a block without a match, whose last line break is at this offset."""
+        """Record that a block had no match. `offset` is the position of its last line break."""
         self._misses += 1
         if self._misses == _MISSES_BEFORE_LOOKAHEAD:
             self._spans = _spans_without_match(self._text, offset, self._matcher, encoding)
@@ -78,7 +78,7 @@ class _Lookahead:
 
 
 def blocks(text: Text, at: Position, matcher: Matcher) -> Iterator[Block]:
-    """Yield the text from a position on. A block ends at a line break, unless a line fills it."""
+    """Yield a text in blocks from `at`. A block ends at a line break unless one line fills it."""
     body, lookahead = text.body, _Lookahead(text, matcher)
     context = b"" if _is_line_start(text, at.offset) else "…".encode()
     has_met_utf8 = False
@@ -124,7 +124,7 @@ def _is_line_start(text: Text, offset: int) -> bool:
 def _decode_block(
     text: Text, at: Position, raw: bytes, whole: int, before: bytes
 ) -> tuple[Block, Position]:
-    """Return a UTF-8 block and its end. If `raw` has no whole line, the block overlaps the next."""
+    """Decode `raw` to a UTF-8 block and its end position. Blocks within one line overlap."""
     content, end = text.decode(raw[: whole or None], at)
     overlap = "" if whole else text.decode(text.body.read(end.offset, _OVERLAP), end)[0]
     data, after = (part.replace(text.line_end, "\n").encode() for part in (content, overlap))
@@ -134,7 +134,7 @@ def _decode_block(
 def _spans_without_match(
     text: Text, offset: int, matcher: Matcher, encoding: Encoding | None
 ) -> Iterator[Span]:
-    """Scan the rest of a huge file on two cores. Yields nothing for any other body."""
+    """Yield a huge file's line ranges that cannot match, using two cores. Skip other bodies."""
     body = text.body.unmasked
     if not isinstance(body, FileBody) or not body.path or body.size - offset < _HUGE_FILE_BYTES:
         return
@@ -150,7 +150,7 @@ def _spans_without_match(
 
 
 def matches(matcher: Matcher, block: Block, skip: int = 0) -> Iterator[Match]:
-    """Yield one match for each line, or for each part of a line that is too long to show."""
+    """Yield a match for each matching line in a block, or for each excerpt of a very long line."""
     for line in _matching_lines(matcher, block, skip):
         yield from _matches_in(matcher, line)
 
@@ -161,7 +161,7 @@ def count_lines(matcher: Matcher, block: Block) -> int:
 
 
 def _matching_lines(matcher: Matcher, block: Block, skip: int) -> Iterator[_Line]:
-    """Yield the lines of a block, from an offset on, of which some form has a match."""
+    """Yield a block's lines after offset `skip` that match as written or once normalised."""
     data, begin, end = block.data, block.begin, block.end
     if matcher.drops_cr and b"\r" in data:
         end -= data.count(b"\r\n", 0, end)
@@ -183,7 +183,7 @@ def _matching_lines(matcher: Matcher, block: Block, skip: int) -> Iterator[_Line
 
 
 def _matches_in(matcher: Matcher, line: _Line) -> Iterator[Match]:
-    """Yield the matches in the first form of a line that has any."""
+    """Yield the matches in one line, using the most normalised variant of the line that matches."""
     context = max(line.begin, 0)
     for view in matcher.views(line.data):
         # Offsets from here on are in the text that is shown.
@@ -205,7 +205,7 @@ def _matches_in(matcher: Matcher, line: _Line) -> Iterator[Match]:
 
 
 def _excerpt(line: bytes, start: int, end: int) -> tuple[str, tuple[int, int], int]:
-    """Return the text to show for a match, its span in that text, and where to search on."""
+    """Return a match's excerpt, the match's span in the excerpt, and the offset to resume at."""
     left, right = 0, len(line)
     if len(line) > _LONG_LINE_BYTES:
         end = min(end, start + _CONTEXT_BYTES)

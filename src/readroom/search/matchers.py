@@ -1,6 +1,6 @@
 """Find a query in a text, a block at a time.
 
-A line matches if any of its forms in `folding.views` does, whatever the case. Regexes run in linear
+A line matches if any of its `folding.views` variants does, ignoring case. Regexes run in linear
 time, so a model's pattern cannot hang the server. Both kinds of query work on UTF-8, to which other
 encodings are converted block by block.
 """
@@ -37,11 +37,11 @@ class Matcher(ABC):
 
     @abstractmethod
     def views(self, data: bytes) -> Iterator[folding.View]:
-        """Yield the forms of a text in which the query is looked for."""
+        """Yield the variants of a text to search: normalised, unescaped and as written."""
 
     @abstractmethod
     def search(self, data: bytes, start: int, end: int) -> tuple[int, int] | None:
-        """Return the span of the first match in one form of a text."""
+        """Return the span of the first match in `data[start:end]`, or None."""
 
     @abstractmethod
     def cannot_match_file(self, data: bytes) -> bool:
@@ -52,7 +52,7 @@ class Matcher(ABC):
         """Return True if a block's raw bytes show that its whole lines have no match."""
 
     def find(self, data: bytes, start: int, end: int) -> folding.View | None:
-        """Return the first form of this part of a text that has a match, if any."""
+        """Return the first variant of `data[start:end]` that contains a match, or None."""
         views = self.views(data[start:end])
         return next((view for view in views if self.search(view.data, 0, len(view.data))), None)
 
@@ -193,14 +193,14 @@ def compile_query(query: str, regex: bool) -> Matcher:
 
 
 def _may_be_utf16(data: bytes) -> bool:
-    """Return whether bytes without a NUL may be UTF-16, which needs a mark or many kana."""
+    """Return whether NUL-free bytes may be UTF-16, judging by a byte-order mark or many kana."""
     head = data[:2048]
     has_kana = stringzilla.count_byteset(head, b"\x30\xff") * 10 > len(head)  # Their high bytes.
     return (has_kana or 0xFF in head[:2]) and bool(encodings.of_head(data, None))
 
 
 def _is_clean_utf8(data: bytes) -> bool:
-    """Return whether these bytes can be read only as UTF-8."""
+    """Return whether these bytes are valid UTF-8 and contain no ISO-2022-JP escape."""
     if 0x1B in data and contains(data, b"\x1b$"):  # ISO-2022-JP.
         return False
     try:

@@ -73,7 +73,7 @@ class Worker:
         self._send()
 
     def offer(self, number: int, task: object) -> bool:
-        """Send a task if the process has room for one, and return whether it was sent."""
+        """Send a task unless the worker's queue is full, and return whether the task was sent."""
         has_room = self._in_flight < _TASKS_IN_FLIGHT
         if has_room:
             self._in_flight += 1
@@ -82,7 +82,7 @@ class Worker:
         return has_room
 
     def collect(self) -> Iterator[tuple[int, Any]]:
-        """Yield the number and the result of each task that has been finished since last time."""
+        """Yield (task number, result) for each task that finished since the previous call."""
         with contextlib.suppress(OSError):
             self._received += os.read(self._output, 1 << 16)
         data = self._received

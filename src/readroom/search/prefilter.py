@@ -1,4 +1,4 @@
-"""Rule out small files and parts of large ones by their raw bytes, before they are opened as text.
+"""Use raw bytes to rule out small files, and parts of large files, that cannot match a query.
 
 These functions also run in the second process of `parallel`, so they import little and open files
 by path. Whatever they cannot rule out, the search reads for itself.
@@ -25,7 +25,7 @@ _CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\b\t\n\v\f\r\
 
 
 class Span(NamedTuple):
-    """Whole lines of a file, from one offset to another."""
+    """A byte range of a file that consists of complete lines, with the number of those lines."""
 
     start: int
     end: int
@@ -33,7 +33,7 @@ class Span(NamedTuple):
 
 
 def candidates(needed: Sequence[Matcher], groups: Sequence[LocalFiles]) -> list[list[int]]:
-    """Return, for each group, the positions of the files that may match all the matchers."""
+    """Return, for each group of files, the indexes of the files that may match every matcher."""
     return [_candidates_in(needed, files) for files in groups]
 
 

@@ -36,7 +36,7 @@ _QUOTED = re.compile(r'"([^"]+)"|\'([^\']+)\'|`([^`]+)`|“([^“”]+)”|「([
 
 @dataclass(slots=True)
 class Findings:
-    """One result of a search. `summary` has the totals, and the query as it was matched."""
+    """One page of search results. `summary` has the totals and the query that was actually run."""
 
     summary: Summary
     hits: list[Hit] = field(default_factory=list)
@@ -66,7 +66,7 @@ def find(
 ) -> Findings:
     """Search a catalog for as many hits as fit in `budget`, and for passages.
 
-    A regex gets only hits. So does a search from a cursor, once anything has matched.
+    Passages are not ranked for a regex, nor for a resumed search that has found a match.
     """
     matchers.compile_query(query, regex)  # A bad query is refused before any work.
     call.attach(Generated())
@@ -118,7 +118,7 @@ def _undecorated(query: str) -> str:
 
 
 def _mounts(catalog: Catalog, filter: Filter) -> list[Indexable]:
-    """Return the mounts of local files that the filter's prefix reaches."""
+    """Return the mounted local folders and files that overlap the filter's URI prefix."""
     local = (source for source in catalog.served if isinstance(source, Indexable))
     return [one for one in local if filter.admits_uri(one.uri_of("")) or one.match(filter.prefix)]
 
@@ -136,7 +136,7 @@ def _shortlists(views: Views, query: str, filter: Filter, call: Call) -> dict[So
 
 
 def _page(search: Search, cursor: SearchCursor, space: Budget) -> Findings:
-    """Run an exact search until its hits fill the space, and count the rest."""
+    """Collect exact-search hits until they fill the `space` budget, then only count the rest."""
     found, events = Findings(search.summary), search.run(cursor)
     for event in events:
         if isinstance(event, Pause):
@@ -156,7 +156,10 @@ def _page(search: Search, cursor: SearchCursor, space: Budget) -> Findings:
 
 
 def _needs_lines(found: Findings, views: Views) -> bool:
-    """Return whether most matches are in names, logs, tables, large files or a few long lines."""
+    """Return whether to show hits rather than passages, because ranking would not help.
+
+    That is so when most matches are in names, logs, tables, large files or a few long lines.
+    """
     summary = found.summary
     large = {
         source.uri_of(key)
@@ -174,7 +177,7 @@ def _needs_lines(found: Findings, views: Views) -> bool:
 
 
 def _add_passages(found: Findings, views: Views, filter: Filter, call: Call, until: float) -> None:
-    """Rank passages. With no exact match, it may wait for an index up to the time `until`."""
+    """Add ranked passages to `found`. With no exact match, wait for indexing until `until`."""
     summary, generated = found.summary, call.attached(Generated) or Generated()
     found.is_listing = not all(view.is_checked for view in views.values())
     is_rankable = generated.names or any(view.rankable for view in views.values())
@@ -208,6 +211,6 @@ def _add_passages(found: Findings, views: Views, filter: Filter, call: Call, unt
 
 
 def _repeats(passage: "Passage", hit: Hit) -> bool:
-    """Return whether a hit already shows a passage. A hit on its heading does not."""
+    """Return whether a hit lies inside a passage, on a line other than the passage's heading."""
     is_heading = hit.line == passage.first and any(one in hit.text for one in passage.headings[-1:])
     return hit.uri == passage.uri and passage.first <= hit.line <= passage.last and not is_heading

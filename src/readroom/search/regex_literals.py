@@ -16,7 +16,7 @@ _MOST_GROUPS = 20
 
 
 def required(regex: str) -> list[str]:
-    """Return strings of which every match of a valid RE2 regex contains one, or [] if none help."""
+    """Return literals of which every match of an RE2 regex contains at least one, or []."""
     # Quoting hides the syntax, and flags let one repetition follow another.
     if re.search(r"\\Q|\(\?[a-zA-Z-]*\)[*+?{]", regex) or regex.count("(") > _MOST_GROUPS:
         return []
@@ -25,7 +25,7 @@ def required(regex: str) -> list[str]:
 
 
 def _required_in_group(tokens: Iterator[re.Match[str]]) -> list[str]:
-    """Consume tokens to the end of a group, and return strings of which a match contains one."""
+    """Parse one regex group, and return literals of which every match contains at least one."""
     branches: list[list[str]] = []
     choices: list[list[str]] = []  # A match of this branch contains one string from each.
     literal = ""
@@ -51,6 +51,6 @@ def _required_in_group(tokens: Iterator[re.Match[str]]) -> list[str]:
 
 
 def _score(texts: list[str]) -> int:
-    """Score a set of literals by its shortest one. An empty or oversized set scores 0."""
+    """Return the byte length of the shortest literal, or 0 if there are none or too many."""
     lengths = (len(text.encode("utf-8", "replace")) for text in texts)
     return min(lengths, default=0) if len(texts) <= _MOST_LITERALS else 0

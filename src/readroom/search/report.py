@@ -1,4 +1,4 @@
-"""The text of a search's findings, for the tool and for `readroom search --ranked`."""
+"""Format search results as text, for the search tool and for `readroom search --ranked`."""
 
 import itertools
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _MOST_COUNTS, _MOST_COPIES = 4, 2
 
 
 def headline(found: Findings) -> str:
-    """Return the totals, and which part of them is shown."""
+    """Return a result's first line: the match totals, and which matches this page shows."""
     text = found.summary.headline(found.more)
     if found.passages and not found.summary.has_matches:
         return text.replace("No match", "No exact match", 1)
@@ -28,7 +28,7 @@ def headline(found: Findings) -> str:
 
 
 def remarks(found: Findings) -> Iterator[str]:
-    """Yield the header's lines on where the matches are, and on the limits of the ranking."""
+    """Yield header lines that say which files match most, and what the search did not cover."""
     summary, counts = found.summary, found.summary.lines_by_uri
     if found.stopped:
         yield f"not finished: {found.stopped}"
@@ -60,7 +60,7 @@ def content(found: Findings, has_context: bool) -> str:
 
 
 def line(hit: Hit | None) -> str:
-    """Return a hit, a line of context or a gap, in grep's form."""
+    """Format a hit or a context line as grep does. None gives grep's `--` separator."""
     if hit is None:
         return "--\n"
     mark = "-" if hit.is_context else ":"
@@ -69,7 +69,7 @@ def line(hit: Hit | None) -> str:
 
 
 def passage(one: "Passage") -> str:
-    """Return a passage's URI, lines and headings, then its sentences and its near-copies."""
+    """Format a passage: URI, line range and headings, then its text and its duplicates' URIs."""
     lines = f"{one.first}-{one.last}" if one.last > one.first else str(one.first)
     headings = humanize.one_line(" > ".join(one.headings), 160)
     text = f"{uris.readable(one.uri)}:{lines}{headings and f' ({headings})'}\n{one.text}\n"

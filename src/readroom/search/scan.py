@@ -1,4 +1,4 @@
-"""Search names and then lines, as a stream that can stop anywhere and resume from a cursor."""
+"""Search resource names and then their text, as a stream that can pause and resume by cursor."""
 
 import bisect
 import contextlib
@@ -58,7 +58,7 @@ class _NotConverted(Exception):
 
 
 class Generated:
-    """The generated bodies that one request has opened. Attach it to the call to make each once."""
+    """A per-request cache of generated content, so that each resource is generated only once."""
 
     def __init__(self) -> None:
         self.names: dict[str, str] = {}  # By URI.
@@ -100,7 +100,7 @@ class Search:
         self.shortlists: Mapping[Source, Shortlist] = {}  # For a search from the start.
 
     def run(self, cursor: SearchCursor) -> Iterator[Event]:
-        """Yield hits from the cursor on. A `Pause` is the last event, if there is one."""
+        """Yield the hits after the cursor, then a `Pause` if the search stops before the end."""
         summary = self.summary
         summary.start, summary.names, summary.lines = cursor, cursor.names, cursor.lines
         summary.stage, self._calls_left = cursor.stage, limits.SEARCH_CALLS
@@ -117,7 +117,7 @@ class Search:
             _running.discard(self)
 
     def count_rest(self, events: Iterator[Event]) -> None:
-        """Run on with what `run` returned, for a short while and only to add to the summary."""
+        """Consume the remaining events of `run` for a short time, only to count their matches."""
         is_first_page = self.summary.start == SearchCursor()
         self._counting = CountLimit(limits.LONG_COUNT_SECONDS if is_first_page else 0)
         self._calls_left = min(self._calls_left, _CALLS_TO_COUNT if is_first_page else 0)
@@ -142,7 +142,7 @@ class Search:
         return self._matcher.find(data, 0, len(data)) is not None
 
     def _named(self, word: str, cursor: SearchCursor) -> Generator[tuple[int, Entry]]:
-        """Yield the entries whose name holds this folded text."""
+        """Yield (source index, entry) for each entry whose name contains the normalised `word`."""
         narrowed = self._filter._replace(word=word)
         for number, source, after in self._catalog.sources_from(_position(cursor)):
             short = self.shortlists.get(source)
@@ -196,7 +196,7 @@ class Search:
                 done = number, key
 
     def _search_resource(self, cursor: SearchCursor, entry: Entry | None = None) -> Iterator[Event]:
-        """Search one resource, and the further pages that it leads to."""
+        """Search one resource, following `next_uri` through any further pages of it."""
         summary, key, uri = self.summary, cursor.entry_key, self._uri(cursor)
         resource, is_first = entry.uri if entry else self._uri(cursor._replace(key=key)), True
         try:
@@ -235,7 +235,7 @@ class Search:
     def _search_text(
         self, body: Body, uri: str, resource: str, cursor: SearchCursor
     ) -> Iterator[Event]:
-        """Search one body. `resource` is `uri`, unless that names a later page of it."""
+        """Search one body's text. `uri` names this page, and `resource` the whole resource."""
         text, summary = Text(body, self._call), self.summary
         at, skip = Position(cursor.offset, cursor.line, cursor.state), cursor.skip
         last_line = cursor.hit_line
@@ -281,7 +281,7 @@ class Search:
             self._counting.bytes += body.size - offset
 
     def _search_source(self, source: Source, entry: Entry) -> None:
-        """Add a note if a page's HTML matches, as in a script or an attribute."""
+        """Report in the summary if the query matches an HTML file's source, such as a script."""
         stored = functools.partial(entry.open, source, self._call)
         with stored() as body:
             if not body.info.encoding and self._matcher.cannot_match_file(body.read(0, body.size)):
@@ -328,7 +328,7 @@ class Search:
         return page or self._catalog.sources[cursor.source].uri_of(key)
 
     def _timed_out(self) -> bool:
-        """Return whether the time is up. Also checks for cancellation, and lets others run."""
+        """Return whether the deadline passed. Also checks for cancellation and yields the GIL."""
         self._call.check()
         now = time.monotonic()
         if len(_running) > _SEARCHES_AT_FULL_SPEED and now > self._next_sleep:
@@ -337,14 +337,14 @@ class Search:
         return now > self._deadline
 
     def _count_is_over(self, is_call: bool = False, steps: int = 1) -> bool:
-        """Record a step of counting, and return whether to stop. False while the page has room."""
+        """Record work spent counting matches beyond a full page, and return whether to stop."""
         if not (limit := self._counting):
             return False
         limit.steps += steps
         return limit.is_reached() or (is_call and (self._calls_left < 0 or limit.is_late))
 
     def _is_too_long(self, passed: int, left: int) -> bool:
-        """Record bytes that were counted, and return whether those left would take too long."""
+        """Record `passed` bytes as counted, and return whether `left` more would take too long."""
         if not (limit := self._counting):
             return False
         limit.bytes += passed
@@ -364,7 +364,7 @@ class Search:
 
 
 def _only_secrets_matched(body: Body, matcher: Matcher) -> bool:
-    """Return whether the prefilter rules a file out once masked, so that it must add no note."""
+    """Return whether a small file matched only in its secrets, which no remark may reveal."""
     if body.info.meta or body.info.encoding or body.size > prefilter.SMALL_FILE_BYTES:
         return False
     data = body.read(0, body.size)
@@ -374,7 +374,7 @@ def _only_secrets_matched(body: Body, matcher: Matcher) -> bool:
 def _prefiltered(
     listing: Iterable[Listed], matcher: Matcher, filter: Filter, summary: Summary
 ) -> Iterator[tuple[str, Entry | None]]:
-    """Yield the key and entry of all that may match, and the last key of each batch that cannot.
+    """Yield (key, entry) for each possible match, and (last key, None) for a ruled-out batch.
 
     Adds to the summary the files that it rules out, and the folders that cannot be listed.
     """
@@ -402,7 +402,7 @@ def _prefiltered(
 
 
 def _count_ruled_out(batch: Batch, kept: list[int], filter: Filter) -> int:
-    """Return how many of a batch's files the filter admits, apart from those at these positions."""
+    """Count the files in a batch that pass the filter but that the prefilter ruled out."""
     size = len(batch.files.names)
     if filter.pattern is None:
         return size - len(kept)
@@ -427,7 +427,7 @@ def _position(cursor: SearchCursor) -> ListPosition:
 
 
 def _is_named(entry: Entry, word: str) -> bool:
-    """Return whether the entry's name holds this folded text. A server's URI and title count."""
+    """Return whether an entry's name, or a generated entry's URI or title, contains `word`."""
     names = [entry.name]
     if entry.is_generated:
         names += [uris.unescape(entry.uri), str((entry.fields or {}).get("title") or "")]

@@ -1,6 +1,6 @@
-"""What an exact search must still look at in a folder whose index has ruled out the rest.
+"""List the files that an exact search must still open after the index has ruled out the rest.
 
-It is made from the inventory that checked the index, so the folder is not walked again.
+The list reuses the inventory that was compared with the index, so the folder is not walked again.
 """
 
 import itertools
@@ -19,7 +19,7 @@ from readroom.sources.mount import split_key
 
 
 class Shortlist:
-    """Lists a folder for a search that only `may_hold`, of its fresh files, can match."""
+    """Lists only the files that may match: the keys in `may_hold`, and any unindexed files."""
 
     def __init__(self, source: Source, view: IndexView, may_hold: set[str], call: Call) -> None:
         self._source, self._inventory, self._call = source, view.inventory, call
@@ -34,14 +34,14 @@ class Shortlist:
         }
 
     def entries(self, word: str) -> Iterator[Entry]:
-        """Yield the entries whose name may hold this folded text."""
+        """Yield the entries whose name may contain `word`, which must already be normalised."""
         for key in self._inventory.stamps:
             name = key.lower() if key.isascii() else uris.fold(display(key))
             if word in name or key in self._may_have_members:
                 yield from self._entries(key)
 
     def batches(self, filter: Filter, summary: Summary) -> Iterator[Listed]:
-        """Yield what may match, and count the files that cannot as searched."""
+        """Yield the files that may match, and count the other files as searched in `summary`."""
         for item in self._inventory.listing:
             if isinstance(item, Omission):
                 yield item

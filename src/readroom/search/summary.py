@@ -1,6 +1,6 @@
-"""What a search found and what it left out, worded once for the tool, the terminal and the page.
+"""Summarise what a search found and what it skipped, for the tool, the CLI and the web UI.
 
-No match is never stated without what was left out, and a count is a total only if it is whole.
+"No match" always comes with what was skipped, and an incomplete count is shown as "at least".
 """
 
 import json
@@ -19,7 +19,7 @@ _REGEX_SYNTAX = re.compile(r"\||\.[*+]|\\[bdsw.]|^\^|\$$|\[.+\][*+?{]|\[\w-\w|\(
 
 @dataclass(slots=True)
 class Group:
-    """The resources that share one reason."""
+    """The count and example URIs of the resources that were skipped or flagged for one reason."""
 
     count: int = 0
     examples: list[str] = field(default_factory=list)  # The first few URIs.
@@ -32,7 +32,7 @@ class Group:
 
 
 class Groups(dict[str, Group]):
-    """Resources, grouped by a reason."""
+    """Resources, grouped by the reason that a search skipped or flagged them."""
 
     def add(self, reason: str, uri: str) -> None:
         reason = humanize.one_line(reason)
@@ -46,7 +46,7 @@ class Groups(dict[str, Group]):
 
 @dataclass(slots=True)
 class Summary:
-    """The facts about one search. `names` and `lines` include earlier pages; the rest do not."""
+    """The counts and remarks of one search. Only `names` and `lines` include earlier pages."""
 
     query: str
     regex: bool
@@ -72,7 +72,7 @@ class Summary:
         return bool(self.names or self.lines)
 
     def headline(self, end: SearchCursor | None = None) -> str:
-        """Return the totals, and which part of them a page that stops at `end` shows."""
+        """Return a line with the match totals, and which matches the page ending at `end` shows."""
         query = json.dumps(humanize.one_line(self.query), ensure_ascii=False)
         if not self.has_matches:
             return f"No match for {query}" if self.is_whole else f"No match so far for {query}"
@@ -84,13 +84,13 @@ class Summary:
         return f"{' and '.join(filter(None, parts))} for {query}"
 
     def coverage(self) -> str:
-        """Return how many resources had their text searched."""
+        """Return a phrase that says how many resources were searched, for a result's header."""
         since = " from the cursor on" if self.start.stage > NAMES else ""
         until = "" if self.is_whole else " so far"
         return f"searched {humanize.counted(self.searched, 'resource')}{since}{until}"
 
     def remarks(self, regex_option: str, is_brief: bool = False) -> list[str]:
-        """Return each hint, omission and note, by importance. `is_brief` names no binary file."""
+        """Return header remarks, most important first. `is_brief` omits binary files' URIs."""
         lines = []
         selected = self.searched or self.names or self.omitted or self.failed
         if self.is_filtered and self.is_whole and self.start.stage == NAMES and not selected:
@@ -109,12 +109,12 @@ class Summary:
         ]
 
     def describe(self, regex_option: str, end: SearchCursor | None = None) -> list[str]:
-        """Return all of it, for a reader with no limit on length."""
+        """Return the totals and every remark as lines, for output that has no size limit."""
         return [f"{self.headline(end)}; {self.coverage()}", *self.remarks(regex_option)]
 
 
 def _share(noun: str, before: int, through: int, total: int, is_exact: bool) -> str:
-    """Word a total, of which a page shows those after `before` up to `through`."""
+    """Describe which matches a page shows, as in "11 to 20 of 45 matching lines"."""
     if not total:
         return ""
     whole = ("" if is_exact else "at least ") + humanize.counted(total, noun)

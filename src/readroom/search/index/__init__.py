@@ -1,6 +1,6 @@
 """The search index of a mounted folder or file: a cache that another process fills.
 
-The index only proposes: it is compared with the disk on every call, and a damaged one is empty.
+The index only suggests files. Each request checks it against the disk, and ignores it if damaged.
 """
 
 import threading
@@ -23,7 +23,7 @@ _listed = weakref.WeakKeyDictionary[Source, threading.Event]()  # Set after a fi
 
 
 class IndexView(NamedTuple):
-    """A source as it is now, beside its index. Keep it only for one call.
+    """A source's current files compared with its search index. Valid for one request only.
 
     Each served file's key is in exactly one of `fresh`, `unindexed` and `scanned_only`.
     """
@@ -41,11 +41,11 @@ class IndexView(NamedTuple):
 
     @property
     def rankable(self) -> int:
-        """The number of files that a whole index would hold, for a line on coverage."""
+        """The number of files that a complete index would contain, for reporting coverage."""
         return len(self.fresh) + len(self.unindexed)
 
     def propose(self, query: str, limit: int) -> list[tuple[str, float]]:
-        """Return the fresh keys among the `limit` that fit a query best, with their scores."""
+        """Return (key, score) for the query's top `limit` files, omitting files that changed."""
         from readroom.search.ranking import engine
 
         found = engine.propose(self.searcher, query, limit) if self.searcher else []
@@ -53,7 +53,7 @@ class IndexView(NamedTuple):
         return [(key, score) for key, score in keyed if key in self.fresh]
 
     def may_hold(self, query: str) -> set[str] | None:
-        """Return the fresh keys that an exact search must open, or None if it must open all."""
+        """Return the keys of indexed files that may contain the query, or None if unknown."""
         from readroom.search.ranking import engine
 
         found = engine.may_hold(self.searcher, query) if self.searcher else None
@@ -66,7 +66,11 @@ type Views = dict[Indexable, IndexView]
 
 
 def begin(source: Indexable) -> list[IndexView]:
-    """Run `current` in a thread, once for a source. The returned list gets this call's view."""
+    """Start a source's first comparison with its index, in a background thread.
+
+    The returned list receives the `IndexView`, but stays empty if an earlier call started the
+    comparison.
+    """
     views, done = list[IndexView](), threading.Event()
 
     def compare() -> None:
@@ -81,7 +85,7 @@ def begin(source: Indexable) -> list[IndexView]:
 
 
 def promptly(source: Indexable, call: Call, seconds: float) -> IndexView:
-    """Return the current view, or the index unchecked if a first inventory outlasts `seconds`."""
+    """Return the source's index view, unverified if the first folder scan outlasts `seconds`."""
     views = begin(source)
     if _listed[source].wait(seconds):
         return views[0] if views else current(source, call, 0)
@@ -97,9 +101,9 @@ def is_built(source: Indexable) -> bool:
 
 
 def current(source: Indexable, call: Call, seconds: float) -> IndexView:
-    """Compare a source with its index, and have the index built if enough is missing.
+    """Compare a source with its index, and start the builder if enough files are unindexed.
 
-    Waits up to `seconds` while too much is missing to rank in memory.
+    Waits up to `seconds` for the builder if too many files are unindexed to rank in memory.
     """
     deadline, store = time.monotonic() + seconds, storage.Store.of(source.recipe())
     view, gone = _compare(source, store, call)
@@ -118,7 +122,7 @@ def current(source: Indexable, call: Call, seconds: float) -> IndexView:
 
 
 def _compare(source: Indexable, store: storage.Store, call: Call) -> tuple[IndexView, set[str]]:
-    """Return the view, and the indexed keys that are no longer served."""
+    """Compare a source with its index. Return the view, and the indexed keys no longer served."""
     manifest, searcher = store.read()
     inventory, changed, gone = survey.take(source, manifest, call)
     fresh = inventory.stamps.keys() - changed.keys()

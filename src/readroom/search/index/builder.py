@@ -1,4 +1,4 @@
-"""Bring an index up to date, in steps that each leave it usable. Also the builder process."""
+"""Update a search index in steps that each leave it usable. Runs as the builder process."""
 
 import contextlib
 import errno
@@ -35,11 +35,11 @@ _LOCK_ATTEMPTS = 5  # A server holds the lock for a moment to learn whether it i
 
 
 class Stopped(Exception):
-    """A `Report` raises this to end the build, which keeps what it has done."""
+    """Raised by a progress callback to stop the build. The files indexed so far are kept."""
 
 
 def build(store: Store, recipe: Recipe, report: Report) -> bool:
-    """Update an index. Returns False if another process is doing so."""
+    """Update a search index. Return False if another process is already updating it."""
     store.create(recipe.path)
     for _ in range(_LOCK_ATTEMPTS):
         with store.lock() as lock:
@@ -87,7 +87,7 @@ class _Build:
             self._save()
 
     def _add(self, todo: dict[str, int], outdated: set[str]) -> None:
-        """Delete the outdated keys, and index the files in `todo`, which gives their stamps."""
+        """Remove `outdated` from the index, and add the files in `todo` (key to change stamp)."""
         stamps, kinds = self._manifest
         writer = self._index.writer(_HEAP_BYTES, 1)
         for key in outdated:
@@ -121,7 +121,7 @@ class _Build:
         writer.wait_merging_threads()
 
     def _read(self, entry: Entry) -> tuple[str | None, str]:
-        """Return a file's masked text, or None if it is not indexed, and its kind."""
+        """Return a file's masked text (None if it is not indexable) and its `survey` category."""
         if not entry.is_container and self._found.changed.get(entry.key) == survey.LARGE:
             return None, survey.LARGE
         if not entry.is_container and entry.version() is None:
@@ -150,7 +150,7 @@ class _Build:
             return None, survey.UNREADABLE
 
     def _beside(self, gone: set[str]) -> Iterator[str]:
-        """Yield the keys of every segment that still holds one of these deleted keys."""
+        """Yield the keys of all files that share a tantivy segment with a deleted file."""
         self._index.reload()
         searcher = self._index.searcher()
         for number, segment in enumerate(self._store.segments()):
@@ -185,7 +185,7 @@ def _stop_if_orphaned(done: int, total: int) -> None:
 
 
 def _main() -> None:
-    """Build the index that stdin describes, until it is whole or stdin is closed."""
+    """Build the index described on stdin, stopping early if the parent process closes stdin."""
     if sys.platform != "win32":
         os.nice(10)
     store, recipe = pickle.load(sys.stdin.buffer)

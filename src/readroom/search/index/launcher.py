@@ -22,7 +22,7 @@ if sys.platform == "win32":
 
 
 class Launcher:
-    """This process's view of one index's builder."""
+    """Starts the builder process of one index, and tracks its failures and restart delays."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -39,7 +39,7 @@ class Launcher:
         return self._running.locked() or self._store.is_locked()
 
     def start(self, recipe: Recipe, is_urgent: bool) -> None:
-        """Start the builder, unless one runs, or the last one failed or ran only just now."""
+        """Start the builder, unless it is running, or failed or finished too recently."""
         rests_until = max(self._retry_at, 0 if is_urgent else self._catch_up_at)
         if time.monotonic() < rests_until or self.is_running():
             return
@@ -63,7 +63,7 @@ class Launcher:
             self._running.release()
 
     def _build(self, recipe: Recipe) -> int:
-        """Run the builder to its end. Its input stays open, so it notices if we end first."""
+        """Run the builder process and return its exit status. It stops if this process exits."""
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "readroom.search.index.builder"],
             stdin=subprocess.PIPE,

@@ -37,7 +37,7 @@ _checked: LruCache[bool] = LruCache(4096)
 
 
 class Manifest(NamedTuple):
-    """What an index holds."""
+    """The files in an index, each with the change stamp that it had when it was indexed."""
 
     stamps: dict[str, int | None]  # None for a key that is being added or removed.
     kinds: dict[str, str]  # Of the files that are not plain indexed text.
@@ -63,7 +63,7 @@ class Store(NamedTuple):
         (self.path / "source").write_bytes(os.fsencode(source_path))
 
     def read(self) -> "tuple[Manifest, tantivy.Searcher | None]":
-        """Return the manifest and a searcher. They are empty and None if either is damaged."""
+        """Return the manifest and a searcher. A damaged index gives an empty manifest and None."""
         for _ in range(_OPEN_ATTEMPTS):
             with contextlib.suppress(OSError, ValueError, LookupError, TypeError, zlib.error):
                 data = (self.path / "manifest").read_bytes()
@@ -108,12 +108,12 @@ class Store(NamedTuple):
             file.write(zlib.compress(marshal.dumps(tuple(manifest)), 1))
 
     def segments(self) -> list[Json]:
-        """Return tantivy's record of each segment, in the order of a searcher's."""
+        """Return tantivy's metadata for each segment, in the order that a searcher numbers them."""
         return list(json.loads((self.path / "terms/meta.json").read_bytes())["segments"])
 
     @contextlib.contextmanager
     def lock(self) -> Iterator[os.stat_result | None]:
-        """Try for the lock, which ends with its process. Yields its file's status, or None."""
+        """Try to lock the index without blocking. Yield the lock file's stat, or None if busy."""
         with open(self.path / "lock", "ab") as file:
             try:
                 if sys.platform == "win32":
@@ -160,7 +160,7 @@ class Store(NamedTuple):
 
 
 def _verify(path: str) -> None:
-    """Check one of tantivy's files. It ends in JSON with a CRC, that JSON's size and a mark."""
+    """Raise ValueError unless a tantivy file matches the CRC in its JSON footer."""
     with open(path, "rb") as file:
         file.seek(-8, os.SEEK_END)
         length = int.from_bytes(file.read(4), "little")
@@ -174,13 +174,13 @@ def _verify(path: str) -> None:
 
 
 def stored_key(key: str) -> str:
-    """Return a key as tantivy can hold it. A name that is not UTF-8 has lone surrogates."""
+    """Return a file's key as valid UTF-8 for tantivy, hex-encoding a key with lone surrogates."""
     data = key.encode("utf-8", "surrogatepass")
     return key if data.decode("utf-8", "replace") == key else "/" + data.hex()
 
 
 def source_key(stored: str) -> str:
-    """Undo `stored_key`. No other key starts with a slash."""
+    """Decode a key made by `stored_key`, in which a leading slash marks hex encoding."""
     is_hex = stored[0] == "/"
     return bytes.fromhex(stored[1:]).decode("utf-8", "surrogatepass") if is_hex else stored
 
@@ -205,7 +205,7 @@ def size_of(path: Path) -> int:
 
 
 def prune(kept: Store) -> None:
-    """Remove the other indexes that are long unused, have lost their source or do not fit."""
+    """Delete indexes, except `kept`, that are long unused, orphaned or over the disk limit."""
     total = size_of(kept.path)
     for store in stores():
         if store == kept:

@@ -1,4 +1,4 @@
-"""Find which of a source's files differ from those that the index holds."""
+"""Find which of a source's files were added, changed or deleted since they were indexed."""
 
 import contextlib
 import re
@@ -24,7 +24,7 @@ _NEVER_LARGE = {*detect.ENDINGS, "db", "sqlite", "sqlite3"}
 
 
 class Survey(NamedTuple):
-    """A source's files, beside a manifest."""
+    """The differences between a source's current files and its index's manifest."""
 
     inventory: Inventory
     # The new and changed files. Each has a kind if its name or size suggests it has no passages.
@@ -49,14 +49,14 @@ def take(source: Indexable, manifest: Manifest, call: Call) -> Survey:
 
 
 def is_large(key: str, size: int) -> bool:
-    """Return whether a text of this size is left to the scan."""
+    """Return whether a file is too large to index, so that only exact search covers it."""
     if size <= limits.INDEXED_LOG_BYTES:
         return False
     return size > limits.INDEXED_TEXT_BYTES or bool(LOG.search(key.lower()))
 
 
 def schema_stamp(source: Indexable, key: str) -> int:
-    """Return the stamp of a database, which follows its schema and not its rows."""
+    """Return a change stamp for a database that depends on its schema and not on its rows."""
     with contextlib.suppress(ReadroomError):
         return hash(source.version(source.uri_of(key)))
     return -1

@@ -1,4 +1,4 @@
-"""What a tantivy index holds of a resource, and the queries that are put to it.
+"""The schema of the tantivy search index, and the queries that are run against it.
 
 A resource is one document, of which only the key is stored. Four fields are scored. A fifth,
 `words`, has every kana, kanji and unstemmed ASCII word that exact search could see.
@@ -45,7 +45,7 @@ def prepare(index: tantivy.Index) -> None:
 
 
 def documents(key: str, name: str, text: str) -> Iterable[tantivy.Document]:
-    """Return what to index for a resource. `name` is its path in the mount."""
+    """Return the tantivy documents for a resource. `name` is its path in the mounted folder."""
     headings = [heading.title for heading in prose.headings(text, name)]
     document = tantivy.Document()
     document.add_text("key", key)
@@ -69,7 +69,7 @@ def title(text: str, headings: Sequence[str]) -> str:
 
 
 def idf(holding: int, total: int) -> float:
-    """Return BM25's weight for a term that `holding` of `total` texts have."""
+    """Return the BM25 inverse document frequency of a term found in `holding` of `total` texts."""
     return math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
 
 
@@ -95,10 +95,10 @@ def propose(searcher: Searcher, query: str, limit: int = CANDIDATES) -> list[tup
 
 
 def may_hold(searcher: Searcher, query: str) -> set[str] | None:
-    """Return keys that include all whose text exact search would match, or None if too many may.
+    """Return the keys of all resources that may contain the query, or None if there are too many.
 
-    The words inside a query are whole words of any text that holds it. Its first may be the end of
-    a longer word, and its last the start of one.
+    The words inside a query are whole words of any matching text. Its first word may be the end of
+    a longer word, and its last word may be the start of a longer word.
     """
     written = query.encode("utf-8", "replace")
     spellings = []
@@ -123,7 +123,7 @@ def may_hold(searcher: Searcher, query: str) -> set[str] | None:
 
 
 def _words(text: str) -> str:
-    """Return the distinct ASCII words, kana and kanji in every form that exact search sees."""
+    """Return the distinct ASCII words, kana and kanji in all the searched variants of a text."""
     forms = [view.data for view in folding.views(text.encode("utf-8", "replace"), True, True)]
     if len(forms) > 1:  # They have most lines in common.
         forms = list({line for form in forms for line in form.split(b"\n")})
@@ -140,7 +140,7 @@ def _ascii_words(data: bytes) -> bytes:
 
 
 def _field(field: str, term: str) -> str:
-    """Return the field to look in, since the scored ones lack stop words."""
+    """Return the index field to search for a term. Only the `words` field contains stop words."""
     return "words" if field == "body" and term in terms.STOP_WORDS else field
 
 

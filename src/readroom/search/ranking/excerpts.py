@@ -1,4 +1,4 @@
-"""Cut a text into spans, and choose the sentences of a span that are worth showing."""
+"""Split a text into passage-sized spans, and choose which sentences of a span to show."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -42,9 +42,9 @@ def spans(text: str, start: int, end: int, size: int) -> Iterator[tuple[int, int
 def excerpt(
     text: str, name: str, start: int, end: int, size: int, weigh: Callable[[str], float]
 ) -> str:
-    """Return about `size` characters of a span: its weightiest sentences and their neighbours.
+    """Return an excerpt of about `size` characters: a span's best sentences and their neighbours.
 
-    They keep their order, with "…" for what is left out between them. A row has its table's header.
+    Sentences keep their order, with "…" at each gap. A table row is preceded by its header row.
     """
     in_code = text.count(_FENCE, 0, start) % 2 == 1
     is_markdown = name.lower().endswith((".md", ".mdx", ".markdown"))

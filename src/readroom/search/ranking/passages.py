@@ -1,7 +1,7 @@
 """Choose the passages of some resources that best answer a query.
 
 A passage scores by BM25 for its own text, its headings and its resource, with a bonus for query
-words that stand together. A resource's later passages count for less, and near-copies are folded.
+words near each other. A resource's later passages score less, and near-duplicates are merged.
 """
 
 import bisect
@@ -51,7 +51,7 @@ class Passage(NamedTuple):
 
 
 class _Finder:
-    """Finds a query's terms in folded, lower-case text, far sooner than tokenizing it would."""
+    """Finds a query's terms in normalised, lower-case text, much faster than tokenizing would."""
 
     def __init__(self, query: terms.Query) -> None:
         # A stem starts its words, but for an ending such as that of "polici" or "hope".
@@ -80,7 +80,7 @@ class _Finder:
 
 
 class _Page:
-    """A candidate, cut into spans, and where the query's terms are in them."""
+    """A candidate resource split into spans, with the offsets of the query's terms."""
 
     def __init__(self, candidate: Candidate, finder: _Finder, rarity: dict[str, float]) -> None:
         self.candidate, text = candidate, candidate.text
@@ -116,7 +116,7 @@ class _Page:
         return "\0".join(text[start:end].replace("\0", " ") for start, end in self.spans)
 
     def _promising(self, finder: _Finder, rarity: dict[str, float]) -> list[tuple[int, int]]:
-        """Return the spans with the most rare terms, by a rough search."""
+        """Return the spans that contain the most rare query terms, by a quick substring search."""
         bodies = terms.normalize(self._joined()).replace("_", "").lower().split("\0")
         promise = [0.0] * len(bodies)
         for term in heapq.nlargest(24, rarity, key=rarity.__getitem__):
@@ -168,7 +168,7 @@ class _Scorer:
         return sum(self._rarity[term] for term in sorted(self.finder.held(text)))
 
     def best_spans(self, page: _Page) -> list[tuple[float, int]]:
-        """Return the scores and indexes of a page's best spans, best first."""
+        """Return (score, span index) for the best spans of one candidate resource, best first."""
         whole, spans = 0.0, [0.0] * len(page.spans)
         for field, held in page.fields.items():
             whole += engine.WEIGHTS[field] * sum(self._weights[field][t] for t in sorted(held))
@@ -193,7 +193,7 @@ class _Scorer:
         ]
 
     def _bonus(self, page: _Page, at: int) -> float:
-        """Score the query's words in a span's own heading, and those that stand together."""
+        """Return a span's bonus for query words that are in its heading or near each other."""
         opening = _OPENING.match(page.bodies[at])
         heading = self.finder.offsets(opening[0]) if opening else {}
         bonus = _HEADING_WEIGHT * sum(self._rarity[term] for term in heading)
@@ -210,7 +210,7 @@ class _Scorer:
 def best(
     query: str, candidates: Iterable[Candidate], searchers: Sequence[Searcher] = (), limit: int = 6
 ) -> list[Passage]:
-    """Return up to `limit` passages, best first. `searchers` tell which words are rare."""
+    """Return up to `limit` passages, best first. `searchers` supply the document frequencies."""
     scorer = _Scorer(query, candidates, searchers)
     ranked = [(score, page, at) for page in scorer.pages for score, at in scorer.best_spans(page)]
     ranked.sort(key=lambda scored: -scored[0])
@@ -241,13 +241,13 @@ def best(
 
 
 def _openers(headings: list[Heading]) -> list[int]:
-    """Return the lines of the headings that start a passage: not those directly under another."""
+    """Return the line numbers of the headings that do not directly follow another heading."""
     pairs = itertools.pairwise([-2, *(heading.line for heading in headings)])
     return [line for above, line in pairs if line > above + 2]
 
 
 def _cuts(text: str, start: int, end: int, lines: list[int]) -> list[int]:
-    """Return `start`, the offsets of those of these lines that start after it, and `end`."""
+    """Return the offsets that split `text[start:end]` at these line numbers, with both ends."""
     if not lines:
         return [start, end]
     first = text.count("\n", 0, start) + 1
@@ -257,7 +257,7 @@ def _cuts(text: str, start: int, end: int, lines: list[int]) -> list[int]:
 
 
 def _gist(body: str, finder: _Finder) -> set[str]:
-    """Return the words of the sentences that have the query's terms, which copies must share."""
+    """Return the words of the sentences that contain query terms, for detecting duplicates."""
     asked = filter(finder.offsets, re.split(r"\. |[。\n]", body))
     return set(re.findall(r"\d+|[a-z]+|\w", " ".join(asked)))
 
@@ -282,5 +282,5 @@ def _passage(page: _Page, at: int, score: float, size: int, scorer: _Scorer) -> 
 
 
 def _saturate(count: float, k1: float = 0.9) -> float:
-    """Return BM25's worth of a term that occurs this often. A low `k1` favours covering more."""
+    """Return BM25's saturated term frequency. A low `k1` favours matching more distinct terms."""
     return count * (k1 + 1) / (count + k1)

@@ -63,14 +63,14 @@ stems = functools.lru_cache(20_000)(analyzer(frozenset()).analyze)
 
 
 def without_targets(text: str) -> str:
-    """Drop link targets and anchors."""
+    """Remove link URLs and anchors from Markdown text."""
     for pattern, kept in _TARGETS:
         text = pattern.sub(kept, text)
     return text
 
 
 def fold(text: str) -> str:
-    """Drop markup and differences of spelling, and follow each identifier with its other form."""
+    """Normalise a text for ranking, and add the split or joined spelling after each identifier."""
     pieces = _TAIL.split(normalize(without_targets(text)))
     for at in range(1, len(pieces), 2):
         before = pieces[at - 1]
@@ -80,7 +80,7 @@ def fold(text: str) -> str:
 
 
 def spaced(text: str) -> str:
-    """Return a text in the form that the analyzer takes, with spaces between all its terms."""
+    """Normalise a text and put spaces between all its terms, as the tantivy analyzer needs."""
     text = fold(text)
     if not _RUN.search(_non_ascii(text)):
         return text
@@ -90,7 +90,7 @@ def spaced(text: str) -> str:
 
 
 def parse(query: str) -> Query:
-    """Return a query's terms. Stop words count only if they are in capitals or all that it has."""
+    """Return a query's terms. Stop words are dropped unless in capitals or the only words."""
     text = normalize(query)
     found = _parse(_ASKING.sub(" ", text), STOP_WORDS)
     return found if found.terms else _parse(text, frozenset())
@@ -133,7 +133,7 @@ def normalize(text: str) -> str:
 
 
 def _non_ascii(text: str) -> str:
-    """Return a text without its ASCII, so that English spends no time in patterns for the rest."""
+    """Return only a text's non-ASCII characters, so that patterns for other scripts run quickly."""
     return "" if text.isascii() else text.encode().translate(None, _ASCII).decode()
 
 
