@@ -1,4 +1,4 @@
-"""JSON-RPC messages as lines of UTF-8."""
+"""Encode and decode JSON-RPC messages, one on each line of UTF-8."""
 
 import json
 import math
@@ -79,7 +79,7 @@ def decode(line: bytes) -> Any:
 
 
 def salvage(line: bytes) -> tuple[Any, str]:
-    """Parse a server's line leniently. Return its message or None, and any noise to report."""
+    """Leniently parse a line from a server. Return (message or None, stray text to report)."""
     try:
         message = decode(line)
         if _is_rpc(message):
@@ -110,7 +110,7 @@ def _is_rpc(message: object) -> bool:
 
 
 def lines(stream: IO[bytes], limit: int) -> Iterator[bytes | Oversized]:
-    """Yield each line that is not blank, or `Oversized` for one over `limit` bytes."""
+    """Yield each non-blank line, or `Oversized` in place of a line over `limit` bytes."""
     while line := stream.readline(limit + 1):
         if len(line) > limit and not line.endswith(b"\n"):
             match, line = re.match(_RESULT_START, line), line[-_TAIL_BYTES:]

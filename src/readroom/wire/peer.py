@@ -1,6 +1,6 @@
 """One end of a JSON-RPC connection.
 
-One thread passes it each message. Requests run on workers, so a slow one delays no other, and a bad
+One thread feeds in the messages. Requests run on worker threads, so none delays another, and a bad
 message fails alone.
 """
 
@@ -64,7 +64,7 @@ class Peer:
             call.cancel()
 
     def finish(self) -> list[RequestId]:
-        """Wait for running requests, then cancel those that stay open and return their ids."""
+        """Wait for running requests, then cancel any long-lived requests and return their ids."""
         self.pending.end(RpcError(INTERNAL_ERROR, "The other end has gone."))
         self.workers.finish()
         still_open = list(self._calls)

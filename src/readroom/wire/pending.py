@@ -1,4 +1,4 @@
-"""The requests that this end has sent, and is waiting to have answered."""
+"""Track the outgoing JSON-RPC requests that are waiting for a response."""
 
 import itertools
 import threading
@@ -65,7 +65,7 @@ class PendingRequests:
         return request.result()
 
     def withdraw_on_cancel(self, request_id: int, call: Call) -> None:
-        """Withdraw a request if `call` is cancelled. Takes an id, so no response is kept alive."""
+        """Cancel an outgoing request when `call` is cancelled. Keeps only its id in memory."""
         call.on_cancel(lambda: self.withdraw(request_id))
 
     def withdraw(self, request_id: int) -> None:
@@ -85,13 +85,13 @@ class PendingRequests:
             request.settle(result if isinstance(result, dict) and not error else _error(error))
 
     def fail(self, request_id: object, error: Exception) -> None:
-        """Fail one open request with an error, or all of them if the id is None."""
+        """Fail one pending request with an error, or every pending request if the id is None."""
         for one in list(self._open) if request_id is None else [request_id]:
             if request := self._open.pop(one, None):
                 request.settle(error)
 
     def end(self, error: Exception) -> None:
-        """Fail every open request, and every later one, with this error."""
+        """Fail every pending request, and every future request, with this error."""
         self._ended = error
         self.fail(None, error)
 

@@ -78,6 +78,6 @@ def listen_ended(request_id: int | str) -> dict[str, Any]:
 
 
 def negotiate(requested: object) -> Revision:
-    """Return the revision to answer `initialize` with: the requested one, or else our newest."""
+    """Return the revision for an `initialize` reply: as requested if supported, else the newest."""
     known = REVISIONS.get(requested) if isinstance(requested, str) else None
     return known if known and not known.stateless else NEWEST_HANDSHAKE

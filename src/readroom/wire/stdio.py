@@ -1,4 +1,4 @@
-"""This process's stdin and stdout, kept for the protocol alone."""
+"""Reserve this process's stdin and stdout for protocol messages."""
 
 import contextlib
 import os
