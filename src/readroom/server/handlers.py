@@ -1,4 +1,4 @@
-"""The protocol's methods over a catalog, written once for every transport and revision."""
+"""Implement the MCP methods over a catalog, for every transport and protocol revision."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -29,7 +29,7 @@ _CAPABILITIES = {
 
 
 class Request(NamedTuple):
-    """One request from a client, with the means to send that client messages meanwhile."""
+    """One request from a client, with callbacks to send that client notifications and requests."""
 
     id: int | str
     params: Json
@@ -41,7 +41,7 @@ class Request(NamedTuple):
 
 
 class RequestHandler(Protocol):
-    """What a transport needs of `Handlers` or of a bridge."""
+    """The interface through which a transport calls `Handlers` or a `Bridge`."""
 
     @property
     def watcher(self) -> Watcher: ...
@@ -129,7 +129,7 @@ class Handlers:
         return self.respond(method, request, answer)
 
     def respond(self, method: str, request: Request, answer: Answer) -> Json | None:
-        """Call `answer`, and put its result or error in the form of the client's revision."""
+        """Call `answer`, and adapt its result or error to the client's protocol revision."""
         try:
             result = answer(request)
         except NotFound as error:

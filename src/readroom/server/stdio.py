@@ -1,7 +1,7 @@
 """The stdio transport: one client, whose requests may be of any protocol revision.
 
-A request that carries its own version is served statelessly. Any other is served as `initialize`
-agreed, or as the newest handshake revision if there was none, so both eras can share a pipe and a
+A request that carries its own version is served statelessly. Others use the revision that
+`initialize` agreed, or else the newest handshake revision. So both styles can share a pipe, and a
 bare request from a shell gets its answer.
 """
 

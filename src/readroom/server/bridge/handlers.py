@@ -49,7 +49,7 @@ class Bridge:
         *,
         is_shared: bool = False,
     ) -> None:
-        self._is_shared = is_shared  # By many clients, so the server gets the identity of none.
+        self._is_shared = is_shared  # If shared, no client's identity is sent to the server.
         self._downstream = Downstream()
         self._client = Client(address, timeout, self._downstream)
         self._relay = Relay(self._client, self._downstream)
@@ -120,7 +120,7 @@ class Bridge:
         return {"protocolVersion": request.revision.name, "serverInfo": server_info, **description}
 
     def _describe_server(self, request: Request) -> Json:
-        """Start the server for this client. Return its handshake, with our capabilities added."""
+        """Start the upstream server, and return its handshake result plus our capabilities."""
         identity = _identity_in(request)
         self._set_identity(identity)
         handshake = self._client.handshake()
@@ -201,7 +201,7 @@ class Bridge:
         return self._with_link_hints(self._relay.forward("tools/call", request), call)
 
     def _with_link_hints(self, result: Json, call: Call) -> Json:
-        """Return a tool result with text on how to read its links, which many clients drop."""
+        """Append text on how to read a tool result's resource links, which many clients drop."""
         content = result.get("content")
         blocks = map(as_object, content if isinstance(content, list) else ())
         linked = [block.get("uri") for block in blocks if block.get("type") == "resource_link"]
@@ -237,7 +237,7 @@ class Bridge:
 
 
 def _identity_in(request: Request) -> Identity:
-    """Return what a client declares, in a stateless request's `_meta` or in `initialize`."""
+    """Return the client's info and capabilities, from a request's `_meta` or from `initialize`."""
     fields, keys = request.params, ("clientInfo", "capabilities")
     if request.revision.stateless:
         fields = as_object(fields.get("_meta"))
@@ -254,7 +254,7 @@ def _means_not_found(error: RpcError, uri: str) -> bool:
 
 
 def _in_background(work: Callable[[Call], object], call: Call) -> threading.Thread:
-    """Start work on a thread and ignore its failure, which a later request will meet again."""
+    """Run `work` on a new thread, ignoring connection errors, which a later request will report."""
 
     def run() -> None:
         with contextlib.suppress(Unreachable, Cancelled):

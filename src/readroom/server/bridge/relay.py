@@ -1,8 +1,8 @@
 """Forward requests to the upstream server, and route what it sends back to the right client.
 
 A stateless server asks for input with a result, and a client that began with `initialize` expects
-a request, so one is translated into the other. The opposite case never arises, because the bridge
-steers such a client to `initialize`.
+a request, so the result becomes a request. The reverse is never needed, as the bridge
+makes a stateless client fall back to `initialize` when an older server may send it requests.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ _PROGRESS, _LOG = "notifications/progress", "notifications/message"
 
 
 class Downstream(Observer):
-    """The bridge's clients. Delivers the upstream server's requests and notifications to them."""
+    """Delivers the upstream server's requests and notifications to the bridge's clients."""
 
     def __init__(self) -> None:
         self.initialize: Request | None = None  # Reaches its client outside of any request.
@@ -93,7 +93,7 @@ class Relay:
         client.session_listeners.append(self._restore_level)
 
     def forward(self, method: str, request: Request, params: Json | None = None) -> Json:
-        """Return the server's result, answering its requests for input for an older client."""
+        """Forward a request and return its result, relaying input requests to an older client."""
         params = request.params if params is None else params
         meta = as_object(params.get("_meta"))
         if not request.revision.stateless and self._client.handshake().revision.stateless:
@@ -130,7 +130,7 @@ class Relay:
         return result
 
     def _ask_for_inputs(self, result: Json, call: Call) -> Json:
-        """Ask the client for what an `input_required` result needs. Return the retry's params."""
+        """Get the client's answers to an `input_required` result, and return params for a retry."""
         responses = {}
         for key, asked in as_object(result.get("inputRequests")).items():
             method, params = as_object(asked).get("method"), as_object(asked).get("params")

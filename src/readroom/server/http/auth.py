@@ -1,4 +1,4 @@
-"""Verify bearer tokens: the static one, or a JWT signed by the issuer for this audience."""
+"""Verify bearer tokens: the static token, or a JWT that the issuer signed for this audience."""
 
 import asyncio
 import hmac
@@ -64,7 +64,7 @@ class TokenVerifier:
         return None
 
     async def _signing_keys(self, key_id: object) -> list[jwt.PyJWK]:
-        """Return the issuer's keys with this id, fetching again if none has it or they are old."""
+        """Return the issuer's signing keys with this id, refetching them if missing or stale."""
 
         def matching() -> list[jwt.PyJWK]:
             return [key for key in self._keys if key_id in (None, key.key_id)]

@@ -18,7 +18,7 @@ _HANDLERS = "readroom/handlers"
 
 
 class Dispatcher:
-    """The SDK server's only middleware. It answers every message in the SDK's place."""
+    """Middleware that answers every message with our handlers, bypassing the SDK's own handlers."""
 
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy = tenancy

@@ -57,7 +57,7 @@ class Separate:
         self._closers = Workers(limit)  # Closing a bridge may wait for its server to exit.
 
     def acquire(self, tenant: Hashable, *, is_session: bool) -> RequestHandler:
-        """Return the handlers for a session or a user, who keeps them until `release`."""
+        """Return a tenant's handlers, creating them if needed. Pair each call with `release`."""
         if tenant not in self._leases:
             if len(self._leases) >= self._limit:
                 raise RpcError(

@@ -57,7 +57,7 @@ async def serve(app: ASGIApp, listener: socket.socket, on_stop: Callable[[], obj
 
 
 class _Connection(HttpToolsProtocol):
-    """Drops a client that stalls in sending a request, or in taking a response."""
+    """An HTTP connection that is dropped if the client stalls while sending or receiving."""
 
     _last_state: object = None
     _head_bytes = 0
@@ -81,7 +81,7 @@ class _Connection(HttpToolsProtocol):
         self._next_check = self.loop.call_later(limits.STALL_SECONDS, self._check_stall)
 
     def _check_stall(self) -> None:
-        """Drop the connection if it has waited on the client, unchanged, since the last check."""
+        """Drop the connection if the client has made no progress since the previous check."""
         cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
         is_waiting = cycle is None or cycle.response_complete or cycle.more_body or unsent
         state = (cycle, unsent) if is_waiting else None

@@ -1,4 +1,4 @@
-"""Turn the SDK's requests into ours and run them off its event loop, for HTTP and for `Room`."""
+"""Convert the SDK's requests to readroom's `Request`, and run the handlers off the event loop."""
 
 import asyncio
 import contextlib
@@ -34,7 +34,7 @@ class ThreadRunner:
         self._large_reads = LargeReadLimiter()
 
     async def run[Answer](self, work: Callable[[], Answer], call: Call) -> Answer:
-        """Return the result of `work`, passing cancellation down and errors up to the SDK."""
+        """Run `work` on a thread, forwarding cancellation and converting its errors for the SDK."""
         call.attach(self._large_reads)
         try:
             return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._limit)
@@ -60,7 +60,7 @@ class ThreadRunner:
 class Outbox:
     """Sends notifications from any thread to one client, in order, without blocking.
 
-    A client that falls behind gets each change once, and loses other notifications past a limit.
+    For a slow client, duplicate change notifications merge, and others are dropped past a limit.
     """
 
     def __init__(self, send: Callable[[str, Json], Awaitable[None]]) -> None:
@@ -122,7 +122,7 @@ def build_request(
 ) -> tuple[Request, Outbox]:
     """Return the `Request` for an SDK request, and the outbox that carries its notifications.
 
-    With `in_session`, what it subscribes to lasts as long as the connection.
+    With `in_session`, the request's subscriptions last as long as the connection.
     """
     params, revision = dict(ctx.params or {}), revisions.REVISIONS[ctx.protocol_version]
     channel: Any = channel_of(ctx)

@@ -1,7 +1,7 @@
-"""Run an SDK server on stdio and tolerate what `readroom serve` tolerates.
+"""Run an SDK server on stdio, with the same tolerance of unusual input as `readroom serve`.
 
 Left alone, the SDK refuses a request that comes before `initialize`, drops replies at the end of
-input, ties the pipe to the era of its first request, and dies on a lone surrogate.
+input, ties the pipe to the protocol revision of its first request, and dies on a lone surrogate.
 """
 
 import asyncio
@@ -80,7 +80,10 @@ class _Multiplexer(ObjectSendStream[SessionMessage]):
         return None
 
     async def finish(self) -> None:
-        """Wait for every reply, failing our own requests to the client, then disconnect."""
+        """Wait until all the client's requests are answered, then close the SDK connections.
+
+        The client's input has ended, so any request that the server sent to it is failed.
+        """
         while self._unanswered:
             self._message_sent.clear()
             for request_id in list(self._sent_requests):
@@ -137,7 +140,7 @@ class _Multiplexer(ObjectSendStream[SessionMessage]):
 
 
 def _handshake() -> SessionMessage:
-    """Return an `initialize` request on behalf of a client that sent none."""
+    """Return a substitute `initialize` request for a client that skipped the handshake."""
     params = {
         "protocolVersion": revisions.NEWEST_HANDSHAKE.name,
         "capabilities": {},
