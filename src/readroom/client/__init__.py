@@ -1,1 +1,1 @@
-"""The one MCP client, for every command that talks to a server."""
+"""The MCP client that every command uses to talk to a server."""

@@ -1,4 +1,4 @@
-"""Where a server is. Its environment and headers may hold secrets, so `repr` leaves them out."""
+"""A server's address: a command or a URL. `repr` omits the fields that may contain secrets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Make an address from a command line, a URL or a config file. No message quotes a secret."""
+"""Build a server address from a command line, a URL or a config file. Errors quote no secrets."""
 
 import dataclasses
 import re
@@ -35,7 +35,7 @@ def of_url(url: str, headers: Sequence[str] = ()) -> Remote:
 
 
 def in_config(path: str, server: str | None, headers: Sequence[str] = ()) -> list[Address]:
-    """Return the named server of a config file, or else all that are enabled and usable."""
+    """Return the address of a config file's named server, or of every usable, enabled server."""
     from readroom.client.config import files
 
     extra, entries = _parse_headers(headers), files.entries(path)

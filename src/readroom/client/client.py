@@ -1,6 +1,6 @@
-"""A server that stays reachable: started when needed, and again after it has gone.
+"""An MCP client that starts its server on demand, and restarts or reconnects after a failure.
 
-A request is sent once. If the server goes while it is in flight, it fails and is not repeated.
+A request is sent once. If the connection is lost before the reply, the request fails with no retry.
 """
 
 import re
@@ -33,7 +33,7 @@ LIST_FIELDS = {
 
 
 class EndlessList(Unreachable):
-    """A list's cursor never ends. The pages that came before it are valid."""
+    """A server's paged list never reaches a last page. The pages received so far are valid."""
 
 
 class Page(NamedTuple):
@@ -94,7 +94,7 @@ class Client:
             return session
 
     def request(self, method: str, params: Json, call: Call) -> Json:
-        """Return the result as it was sent. Raises `RpcError`, or `Unreachable` with no reply."""
+        """Send a request and return its raw result. Raises `RpcError` or `Unreachable`."""
         seconds: float | None = None
         if method in LIST_FIELDS or method.endswith(("subscribe", "/complete", "/setLevel")):
             seconds = self.list_seconds
@@ -121,7 +121,7 @@ class Client:
             params = {**params, "cursor": cursor}
 
     def set_identity(self, identity: Identity) -> None:
-        """Change what the client declares, closing a session whose handshake is now outdated."""
+        """Set the client's info and capabilities, closing the session if a handshake is needed."""
         with self._lock:
             session, self._identity = self._session, identity
             if session and session.handshake.revision.stateless:
@@ -176,7 +176,7 @@ class Client:
                 raise
 
     def _back_off(self) -> None:
-        """Wait out the delay before a restart, or raise `Unreachable` if it is long."""
+        """Sleep until a restart is allowed, or raise `Unreachable` if the wait would be long."""
         wait = self._not_before - time.monotonic()
         if wait > _LONGEST_WAIT:
             raise Unreachable(

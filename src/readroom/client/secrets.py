@@ -1,4 +1,4 @@
-"""Keep the values that a server was given out of what is printed about it."""
+"""Redact the secrets in a server's command, environment and headers from messages about it."""
 
 import base64
 import functools
@@ -43,7 +43,7 @@ _PACKAGE_OR_WORD = re.compile(r"@?[a-z_/.-]+(?:@latest|[@=]=?[\d.]+)?")
 
 
 def _is_private(name: str, value: str) -> bool:
-    """Return whether a variable or flag is named like a secret and holds no plain URL."""
+    """Return whether a variable or flag has a secret's name, and its value is not a plain URL."""
     is_named = _VARIABLE.fullmatch(name) or _FLAG.fullmatch(name)
     return bool(is_named) and not re.fullmatch(r"https?://[\w.:-]+[a-z/]*", value)
 
@@ -81,7 +81,7 @@ def _argument_values(argv: Sequence[str]) -> Iterable[str]:
 
 
 def _parts(value: str) -> list[str]:
-    """Return what a server may print of a value: each line, setting or part of a URL's login."""
+    """Return the parts of a value that a server might print: lines, parameters and URL logins."""
     parts = re.findall(r"[?&;\s][\w.-]+=([^&;#]+)", " " + value) + _IN_URL.findall(value)
     if login := re.search(r"://([^/]*)@", value):
         parts += [login[1], base64.b64encode(os.fsencode(unquote(login[1]))).decode()]
@@ -120,7 +120,7 @@ class Secrets:
 
     @classmethod
     def given_to(cls, address: Address) -> "Secrets":
-        """Collect every value given to a server, since a name need not say what is secret."""
+        """Collect every value passed to a server as a secret, even values with harmless names."""
         if isinstance(address, Command):
             inherited = (value for name, value in os.environ.items() if SECRET_NAME.search(name))
             whole = [*address.env.values(), *inherited]

@@ -26,7 +26,7 @@ _NOTHING: Json = {}
 
 
 class Identity(NamedTuple):
-    """What the client declares in the handshake. A bridge passes on its own client's."""
+    """The client info and capabilities sent in the handshake. A bridge sends its own client's."""
 
     info: Json = _OUR_INFO
     capabilities: Json = _NOTHING
@@ -54,7 +54,7 @@ class Handshake(NamedTuple):
 
 
 class Observer:
-    """Handles a server's requests and side output. Subclass it, and pass it to `Client`."""
+    """Handles a server's requests, stderr and stray output. Pass a subclass to `Client`."""
 
     _has_warned = False
 
@@ -107,7 +107,7 @@ class ClientSession:
         self._has_transport.set()
 
     def negotiate(self, seconds: float, *, may_probe: bool) -> None:
-        """Agree on a revision by `server/discover` or `initialize`, the preferred one first."""
+        """Negotiate a protocol revision, trying `server/discover` and `initialize` as needed."""
         untried = ["server/discover", "initialize"] if may_probe else ["initialize"]
         if not self.identity.revision.stateless:
             untried.reverse()
@@ -175,7 +175,7 @@ class ClientSession:
         return {"protocolVersion": version, "capabilities": capabilities, "clientInfo": info}
 
     def _accept(self, method: str, result: Json) -> None:
-        """Record a handshake's result. Raises `RpcError` if we share no revision with it."""
+        """Record a handshake's result. Raises `RpcError` if no protocol revision is shared."""
         revision = revisions.negotiate(result.get("protocolVersion"))
         if method == "server/discover":
             revision, versions = revisions.STATELESS, result.get("supportedVersions")
@@ -191,7 +191,7 @@ class ClientSession:
         }
 
     def _with_envelope(self, params: Json) -> Json:
-        """Return params with the `_meta` keys of a stateless revision added, or else removed."""
+        """Add the stateless revision's `_meta` keys to params, or strip them for older servers."""
         meta = as_object(params.get("_meta"))
         if self.handshake.revision.stateless:
             version = {revisions.META_VERSION: revisions.STATELESS.name}

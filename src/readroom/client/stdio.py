@@ -1,4 +1,4 @@
-"""A server that runs as our child, spoken to over its stdin and stdout.
+"""Run a server as a child process, and exchange messages over its stdin and stdout.
 
 Launchers such as npx start processes of their own, so the whole group is ended, and on POSIX a tiny
 watchdog ends it even if this process is killed. On Windows a job object does both.
@@ -171,7 +171,7 @@ class StdioTransport:
 
 
 def _whole_blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    """Yield whole lines, and a key block's lines together, so that no secret is cut in two."""
+    """Yield a stream's lines, keeping a PEM block together so that its secret can be redacted."""
     block = b""
     for line in messages.lines(stream, limits.STDERR_LINE_BYTES):
         block += b"[a very long line]\n" if isinstance(line, messages.Oversized) else line

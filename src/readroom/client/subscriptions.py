@@ -1,4 +1,4 @@
-"""Detect changes to a server's resources, by subscription where it has one or else by polling."""
+"""Detect changes to a server's resources, by subscribing if the server allows, else by polling."""
 
 import contextlib
 import hashlib
@@ -42,7 +42,7 @@ class Subscriptions:
         client.session_listeners.append(self._restore)
 
     def version(self, uri: str) -> Hashable:
-        """Return how often a resource has changed. The first call subscribes to it."""
+        """Return the number of changes seen in a resource. The first call subscribes to it."""
         new = _Subscription(uri)
         watched = self._by_uri.setdefault(uris.canonical(uri), new)
         if watched is new:
@@ -66,7 +66,7 @@ class Subscriptions:
                 session.start("resources/unsubscribe", {"uri": watched.uri})
 
     def watch_lists(self) -> None:
-        """Start the server, and ask it for list changes if its revision needs to be asked."""
+        """Start the server and, on a stateless revision, subscribe to its list changes."""
         session = self._client.session()
         if not self._wants_lists:
             self._wants_lists = True

@@ -1,4 +1,4 @@
-"""The interface that carries messages to one run of a server and back, unchanged."""
+"""The interface of a transport, which carries JSON-RPC messages over one server connection."""
 
 from typing import Any, Protocol
 
@@ -7,7 +7,7 @@ from readroom.core.json import Json
 
 
 class Unreachable(Unreadable):
-    """The server cannot be reached, has gone, or sent what cannot be used."""
+    """The server cannot be reached, has disconnected, or sent an unusable reply."""
 
 
 class TimedOut(Unreachable):
@@ -15,7 +15,7 @@ class TimedOut(Unreachable):
 
 
 class Events(Protocol):
-    """What a transport reports, from its own thread and in the order of arrival."""
+    """The callbacks that a transport calls from its own thread, in the order that events occur."""
 
     def received(self, message: Any) -> None: ...
 
@@ -23,7 +23,7 @@ class Events(Protocol):
         """Handle output of the server that is not a protocol message."""
 
     def failed(self, request_id: int | str | None, reason: str) -> None:
-        """Fail a request, or all in flight if the id is None. The connection stays open."""
+        """Fail one request, or every pending request if the id is None. Keep the connection."""
 
     def closed(self, reason: str) -> None:
         """Handle the unexpected end of the connection. The reason is safe to show."""
@@ -35,7 +35,7 @@ class Transport(Protocol):
         """Return True while the user is signing in, during which no timeout runs."""
 
     def send(self, message: Json) -> None:
-        """Queue a message, from any thread. Never blocks or raises: a failure is an event."""
+        """Queue a message from any thread. Never blocks or raises: failures go to `Events`."""
 
     def close(self) -> None:
-        """End the connection and all that it started. May be called twice."""
+        """Close the connection, and stop its threads and processes. Safe to call twice."""

@@ -1,4 +1,4 @@
-"""What Windows needs, to start a server with its arguments whole and to end all that it started."""
+"""Windows support for starting a server: quote its arguments, and end its whole process tree."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ def system_program(name: str) -> str:
 
 
 def popen_arguments(argv: Sequence[str]) -> Sequence[str] | str:
-    """Return what to give `Popen`. Raises `SetupError` if cmd.exe would change an argument."""
+    """Return the `args` for `Popen`. Raises `SetupError` if cmd.exe would alter an argument."""
     if sys.platform != "win32" or not argv[0].lower().endswith((".cmd", ".bat")):
         return argv
     # /v:off leaves ! as it is, and /d skips the registry's AutoRun commands.
@@ -40,7 +40,7 @@ def batch_line(argv: Sequence[str]) -> str:
 
 
 def _may_be_variable(between_signs: str) -> bool:
-    """Return False if the text between two % signs only goes on from a URL's percent-escape."""
+    """Return whether cmd.exe might expand the text between two % signs, unlike a URL's %2F."""
     name = between_signs.partition(":")[0].upper()
     return name in ("CD", "DATE", *os.environ) or not re.match("[0-9A-F]{2}", name)
 
@@ -50,7 +50,7 @@ def _quoted(word: str) -> str:
 
 
 def job_for(pid: int) -> Callable[[], object] | None:
-    """Put a process tree in a job that ends with us. Return a function that ends it, or None."""
+    """Put a process tree in a Windows job that dies with us. Return its kill function, or None."""
     if sys.platform == "win32":
         import win32api
         import win32con

@@ -1,6 +1,6 @@
 """Read the servers out of any client's config file.
 
-These files hold secrets, so no message quotes a value from one.
+These files hold secrets, so error messages never quote their values.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""JSON with comments and trailing commas, keeping where each part stands in the text."""
+"""Parse JSON with comments and trailing commas, recording each value's position in the text."""
 
 import contextlib
 import json

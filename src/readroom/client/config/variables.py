@@ -1,4 +1,4 @@
-"""Fill in `${VAR}`, in each of the ways that clients' config files spell it."""
+"""Expand variable references such as `${VAR}`, in each syntax that clients' config files use."""
 
 import os
 import re

@@ -12,7 +12,7 @@ class RoutingHeaders:
         self._mirrored: dict[str, dict[tuple[str, ...], str]] = {}  # Arguments, by tool.
 
     def learn(self, method: str | None, result: Json) -> None:
-        """Remember from a result the agreed version, or which tool arguments go in headers."""
+        """Record the protocol version, or the tool arguments sent as headers, from a result."""
         if method == "initialize" and isinstance(result.get("protocolVersion"), str):
             self._agreed_version = inbound.encode_header_value(result["protocolVersion"])
         elif method == "tools/list" and isinstance(result.get("tools"), list):

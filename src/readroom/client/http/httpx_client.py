@@ -1,7 +1,7 @@
 """The HTTP client under the SDK's transports: it bounds replies and explains failures.
 
 The transports hide statuses, and the libraries' own messages can quote a URL or a header. So
-every failure is put into words here, from its kind alone.
+every error message is written here, using only the type of the failure.
 """
 
 import contextlib
@@ -47,7 +47,7 @@ def not_mcp(name: str, status: int = 0) -> str:
 
 
 class HttpxClient(httpx2.AsyncClient):
-    """An httpx client that limits replies, and calls `end` when the session cannot go on."""
+    """An httpx client that limits reply sizes, and calls `end` when the session is lost."""
 
     def __init__(
         self, address: Remote, sign_in: SignIn | None, end: Callable[[str], None], legacy: bool

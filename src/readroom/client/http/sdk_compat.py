@@ -1,4 +1,4 @@
-"""The one private name of the SDK that the client needs. A test fails if it moves."""
+"""The only private SDK name that the client imports. A test fails if the SDK moves it."""
 
 from mcp.shared._per_request_error import PerRequestError
 

@@ -162,7 +162,7 @@ class HttpTransport:
         self._events.received(message)
 
     def _receive_error(self, request: Json, reply: Json, metadata: object) -> None:
-        """Pass on a server's error reply, or explain one that the SDK made up for a failure."""
+        """Forward a server's error reply, or reword an error that the SDK generated locally."""
         name, method, text = self._address.name, request["method"], reply["error"]["message"]
         cause = getattr(metadata, "cause", None)
         if not isinstance(cause, httpx_client.RequestFailed):
