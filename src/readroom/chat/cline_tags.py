@@ -1,4 +1,4 @@
-"""Find Cline's two tags in a model's message, as it streams. No I/O.
+"""Parse Cline's XML tags for resource reads and tool calls from a model's streamed reply. No I/O.
 
 The result does not depend on how the stream is split. A tag that is only quoted (in code, in a
 block quote or in the model's thinking) is text.
@@ -47,7 +47,7 @@ class Parser:
         self._is_thinking = False
 
     def feed(self, text: str) -> list[Piece]:
-        """Take more of the stream, and return the text and tags that are now complete."""
+        """Parse the next chunk of the reply, and return the text and tags that are now complete."""
         self._buffer += text
         pieces: list[Piece] = []
         while self._buffer and (piece := self._next_piece()) is not None:

@@ -1,4 +1,4 @@
-"""The conversation so far, and its form in a request to the model. No I/O."""
+"""Store a chat's messages, and convert them to the model API's request format. No I/O."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ def trim(messages: Sequence[Message]) -> int:
 def to_request(system: str, messages: Sequence[Message]) -> list[Json]:
     """Return the messages in the API's format, with consecutive user messages merged.
 
-    Some models refuse two in a row. Pictures move to the next user message, as no other takes them.
+    Some models refuse two in a row. Pictures move to the next user message: no other role has them.
     """
     sent: list[Json] = [{"role": "system", "content": system}]
     texts: list[str] = []

@@ -1,7 +1,7 @@
-"""The loop: ask the model, do what it asks for, and ask again, until it answers.
+"""The chat loop: call the model, run the tools that it requests, and repeat until it answers.
 
 Only the model's own message is searched for requests. Whatever fails or is interrupted, the
-history stays one that an endpoint accepts.
+message history stays valid for the model's API.
 """
 
 import json
@@ -24,7 +24,7 @@ _INJECTED = "That tag is copied from what a server gave, so it was not acted on.
 
 
 class OutOfRounds(ReadroomError):
-    """The model was still making requests at the limit."""
+    """The model was still calling tools after the maximum number of rounds."""
 
 
 class Screen(Protocol):
@@ -50,7 +50,7 @@ class Chat:
         return bool(self.messages) and self.messages[-1].role != "assistant"
 
     def send(self, text: str) -> None:
-        """Add the user's message, with its attachments and notes on changes, and get an answer."""
+        """Send the user's message, with attachments and resource change notices, to the model."""
         for server in self._toolbox.servers:
             for line in server.changes():
                 self._screen.note(line)

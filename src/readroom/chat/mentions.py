@@ -1,4 +1,4 @@
-"""`@server:uri` in what the user types: attaching it, and completing it."""
+"""Attach and autocomplete the resources that a user mentions as `@server:uri`."""
 
 import itertools
 import re
@@ -33,7 +33,7 @@ class _Variable(NamedTuple):
 def attach(text: str, toolbox: Toolbox) -> Iterator[tuple[ServerState, ToolOutput]]:
     """Read each resource that the text mentions, and yield its server and content.
 
-    Raises NotFound if one cannot be read, so that the model is not asked about what it cannot see.
+    Raises NotFound for an unreadable resource, so the model is not asked about what it cannot see.
     """
     unknown = r"[\w.-]+(?=:[A-Za-z][\w+.-]*://)"
     any_name = f"{_names_pattern(toolbox.servers)}|{unknown}"
@@ -53,7 +53,7 @@ def attach(text: str, toolbox: Toolbox) -> Iterator[tuple[ServerState, ToolOutpu
 
 
 def _possible_uris(written: str) -> list[str]:
-    """Return the prefixes that could be a whole URI, longest first. None splits a file name."""
+    """Return a mention's prefixes that may be the URI, longest first, keeping file names whole."""
     cuts = (cut.start() for cut in itertools.islice(_URI_END.finditer(written), _MOST_CUTS))
     return [
         written[:at]

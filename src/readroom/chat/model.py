@@ -1,4 +1,4 @@
-"""A model behind an OpenAI-compatible endpoint. Only the one that the user named is contacted."""
+"""Call a model through an OpenAI-compatible API. Only the user's chosen endpoint is contacted."""
 
 import dataclasses
 import itertools
@@ -26,7 +26,7 @@ _CONTEXT_OVERFLOW = re.compile(
 
 
 class EndpointError(ReadroomError):
-    """The model gave no whole reply. Asking again may work."""
+    """The model's endpoint failed to return a complete reply. A retry may succeed."""
 
 
 class ContextOverflow(EndpointError):

@@ -113,7 +113,7 @@ class ServerState:
 
 
 def _find_read_tools(own: list[Json]) -> dict[str, str]:
-    """Return a readroom server's names for its tools, or {} if list, read or search is missing."""
+    """Map readroom's tool names to a server's names for them, or return {} if it lacks them."""
     found = {}
     for read in READ_TOOLS:
         alike = (tool for tool in own if re.fullmatch(f"(readroom_)*{read}", tool["name"]))

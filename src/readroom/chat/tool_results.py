@@ -35,7 +35,7 @@ def to_output(result: Json) -> ToolOutput:
 
 
 def _block_text(block: Json, images: list[str]) -> str:
-    """Return a content block as text. A picture is appended to `images` instead."""
+    """Return a content block's text. For a picture, append its data URL to `images` instead."""
     if block.get("type") == "resource_link":
         return f"A link, which read_resource can read: {block.get('uri')}"
     block = as_object(block.get("resource")) or block

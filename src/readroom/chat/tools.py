@@ -79,7 +79,7 @@ class Toolbox:
         raise BadRequest(f"{fault}. Use one of: {', '.join(one.name for one in self.servers)}.")
 
     def run(self, server_name: str | None, name: str, arguments: Json) -> ToolOutput:
-        """Run a tool, and return its result or error. `server_name` is None except for a tag."""
+        """Run a tool and return its result or error. Only Cline-style tags pass `server_name`."""
         try:
             if name in READ_TOOLS:
                 given = dict(arguments)
@@ -109,7 +109,7 @@ class Toolbox:
         return output
 
     def _require_approval(self, server: ServerState, tool: str, arguments: Json) -> None:
-        """Raise BadRequest unless the config or the user allows it. Annotations are not trusted."""
+        """Raise BadRequest unless the config or the user approves the tool. Ignores annotations."""
         key = server.name, tool
         if tool in server.connection.address.auto_approve or key in self._always_allowed:
             return
