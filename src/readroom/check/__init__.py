@@ -1,4 +1,4 @@
-"""Find what breaks in a server's Resources, and in which client: rules(collect(server))."""
+"""Check a server's Resources for defects, and report which clients each defect affects."""
 
 from readroom.check.collect import collect
 from readroom.check.prediction import Prediction

@@ -1,4 +1,4 @@
-"""All of check's I/O. It lists, reads, completes and subscribes, and never calls a tool."""
+"""Query a server and record its replies for `readroom check`. No tool is ever called."""
 
 import contextlib
 import itertools
@@ -221,7 +221,7 @@ class _Survey:
             list(self._pool.map(self._read_again, server.reads))
 
     def _list(self, method: str, add: Callable[[Json], object], most: int) -> int:
-        """Pass up to `most` rows of a list to `add`, and return the length of its first page."""
+        """Pass up to `most` items of a paged list to `add`, and return the first page's length."""
         server, key, lengths = self._server, LIST_FIELDS[method], list[int]()
 
         def walk() -> Json:
@@ -337,7 +337,7 @@ class _Survey:
 
 
 def _sample(entries: Sequence[Entry]) -> list[Entry]:
-    """Return the entries to read: all if few, else the first, one of each type and a spread."""
+    """Choose resources to read: all if few, else the first ten, one per type and an even sample."""
     readable = [entry for entry in entries if not entry.is_too_large]
     kinds = {(entry.uri.partition(":")[0], entry.mime): entry for entry in readable}
     special = [*readable[:10], *itertools.islice(kinds.values(), MOST_READS // 4)]

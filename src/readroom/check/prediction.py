@@ -37,7 +37,7 @@ class Prediction(NamedTuple):
 def predict_read(
     client: ClientProfile, uri: str, result: Json, *, is_listed: bool = True
 ) -> list[Delivery]:
-    """Return what a client's model gets of each item when the client reads a resource itself."""
+    """Predict what a client passes to its model for each content item of a resource read."""
     return [_delivery(client, item, is_listed) for item in items_of(uri, result)]
 
 
@@ -83,7 +83,7 @@ def _text_delivery(client: ClientProfile, text: str) -> Delivery:
 
 
 def predict(server: Transcript, client: ClientProfile) -> Prediction:
-    """Return how much of a server's resources a person and a model can use in this client."""
+    """Predict how much of a server's resources a person and a model can use in this client."""
     ran = any(fact.evidence == "run" for fact in client.facts.values())
     head = client.id, client.title, "run" if ran else "read"
     if _drops_server(server, client):

@@ -42,7 +42,7 @@ class Report(NamedTuple):
     predictions: list[Prediction]
 
     def filtered(self, client_ids: Collection[str] = (), ignored: Collection[str] = ()) -> "Report":
-        """Return the report for these clients, less ignored rules. Other clients' errors stay."""
+        """Return the report without ignored rules, or non-errors that affect only other clients."""
         findings = [one for one in self.findings if one.rule not in ignored]
         if not client_ids:
             return self._replace(findings=findings)

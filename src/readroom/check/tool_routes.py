@@ -28,7 +28,7 @@ class ToolRoutes(NamedTuple):
 
 
 def tool_routes(server: Transcript, tools: Sequence[Json] | None = None) -> ToolRoutes:
-    """Return what a model can do with the server's resources through its tools alone."""
+    """Return whether the server's tools let a model list, read and page through its resources."""
     named = [
         (name, set(as_object(as_object(tool.get("inputSchema")).get("properties"))))
         for tool in (server.tools if tools is None else tools)

@@ -1,4 +1,4 @@
-"""What a server was asked and what it answered: plain values, for the rules to judge."""
+"""The recorded requests and replies of a checked server, as plain values for the rules."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +19,7 @@ _ALTERED_KEYS = frozenset({META_OVERVIEW, META_ENCODING, "readroom/converted"})
 
 
 class Reply(NamedTuple):
-    """The outcome of a request: `result`, `error` or `lost`, or none if it was never sent."""
+    """A request's outcome. One of `result`, `error` and `lost` is set, if the request was sent."""
 
     method: str
     about: str = ""  # The URI or template that the request named.
@@ -48,7 +48,7 @@ class Entry(NamedTuple):
 
     @property
     def is_for_model(self) -> bool:
-        """Whether a model may read it. A `ui://` page is only for the client to display."""
+        """Whether the resource is meant for a model. A `ui://` page is only for display."""
         return not self.uri.startswith("ui://")
 
     @property
@@ -86,7 +86,7 @@ class Read:
 
 
 class Era(NamedTuple):
-    """The replies from one protocol revision to the requests whose rules differ by revision."""
+    """A server's replies, under one protocol revision, to an unknown URI and to a subscription."""
 
     revision: Revision
     unknown: Reply | None  # The reply to a read of a URI that does not exist.

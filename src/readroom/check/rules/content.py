@@ -1,4 +1,4 @@
-"""Is what a read gives usable, and is it what it says it is?"""
+"""Rules that check whether a resource's content is usable and matches its declared type."""
 
 import json
 import re

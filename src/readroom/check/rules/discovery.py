@@ -1,4 +1,4 @@
-"""Can a client find the resources, and read what it found?"""
+"""Rules that check whether a client can find a server's resources and read them."""
 
 import collections
 import re

@@ -1,4 +1,4 @@
-"""Can a client tell that its copy is out of date?"""
+"""Rules that check whether a client can tell that its copy of a resource is out of date."""
 
 import re
 

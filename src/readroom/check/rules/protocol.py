@@ -1,4 +1,4 @@
-"""Does a client get as far as asking?"""
+"""Rules that check a server's startup, protocol conformance and tool definitions."""
 
 import re
 
