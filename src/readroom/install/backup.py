@@ -1,4 +1,4 @@
-"""Replace a config file in one step, after a private backup."""
+"""Replace a config file atomically, after saving a backup that only the user can read."""
 
 import contextlib
 import hashlib
@@ -22,7 +22,7 @@ class _CannotRename(Exception):
 
 
 def store(path: Path, before: bytes | None, after: bytes, is_private: bool) -> Path | None:
-    """Back a file up, write `after` if it still holds `before`, and return the backup's path."""
+    """Back up a file, write `after` if it still contains `before`, and return the backup's path."""
     real = Path(os.path.realpath(path))
     try:
         real.parent.mkdir(parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ class App:
         return any(path.exists() for path in (*markers, *self.files))
 
     def file(self, in_project: bool) -> Path:
-        """Return the config file to edit, preferring one that exists, or whose folder does."""
+        """Return the config file to edit, preferring an existing file, then an existing folder."""
         files = [Path.cwd() / name for name in self.project_files] if in_project else self.files
         if not files:
             raise SetupError(f"{self.title} has no project file. Leave --project out.")
@@ -119,7 +119,7 @@ def known(system: str = sys.platform) -> dict[str, App]:
 
 
 def select(name: str, in_project: bool) -> list[App]:
-    """Return the client with this id, or for "all" each one that is installed."""
+    """Return the client with this id, or every installed client if the name is "all"."""
     apps = known()
     if name in apps:
         return [apps[name]]

@@ -121,7 +121,7 @@ def _lookup(value: Any, key_path: KeyPath) -> Any:
 
 
 def _copy(value: Any) -> Any:
-    """Return a deep copy that shares no parts, with NaN as a string so that it compares equal."""
+    """Return a deep copy with no shared objects, and NaN as a string so that copies are equal."""
     if isinstance(value, dict):
         return {key: _copy(one) for key, one in value.items()}
     if isinstance(value, list):

@@ -1,7 +1,7 @@
-"""`python -m readroom.install.enter FOLDER PATHS COMMAND...`: start as in the user's shell.
+"""Run a server's command with the working folder and PATH that it had in the user's shell.
 
 Few clients can set a working folder, and none can add to PATH. Config files name this module, so
-its name and arguments are fixed. A `-` leaves either one as it is.
+its name and arguments (FOLDER PATHS COMMAND...) are fixed. A `-` skips FOLDER or PATHS.
 """
 
 import os

@@ -42,7 +42,7 @@ def command_fields(app: App, argv: list[str], env: dict[str, str], passed: list[
 
 
 def argv_of(fields: Any) -> list[Any]:
-    """Return an entry's program and arguments as one list, or [] if it has none."""
+    """Return a config entry's program and arguments as one list, or [] if it has no command."""
     if not isinstance(fields, dict):
         return []
     command, arguments = fields.get("command"), fields.get("args")
@@ -83,7 +83,7 @@ class EntryNotFound(SetupError):
 
 
 def add(app: App, config: ConfigFile, name: str, fields: Json, force: bool) -> None:
-    """Add a server's entry. A different one of the same name is replaced only with `force`."""
+    """Add a server's entry. A different entry with the same name is replaced only with `force`."""
     entry = {"name": name, **fields} if app.preamble else fields
     if key_path := _paths_by_name(config, (app.table,)).get(name):
         old = config.get(key_path)

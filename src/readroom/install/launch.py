@@ -22,7 +22,7 @@ _PROJECT_WORDS = {"run", "exec", "start"}  # As in `uv run`, which looks around 
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start a server, apart from any client's config format."""
+    """The command and environment that start a server, independent of any client's format."""
 
     name: str
     argv: Sequence[str]

@@ -64,9 +64,9 @@ def address_of(name: str, fields: dict[str, Any], file: Path) -> Address:
 
 
 def verify(address: Address, timeout: float | None, needed: Sequence[str] | None) -> str | None:
-    """Start a server and list its resources. Return one's URI as an example, if there is one.
+    """Start a server and list its resources. Return an example resource URI, or None.
 
-    Unless `needed` is None, it gets an empty folder, a minimal PATH and only those secrets.
+    Unless `needed` is None, the server gets an empty folder, a minimal PATH and only those secrets.
     """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         if needed is not None and isinstance(address, Command):

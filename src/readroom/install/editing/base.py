@@ -1,4 +1,4 @@
-"""What the editors share. A key path is the keys and indexes that lead to a value."""
+"""The base class of the config editors. A key path is the keys and indexes leading to a value."""
 
 import json
 import re
@@ -26,7 +26,7 @@ class Editor(ABC):
 
     @abstractmethod
     def insert(self, path: KeyPath, value: Any, at: int | None) -> None:
-        """Add a value to an existing parent, before its child number `at`, or last for None."""
+        """Insert a value into its existing parent at index `at`, or at the end if `at` is None."""
 
     @abstractmethod
     def replace(self, path: KeyPath, value: Any) -> None: ...
@@ -62,7 +62,7 @@ class Editor(ABC):
         return not self.text[self.line_start(at) : at].strip()
 
     def insert_between(self, end: int, children: Sequence[Child], at: int, piece: str) -> None:
-        """Insert `piece` as child `at` of the brackets that close at `end`, copying the layout."""
+        """Insert `piece` as item `at` of the list or object ending at `end`, in the same layout."""
         if not children:
             return self.splice(end - 1, end - 1, piece)
         neighbour = children[min(at, len(children) - 1)]
@@ -77,7 +77,7 @@ class Editor(ABC):
         return self.splice(neighbour.end, neighbour.end, "," if neighbour.comma is None else "")
 
     def drop_between(self, start: int, end: int, children: Sequence[Child], at: int) -> None:
-        """Remove child `at`, and its comma, from the brackets at `text[start:end]`."""
+        """Remove item `at`, and its comma, from the list or object at `text[start:end]`."""
         first, last, comma = children[at]
         length = len(self.text)
         if comma is not None:

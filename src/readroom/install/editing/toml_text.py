@@ -76,7 +76,7 @@ class TomlEditor(Editor):
     def _edit_statement(
         self, path: KeyPath, act: Callable[[Any], object], or_equal: bool = False
     ) -> bool:
-        """Call `act` on a value's parent if one statement holds it. Return whether one does."""
+        """Apply `act` to the value's parent in one TOML assignment. Return False if not found."""
         for one in self._statements():
             is_above = or_equal or one.path != path
             if one.key and is_above and path[: len(one.path)] == one.path:
