@@ -1,4 +1,4 @@
-"""Setup and error wording that the interactive commands share."""
+"""Open a command's catalog and reword its errors for the terminal, for all interactive commands."""
 
 import contextlib
 import signal

@@ -1,4 +1,4 @@
-"""Turn a command's arguments into what it works on. Every command does it through here."""
+"""Turn a command's arguments into its target: local sources to serve, or servers to connect to."""
 
 import contextlib
 import os
@@ -119,7 +119,7 @@ class Target(NamedTuple):
 
     @property
     def is_server(self) -> bool:
-        """Whether this is a server rather than paths. Raises SetupError if both or neither."""
+        """Whether the target is a server, not paths. Raises SetupError if it is both or neither."""
         urls = [one for one in self.locations if re.match("https?://", one, re.IGNORECASE)]
         servers = len(urls) + bool(self.argv) + bool(self.config)
         if servers + (len(self.locations) > len(urls)) != 1:
@@ -139,7 +139,7 @@ class Target(NamedTuple):
     def serve_arguments(self) -> list[str]:
         """Return `readroom serve` arguments for these sources that work from any folder.
 
-        They hold no password: a URL with one is left to a variable of `serve_environment`.
+        A database URL with a password is replaced by a variable from `serve_environment`.
         """
         hidden = {url: f"env:{variable}" for variable, url in self.serve_environment().items()}
         locations = (
@@ -156,7 +156,7 @@ class Target(NamedTuple):
         return {f"READROOM_DATABASE_{at}": url for at, url in enumerate(secret, 1)}
 
     def addresses(self) -> "list[Address]":
-        """Return the servers to connect to. For paths, that is a `readroom serve` of them."""
+        """Return the servers to connect to. Local paths become a `readroom serve` command."""
         from readroom.client import addresses
         from readroom.client.address import Command
 

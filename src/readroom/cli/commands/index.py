@@ -35,7 +35,7 @@ def command(**options: Any) -> None:
 
 
 def _build(recipe: Recipe, name: str) -> str:
-    """Build one index under a progress bar, and return a line on what it holds."""
+    """Build one index while showing a progress bar, and return a summary line of its contents."""
     from readroom.search.index import builder, storage, survey
 
     def report(done: int, total: int) -> None:

@@ -104,7 +104,7 @@ def command(
 
 
 def _plan(target: Target, options: list[str], values: dict[str, str], passed: list[str]) -> Launch:
-    """Return how a client should start the target: served, bridged or as it is."""
+    """Return the target's launch plan: `readroom serve`, `readroom bridge` or its own command."""
     if not target.is_server:
         if target.timeout:
             raise SetupError("--timeout applies to a server, not to paths.")
@@ -150,7 +150,7 @@ def _parse_env(given: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def _locate_secret(plan: Launch) -> str | None:
-    """Return a phrase that says where the entry holds a secret, or None if it holds none."""
+    """Return a phrase that locates a secret in the launch plan, or None if there is no secret."""
     words = [*plan.argv, *plan.headers, *map("=".join, plan.env.items())]
     found = launch.secrets_among(words) | {h for h in plan.headers if not launch.references(h)}
     for before, word in itertools.pairwise(["", *words]):
@@ -187,7 +187,7 @@ def _wrap(
 
 
 def for_each(apps: Sequence[App], act: Callable[[App], None]) -> None:
-    """Run `act` on each client, even after an error. Fail too if none of them has the entry."""
+    """Run `act` on every client, then fail if any run failed or no client had the named server."""
     failures, absences = 0, []
     for app in apps:
         try:

@@ -57,7 +57,7 @@ def command(uri: str, sql: str, as_json: bool, **given: Any) -> None:
 
 
 def _as_csv(value: object) -> str:
-    """Return a field as psql writes it: nothing for NULL, and two quotes for empty text."""
+    """Format a CSV field as psql does: nothing for NULL, and two quotes for an empty string."""
     text = "" if value is None else answer.as_text(value)
     is_bare = value is None or not _NEEDS_QUOTES.search(text)
     return text if is_bare else '"' + text.replace('"', '""') + '"'

@@ -120,7 +120,7 @@ def _selected_text(text: Text, selector: Selector) -> Iterator[str]:
 
 
 def _with_notes(text: Text, pieces: Iterable[str]) -> Iterator[str]:
-    """Yield the pieces of a text, and then print its notes on stderr."""
+    """Yield a text's chunks, then print any encoding, truncation or masking warnings on stderr."""
     masked: list[str] = []
     for piece in pieces:
         masked = masked or masking.notes(text.body, piece)
@@ -155,7 +155,7 @@ def _for_terminal(body: Body, selector: Selector) -> Iterator[str]:
 
 
 def _json(uri: str, body: Body, selector: Selector) -> Iterator[str]:
-    """Yield the JSON of a `resources/read` result in pieces, without its limit on size."""
+    """Yield a `resources/read` result as chunks of JSON, without the usual size limit."""
     parts = [body] if selector.selects_lines else body.parts or [body]
     for number, part in enumerate(parts):
         if _is_bytes(part, selector):

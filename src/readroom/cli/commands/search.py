@@ -85,7 +85,7 @@ def _write_ranked(
     limit: int | None,
     as_json: bool,
 ) -> int:
-    """Print what the tool's first result holds, and return the number of hits and passages."""
+    """Print the search tool's first page, and return the number of hits and passages printed."""
     from readroom.search import ranked, report
 
     found = ranked.find(catalog, query, filter, call, ranked.FIRST_HITS, context=context)
@@ -111,7 +111,7 @@ def _write_ranked(
 
 
 def _hits(search: Search, limit: int | None) -> Iterator[Hit]:
-    """Yield up to `limit` hits, going on after each pause, and then print the summary."""
+    """Yield up to `limit` hits, resuming whenever the search pauses, then print the summary."""
     cursor: SearchCursor | None = SearchCursor()
     end, count = None, 0
     while cursor is not None:

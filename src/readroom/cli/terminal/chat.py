@@ -47,7 +47,7 @@ class Conversation:
             self._chat.send(text)
 
     def run(self) -> int:
-        """Handle each line of input, and return the exit status: in a pipe, the last line's."""
+        """Handle each input line and return the exit status, which in a pipe is the last line's."""
         status = 0
         lines = self._prompted_lines() if self._is_interactive else _piped_lines()
         for line in filter(None, map(str.strip, lines)):

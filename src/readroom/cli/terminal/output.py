@@ -86,7 +86,7 @@ def write_json_array(items: Iterable[object]) -> int:
 
 
 def check_reader() -> None:
-    """Raise BrokenPipeError if nobody reads stdout. On Windows only the next write finds out."""
+    """Raise BrokenPipeError if stdout's reader has closed the pipe. Does nothing on Windows."""
     if sys.platform != "win32":
         import select
 

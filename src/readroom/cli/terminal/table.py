@@ -1,4 +1,4 @@
-"""A table for a terminal. Rows stream: widths come from a batch at a time, and only grow."""
+"""Stream a table to a terminal. Column widths are measured a batch of rows at a time."""
 
 import itertools
 import shutil
