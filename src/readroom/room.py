@@ -170,7 +170,7 @@ class Room[State = Any](MCPServer[State]):
             asyncio.run_coroutine_threadsafe(self._bus.publish(events.ResourceUpdated(uri)), loop)
 
     def completion[Function: Callable[..., Any]](self) -> Callable[[Function], Function]:
-        """Register a completion handler, which answers where `values=` offers nothing."""
+        """Register a completion handler, used when a resource's `values=` gives no completions."""
         register = super().completion()  # type: ignore[no-untyped-call]
 
         def decorate(function: Function) -> Function:
