@@ -1,1 +1,1 @@
-"""Python functions. Only `Room` imports this, since it needs the SDK."""
+"""Serve Python functions as resources. Only `Room` imports this package, as it needs the SDK."""

@@ -102,7 +102,7 @@ class Declaration:
         return BodyView(body, ttl_ms=self.ttl_ms, meta=self.description.get("_meta"))
 
     def target_of(self, alias: str, call: Call) -> Variables:
-        """Return the variables of the instance that an alias points to now."""
+        """Return the template variable values that an alias currently resolves to."""
         target = self.aliases[alias]
         target = self.loop.result(target(), call) if callable(target) else target
         if target is None:
@@ -113,7 +113,7 @@ class Declaration:
         return matched or {self.variables[0]: to_text(target)}
 
     def instances(self, call: Call) -> dict[str, Mapping[str, str]]:
-        """Return the variables of each URI to list. Empty if a path variable has no `values=`."""
+        """Map each URI to list to its variable values. Empty if a path variable lacks `values=`."""
         needed = set(self.variables) - self.template.query_variable_names
         if not self.variables or needed - set(self.values):
             return {}
@@ -127,7 +127,11 @@ class Declaration:
         return instances
 
     def values_of(self, name: str, others: Mapping[str, str], call: Call) -> Iterator[str]:
-        """Yield a variable's values, given the others. An error in its function only ends them."""
+        """Yield the values that `values=` declares for the template variable `name`.
+
+        A values function gets its arguments from `others`, the other variables' values. If the
+        function raises, iteration stops and the error does not propagate.
+        """
         values: Any = self.values.get(name, ())
         try:
             if callable(values):

@@ -13,7 +13,7 @@ from readroom.sources.functions.return_values import TypeMismatch
 
 @contextlib.contextmanager
 def translated(uri: str) -> Iterator[None]:
-    """Turn any exception into one of ours. Only those meant for clients keep their message."""
+    """Convert exceptions to readroom's error types, hiding messages not meant for clients."""
     try:
         yield
     except TypeMismatch as error:

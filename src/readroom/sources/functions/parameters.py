@@ -1,4 +1,4 @@
-"""A function's parameters: converted from a URI's text, and described for a tool."""
+"""Convert URI variables to a function's arguments, and describe its parameters as JSON schemas."""
 
 import enum
 import functools
@@ -26,7 +26,7 @@ def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def to_text(value: object) -> str:
-    """Return a value as the text in a URI that its annotation would convert back."""
+    """Format a value as a URI variable's text, which `Parameters.convert` can parse back."""
     if isinstance(value, str) and not isinstance(value, enum.Enum):
         return value
     plain = pydantic_core.to_jsonable_python(value, fallback=str)

@@ -1,4 +1,4 @@
-"""Turn what a function returns into a body of the right type, or say why it cannot be one."""
+"""Convert a resource function's return value to a `Body`, checking it against the MIME type."""
 
 import dataclasses
 import enum
@@ -37,11 +37,11 @@ class Form(enum.Enum):
 
 
 class TypeMismatch(Unreadable):
-    """The content and its declaration disagree. The message is for the function's author."""
+    """A function's return value conflicts with its declaration. The message is for its author."""
 
 
 def forms_of(annotation: object) -> set[Form]:
-    """Return the forms of content that a return annotation allows, or none if it is unclear."""
+    """Return the value kinds (text, bytes, file, data) that an annotation allows, if clear."""
     if typing.get_origin(annotation) in (typing.Union, types.UnionType):
         each = [forms_of(one) for one in typing.get_args(annotation) if one is not type(None)]
         return set().union(*each) if all(each) else set()
@@ -55,7 +55,7 @@ def forms_of(annotation: object) -> set[Form]:
 
 
 def mime_type_for(form: Form, declared: str | None, stamp: bool, uri: str) -> str | None:
-    """Return the MIME type for content of this form, or None if it depends on the bytes."""
+    """Return the MIME type for this kind of return value, or None if it depends on the bytes."""
     if form is Form.TEXT and declared and not mime.is_textual(declared):
         raise TypeMismatch(
             f"it returns a str, but its mime_type is {declared}. "

@@ -1,4 +1,4 @@
-"""Resources given in the SDK's other ways: `add_resource`, or an overridden method."""
+"""Serve the resources that a `Room` gets from the SDK's `add_resource` or an overridden method."""
 
 import base64
 from collections.abc import Callable, Iterator, Mapping
@@ -27,7 +27,7 @@ class SdkResources(Source):
     def __init__(
         self, server: MCPServer[Any], loop: ServerLoop, is_declared: Callable[[str], bool] | None
     ) -> None:
-        """With `is_declared`, leave out the URIs that it accepts, and all templates."""
+        """If `is_declared` is given, omit all templates and the URIs for which it returns True."""
         self._server, self._loop, self._is_declared = server, loop, is_declared
 
     def summary(self) -> str:

@@ -27,7 +27,7 @@ class Functions(Source):
         self.foreign_uris: set[str] = set()  # Fixed URIs of other sources, which beat a template.
 
     def add(self, declared: Declaration) -> None:
-        """Add a declaration. As in the SDK, a repeated template wins, and a repeated URI loses."""
+        """Add a declaration. As in the SDK, a duplicate replaces a template but not a fixed URI."""
         if declared.variables or declared.uri not in self._declared:
             self._declared[declared.uri] = declared
             for uri in declared.aliases if declared.variables else [declared.uri]:
@@ -83,7 +83,7 @@ class Functions(Source):
         return (value for value in values if uris.fold(value).startswith(start))
 
     def affected_by(self, uri: str) -> tuple[list[str], bool]:
-        """Return the aliases that may move when this URI changes, and whether the list may too."""
+        """Return the aliases affected by a change to this URI, and whether the list may change."""
         found = self._match(uri)
         if found is None:
             return [], False

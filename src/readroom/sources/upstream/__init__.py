@@ -1,1 +1,1 @@
-"""Someone else's server, as a source."""
+"""Serve the resources of another (upstream) MCP server as a source."""

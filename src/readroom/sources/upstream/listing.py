@@ -1,4 +1,4 @@
-"""One pass over a server's list of resources, fetched only as far as it is read."""
+"""Fetch an upstream server's resource list lazily, one page at a time."""
 
 import threading
 import time
@@ -60,7 +60,7 @@ class Listing:
                 at += 1
 
     def _extend(self, known: int) -> bool:
-        """Fetch another page unless over `known` rows are held. Return False at the end."""
+        """Fetch the next page unless over `known` rows are loaded. Return False if none is left."""
         with self._lock:
             if len(self._rows) > known:
                 return True

@@ -1,4 +1,4 @@
-"""Repair what a server sent, where it can have only one meaning. All else is left unchanged."""
+"""Repair malformed replies from an upstream server, only where the intended meaning is clear."""
 
 import base64
 import binascii
@@ -55,7 +55,7 @@ def item(sent: Json, uri: str, report: Report) -> Json:
 
 
 def body(sent: Json) -> Body | None:
-    """Return a content item as a `Body`, decoding a base64 file in it. None if it has no data."""
+    """Return a content item as a `Body`, decoding any base64 file, or None if it has no data."""
     declared = sent["mimeType"] if isinstance(sent.get("mimeType"), str) else None
     text, blob = sent.get("text"), sent.get("blob")
     if isinstance(text, str) and (text or not blob):

@@ -1,4 +1,4 @@
-"""A server's resources as a source. Its URIs are opaque, and go to it as they were given."""
+"""Serve another MCP server's resources as a source. Its URIs are passed to it unchanged."""
 
 import collections
 import functools
@@ -29,7 +29,7 @@ _RETRY_SECONDS = 30
 
 
 class Upstream(Source):
-    """Another MCP server's resources. Reads go through `read` if given, or else to the client."""
+    """Another MCP server's resources. `read`, if given, replaces the client for resource reads."""
 
     def __init__(self, client: Client, read: Callable[[Json, Call], Json] | None = None) -> None:
         self.client = client
@@ -63,11 +63,14 @@ class Upstream(Source):
         return uri, WHOLE
 
     def listing(self, call: Call) -> Listing:
-        """Return this request's listing: a new one, unless the last one may still be cached."""
+        """Return this request's resource listing, reusing the last listing until it expires."""
         return _once_per_call(call, (self, "listing"), self._new_listing)
 
     def is_readroom(self, call: Call) -> bool:
-        """Return True if the server lists readroom's index. Also notes URIs for `summary`."""
+        """Return whether the upstream server is readroom, which lists `readroom://index`.
+
+        Also saves the first few listed URIs, which `summary` shows as examples.
+        """
         listing = self.listing(call)
         self._examples = [row["uri"] for row in listing.first(4)]
         return listing.has_index
@@ -83,7 +86,7 @@ class Upstream(Source):
         return _once_per_call(call, (self, "templates"), lambda: self._fetch_templates(call))
 
     def tools(self, call: Call) -> list[Json]:
-        """Return the server's own tools from every page, or those so far if the list fails."""
+        """Return all the upstream server's tools, or the tools fetched so far if listing fails."""
         found: dict[str, Json] = {}
         try:
             for page in self.client.pages("tools/list", call):
@@ -115,7 +118,7 @@ class Upstream(Source):
         return (v for v in (values if isinstance(values, list) else ()) if isinstance(v, str))
 
     def open(self, uri: str, call: Call) -> Body:
-        """Read a URI. A `?image=N` that the server does not answer is taken from its document."""
+        """Read a URI. If the server rejects `?image=N`, extract that image from the document."""
         base, number = split_image(uri)
         if number is None:
             return self._open(uri, call)
@@ -163,7 +166,7 @@ class Upstream(Source):
             yield changed
 
     def _read(self, uri: str, call: Call) -> Json:
-        """Read a URI, trying its non-ASCII letters both escaped and plain, as models see them."""
+        """Read a URI, trying its non-ASCII characters both percent-encoded and unencoded."""
         escaped = uris.escape_letters(uri)
         listed_escaped = any(listing.holds(escaped) for listing in list(self._listings))
         first, second = (escaped, uri) if listed_escaped else (uri, escaped)
