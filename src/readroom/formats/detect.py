@@ -83,7 +83,7 @@ _BINARY = re.compile(b"|".join({*_PATTERNS, b"SQLite format 3\0"} - _TEXT_SIGNAT
 
 
 def kind_of(body: Body) -> str | None:
-    """Return the kind of document or compression, or None if the body is served as it is."""
+    """Return a body's document or compression format, such as "pdf", or None if it is neither."""
     info, head = body.info, body.read(0, mime.HEAD_BYTES)
     name = info.name.lower()
     if not info.is_utf8 and (kind := _first(_UNIQUE, head)):
@@ -101,12 +101,12 @@ def kind_of(body: Body) -> str | None:
 
 
 def compression_of(head: bytes) -> str | None:
-    """Return the compression that a file's first 16 bytes announce, if any."""
+    """Return the compression format, such as "gz", that a file's first 16 bytes show, or None."""
     return _first((row for row in _UNIQUE if row.kind in COMPRESSIONS), head)
 
 
 def is_mime(data: bytes) -> bool:
-    """Return whether these bytes start as a mail or a saved page does."""
+    """Return whether these bytes start with MIME headers, as an email or an MHT file does."""
     return bool(_PATTERNS[_MAIL].match(data))
 
 
@@ -116,7 +116,7 @@ def is_from_html(body: Body) -> bool:
 
 
 def listed_type(body: Body) -> str | None:
-    """Return the MIME type that a body has after conversion, or None if it needs none."""
+    """Return a body's MIME type after conversion to text, or None if it needs no conversion."""
     kind = kind_of(body)
     if kind in COMPRESSIONS:
         return mime.by_name(inner_name(body.info.name)) or mime.PLAIN
@@ -130,7 +130,7 @@ def inner_name(name: str) -> str:
 
 
 def may_differ_from(data: bytes) -> bool:
-    """Return whether a file may be served as other text than its bytes, as a PDF is."""
+    """Return whether a file may be converted before it is served, as a PDF is, given its bytes."""
     return bool(_BINARY.match(data)) or (ord("{") in data[:4] and b'"nbformat"' in data)
 
 

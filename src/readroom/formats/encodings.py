@@ -1,4 +1,4 @@
-"""Name a text's encoding: Firefox's detector guesses, and the web's table picks the codec."""
+"""Detect a text's encoding with Firefox's detector, and map WHATWG labels to Python codecs."""
 
 import codecs
 import contextlib
@@ -68,7 +68,7 @@ def announced(head: bytes, chosen: str | None) -> Encoding | None:
 
 
 def of_head(head: bytes, chosen: str | None) -> Encoding | None:
-    """Return the encoding that a text's first bytes announce, or UTF-16 if they look like it."""
+    """Return the encoding given by a byte-order mark, UTF-16 if the bytes resemble it, or None."""
     if (marked := announced(head, chosen)) or (b"\0" not in head and is_utf8(head)):
         return marked
     head = head[:2048]
@@ -85,7 +85,7 @@ def of_head(head: bytes, chosen: str | None) -> Encoding | None:
 
 
 def guess(data: bytes) -> Encoding:
-    """Return the one encoding of a small, complete text."""
+    """Guess the encoding of a small, complete text that uses a single encoding."""
     return UTF8 if is_utf8(data) and b"\x1b$" not in data else guess_legacy(data.splitlines())
 
 
@@ -99,7 +99,7 @@ def suggests_japanese(path: str) -> bool:
 
 
 def guess_legacy(lines: list[bytes], is_japanese: bool = False) -> Encoding:
-    """Return the encoding of lines that are not UTF-8. `is_japanese` settles only a doubt."""
+    """Guess the encoding of lines that are not UTF-8. `is_japanese` decides only doubtful cases."""
     if (sample := b"\n".join(lines)).isascii():
         return named("iso-2022-jp")
     # One bad byte makes the detector rule an encoding out, so it is not shown the odd bad line.
@@ -118,7 +118,7 @@ def guess_legacy(lines: list[bytes], is_japanese: bool = False) -> Encoding:
 
 
 def _is_shift_jis(sample: bytes, rival: Encoding) -> bool:
-    """Recognise what the detector, made for web pages, misses: a few words, or half-width kana."""
+    """Recognise Shift_JIS that the detector misses: very short text, or half-width katakana."""
     text = sample.decode("cp932", "replace")
     runs, words = re.findall("[^\0-\x7f]+", text), _WORD.findall(text)
     if re.fullmatch("[｡-ﾟ]+", joined := "".join(runs)):
@@ -130,7 +130,7 @@ def _is_shift_jis(sample: bytes, rival: Encoding) -> bool:
 
 
 def _is_everyday_japanese(word: str) -> bool:
-    """Return whether half or more is kana or first-level kanji, whose lead bytes are 81 to 98."""
+    """Return whether at least half of a word is kana or common (JIS level 1) kanji."""
     common = sum(0x81 <= char.encode("cp932", "replace")[0] <= 0x98 for char in word)
     return 2 * common >= len(word) and not _NOT_TEXT.search(word)
 
@@ -149,7 +149,7 @@ def decode(data: bytes) -> str:
 
 
 def of_labelled(data: bytes, label: str | None) -> Encoding:
-    """Return a page's or a mail's encoding. Its label counts if the bytes fit and are not UTF-8."""
+    """Return an HTML page's or email's encoding, trusting `label` only for non-UTF-8 that fits."""
     if marked := announced(data, None):
         return marked
     with contextlib.suppress(SetupError, ValueError):
@@ -177,7 +177,7 @@ def is_plain(data: bytes) -> bool:
 
 
 def _replace(error: UnicodeError) -> tuple[str, int]:
-    """Give U+FFFD, or a vendor character such as ①, which Python has only in its Shift_JIS."""
+    """Decoding error handler: return a Japanese vendor character such as ①, or else U+FFFD."""
     assert isinstance(error, UnicodeDecodeError)
     first = {"euc_jp": 0xA1, "iso2022_jp_ext": 0x21}.get(error.encoding, 0x100)
     cells = [byte - first for byte in error.object[error.start : error.start + 2]]

@@ -47,7 +47,7 @@ _ENDINGS = [b"@host/", *((b"Q7X2K9M4" * 12)[:length] for length in range(1, 97))
 
 
 class _Layout(NamedTuple):
-    """What must be known of a whole body to find the secrets in one of its blocks."""
+    """The facts about a whole file that are needed to find the secrets in any one block of it."""
 
     is_binary: bool = False
     codec: str = ""  # Only for UTF-16.
@@ -61,12 +61,12 @@ _layouts: LruCache[_Layout] = LruCache(500_000)
 
 
 def notes(body: Body, shown: str = "***") -> list[str]:
-    """Return `[NOTE]` if a text that was read from a body, or else any read of it, was masked."""
+    """Return the masking notice in a list if the body was masked and `shown` has asterisks."""
     return [NOTE] if body.has_masked and "***" in shown else []
 
 
 class MaskedBody(Body):
-    """Another body without its secrets. Closing it closes that body."""
+    """Wraps another body, replacing its secrets with asterisks. `close` closes the wrapped body."""
 
     def __init__(self, body: Body) -> None:
         self._body, self.size, self.info = body, body.size, body.info
@@ -107,7 +107,7 @@ class MaskedBody(Body):
         self._body.close()
 
     def _values(self, window: memoryview, offset: int) -> list[list[Mask]]:
-        """Return the masks of each secret in the bytes at an offset, counted from that offset."""
+        """Return the byte ranges to mask for each secret in `window`, relative to its start."""
         is_binary, codec, header, cells = self._layout
         name, end = self.info.name, offset + len(window)
         key = stringzilla.hash(window), name, is_binary, codec, header, not offset, end == self.size
@@ -171,7 +171,7 @@ def _may_pack_secret(document: Body) -> bool:
 
 
 def _in_binary(data: bytes) -> list[Span]:
-    """Return the secrets in runs of printable bytes. Noise can look like a short one."""
+    """Return the spans of secrets in binary data, ignoring short printable runs as noise."""
     text = data.translate(_PRINTABLE) + b"\n"
     return [
         (start, end)
@@ -189,7 +189,7 @@ def _unfinished(data: bytes) -> list[Span]:
 
 
 def _from_utf16(window: bytes, codec: str) -> tuple[bytes, Placer]:
-    """Return UTF-16 as UTF-8. Its spans must be placed in order."""
+    """Convert UTF-16 to UTF-8. Also return a function that maps spans back, called in order."""
     text = window[: len(window) // 2 * 2].decode(codec, "surrogatepass")
     data, done, units = text.encode("utf-8", "surrogatepass"), 0, 0
 
@@ -203,7 +203,10 @@ def _from_utf16(window: bytes, codec: str) -> tuple[bytes, Placer]:
 
 
 def _readable(window: bytes) -> tuple[bytes, Placer]:
-    """Return bytes without colour codes, and with any ISO-2022-JP as EUC-JP and UTF-16 as ASCII."""
+    """Return bytes that the secret rules can scan, and a function that maps spans back.
+
+    Colour codes are removed, ISO-2022-JP becomes EUC-JP, and embedded UTF-16 becomes ASCII.
+    """
     runs: list[tuple[bytes, int, int, bytes]] = []  # Text, offset, bytes for each byte, asterisk.
     done, is_encoded = 0, 0 in window or 0x1B in window or stringzilla.contains(window, rb"\u001")
     for found in _ENCODED.finditer(window) if is_encoded else ():

@@ -71,7 +71,7 @@ class Kind(NamedTuple):
 
 
 def by_name(name: str) -> str | None:
-    """Return the MIME type for an unambiguous text file ending, or None for other names."""
+    """Return the MIME type for a file name with a known text extension, or None for other names."""
     ending = _ending(name)
     return None if ending in _ALSO_VIDEO else _TEXT_TYPES.get(ending)
 
@@ -119,7 +119,7 @@ def _ending(name: str) -> str:
 
 
 def _is_text_with_holes(body: Body, head: bytes) -> bool:
-    """Return whether it is lines of text but for runs of NULs, as a crash or a rotation leaves."""
+    """Return whether a body is text apart from runs of NULs, as a crash or log rotation leaves."""
     if b"\0" not in head or signature(head):
         return False
     if head.count(0) > HEAD_BYTES // 2 and body.size > HEAD_BYTES:  # Look past the hole.

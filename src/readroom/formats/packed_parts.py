@@ -1,4 +1,4 @@
-"""Unpack what a document holds beside its text, such as properties, links and attachments."""
+"""Extract a document's metadata, links and attachments, so that they can be checked for secrets."""
 
 import io
 import re
@@ -18,7 +18,7 @@ _PICTURE = re.compile(r"(?i)\.(png|jpe?g|gif|bmp|tiff?|[ew]mf|mp[34]|wav)$")
 
 
 def texts(document: bytes) -> Iterator[bytes]:
-    """Yield each part, and the parts of embedded documents. Raises if they cannot all be read."""
+    """Yield the bytes of each part of a document, recursively. Raises if any part is unreadable."""
     waiting, left = [document], ARCHIVE_BYTES
     while waiting:
         for part in _parts(waiting.pop()):

@@ -21,7 +21,7 @@ class Header(NamedTuple):
 
 
 def header_of(head: str) -> Header | None:
-    """Return the header at the start of a CSV or TSV text, if it names a secret."""
+    """Return a CSV or TSV text's header row if a column is named like a secret, or else None."""
     is_first = True
     for number, line in enumerate(head.splitlines()[:_HEAD_LINES], 1):
         if (delimiter := max("\t,;|", key=line.count)) in line:
@@ -34,14 +34,14 @@ def header_of(head: str) -> Header | None:
 
 
 def _header_lines(head: str) -> list[int]:
-    """Return the lines of a header that stands under a title."""
+    """Return the line numbers of a CSV file's header rows, which may come after title lines."""
     from readroom.formats.tables import headers
 
     return [line for line, _ in headers.of_csv(head.splitlines(True)[:_HEAD_LINES])[1].rows]
 
 
 def in_csv(data: bytes, header: Header, is_start: bool) -> Iterator[tuple[int, int]]:
-    """Yield the spans of the secret cells in a piece of a file, which may start in a record."""
+    """Yield the spans of the secret cells in a chunk of a CSV file, which may start mid-record."""
     field = rb"(?:%b|(?P<bare>[^%b\r\n]*))(?P<end>[%b]|\r\n?|\n|\Z)"
     cells: list[tuple[int, int]] = []
     lines = 0

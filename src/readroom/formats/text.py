@@ -73,7 +73,7 @@ class Text:
 
     @property
     def notes(self) -> list[str]:
-        """The remarks on the body and on its encoding that a reader should be shown."""
+        """Warnings to show a reader, such as that the text is truncated or its encoding guessed."""
         notes = self.body.info.note, self.note, _OTHER_WIDTH * self._has_other_width
         return [note for note in notes if note]
 
@@ -107,7 +107,7 @@ class Text:
         return text, Position(end, line, 0 if state == initial_state else state)
 
     def breaks(self, data: bytes) -> bytes:
-        """Map `data` to one byte per code unit, which is LF exactly where a line ends."""
+        """Return one byte per code unit of `data`: LF at each line end, and never LF elsewhere."""
         if self.line_end == "\r":
             data = data.translate(_SWAP_CR_LF)
         if self.unit == 1 or self.encoding is None:
@@ -145,7 +145,7 @@ class Text:
         return Position(self.start.offset + index * CHUNK + within, line)
 
     def find_tail(self, count: int) -> tuple[Position, int]:
-        """Return where the last `count` lines start and how many exist, reading from the end."""
+        """Return where the last `count` lines start, and the number of lines actually found."""
         first = self.start.offset
         end = self.body.size - (self.body.size - first) % self.unit
         if end == first:
@@ -173,7 +173,7 @@ class Text:
         return length < self.unit or self.breaks(self._stored.read(last, self.unit)) == b"\n"
 
     def _runs(self, data: bytes, at: Position) -> Iterator[tuple[str, bytes]]:
-        """Split a piece of the body where its encoding changes, and name each part's codec."""
+        """Split a chunk of the body where its encoding changes, and yield (codec, bytes) pairs."""
         if (self.unit > 1 or 0 in data) and _OTHER_LINE_END[self.unit].search(data):
             self._has_other_width = True
         if self.encoding and (self.encoding == UTF8 or self.unit > 1):
@@ -207,7 +207,7 @@ class Text:
             yield codec, data[done:]
 
     def _find_encoding(self, reach: int) -> None:
-        """Set `encoding` and `note`, if the body has a legacy line in its first `reach` bytes."""
+        """Guess and set `encoding` and `note`, if the first `reach` bytes have a non-UTF-8 line."""
         self._has_read_start, info = True, self.body.info
         path = self._stored.path if isinstance(self._stored, FileBody) else ""
         is_japanese = encodings.suggests_japanese(f"{path}/{info.name}")
@@ -225,7 +225,7 @@ class Text:
         self.encoding, self.note = found
 
     def _sample(self, reach: int) -> list[bytes]:
-        """Return the body's first legacy lines, so that every page guesses one encoding."""
+        """Return the body's first non-UTF-8 lines, so that every page guesses the same encoding."""
         lines: list[bytes] = []
         offset, stop, left = self.start.offset, reach, _SAMPLE_BYTES
         while offset < stop and (data := self._stored.read(offset, CHUNK)):

@@ -14,7 +14,7 @@ _converted: LruCache[bytes] = LruCache(2 * limits.MIXED_WIDTH_BYTES)
 
 
 def narrowed(body: Body) -> Body:
-    """Return the body with its UTF-16 lines as UTF-8, if it has both kinds of line."""
+    """Convert a body's UTF-16 lines to UTF-8 if it also has 8-bit lines, or return it unchanged."""
     if body.info.is_utf8 or body.size > limits.MIXED_WIDTH_BYTES:
         return body
     version = body.info.version and ("narrowed", body.info.version)

@@ -1,4 +1,4 @@
-"""Tell a text's UTF-8 lines, sound or damaged, from its lines in a legacy encoding. No I/O."""
+"""Distinguish a text's UTF-8 lines, even if damaged, from lines in a legacy encoding. No I/O."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ _TWO_BYTE_LEAD = lazy_re.compile(rb"[\xc2-\xdf]")
 
 
 def legacy_lines(data: bytes, line_end: bytes) -> Iterator[bytes]:
-    """Yield the lines that show that a text has a legacy encoding, and not just damage."""
+    """Yield the lines that are in a legacy encoding, as opposed to valid or damaged UTF-8."""
     if b"\x1b$" in data or not encodings.is_utf8(data):
         for line in data.split(line_end):
             if line.isascii():
@@ -59,7 +59,7 @@ def _is_ideographic(line: bytes, codec: str) -> bool:
 
 
 def _is_convincing(line: bytes) -> bool:
-    """Return whether a line's UTF-8 outweighs its bad bytes. Long runs weigh the most."""
+    """Return whether a line has enough valid multibyte UTF-8 to outweigh its invalid bytes."""
     text = line.replace(b"\xff", b"").replace(b"\xef\xbf\xbd", b"\xef\xbf\xbc")
     decoded = text.decode("utf-8", "replace")
     weight = sum(len(run) ** 2 for run in _CONVINCING.findall(decoded))

@@ -1,4 +1,4 @@
-"""Outlines and sections. `syntaxes` is the table of what has them."""
+"""Build outlines of texts and extract their sections. `syntaxes` lists the supported formats."""
 
 from readroom.formats.outline.markup import Heading, headings
 

@@ -17,7 +17,7 @@ def view(
     section: str | None,
     is_outline: bool,
 ) -> View:
-    """Return the outline, the value at a pointer, an operation, or a value's outline."""
+    """Return a JSON or YAML outline, or the value or OpenAPI operation that `section` names."""
     root = Value("", parse(document))
     value, missing = root.follow(section or "")
     is_pointer = section and (missing is None or value.pointer)

@@ -32,7 +32,7 @@ _parsed: LruCache["Node"] = LruCache(limits.OUTLINE_YAML_BYTES)
 
 @dataclass(eq=False)
 class Node:
-    """A value's span. A YAML alias is the very node that it refers to."""
+    """The location of a JSON or YAML value in the text. A YAML alias shares its target's node."""
 
     start: int
     end: int
@@ -57,13 +57,13 @@ class Node:
         return None
 
     def indent(self, text: str) -> str:
-        """Return the white space that lines the value's first line up with its others."""
+        """Return the indentation that aligns the value's first line with its later lines."""
         before = text[max(0, self.start - 2 * limits.NESTING) : self.start].rpartition("\n")[2]
         return "" if before.strip(" \t-") else before.replace("-", " ")
 
 
 def unquoted(scalar: str) -> str:
-    """Return the text that a scalar stands for."""
+    """Return a JSON or YAML scalar's text, with its quotes removed and its escapes decoded."""
     try:
         text: str = (
             json.loads(scalar) if "\\" in scalar and scalar[0] == '"' else scalar.strip("\"'")
@@ -74,7 +74,7 @@ def unquoted(scalar: str) -> str:
 
 
 def parse_json(document: Document) -> Node:
-    """Return the root of JSON, which may have comments. Members are found when they are needed."""
+    """Parse JSON, which may have comments, and return its root node. Members are parsed lazily."""
     text, ends, count = document.text, dict[int, int](), 0
 
     def end_of(start: int) -> int:
@@ -116,7 +116,7 @@ def parse_json(document: Document) -> Node:
 
 
 def parse_yaml(document: Document) -> Node:
-    """Return the root of YAML. Aliases are shared and never expanded, so a bomb costs nothing."""
+    """Parse YAML and return its root node. Aliases are not expanded, which defuses alias bombs."""
     import yaml
 
     if root := _parsed.get(document.text):

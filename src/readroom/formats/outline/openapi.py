@@ -1,4 +1,4 @@
-"""An OpenAPI or Swagger spec by its operations, each with the definitions that it refers to."""
+"""Outline an OpenAPI or Swagger spec, and show an operation with the definitions it refers to."""
 
 import bisect
 import dataclasses
@@ -27,7 +27,7 @@ _CUT = "… stands for a value left out. To read one, extend the pointer above i
 
 
 class _Queue:
-    """Yields each node once, the lowest rank first, and takes more values meanwhile."""
+    """A priority queue that yields each node once, lowest rank first, and can grow while read."""
 
     def __init__(self, values: list[Value]) -> None:
         self._heap = [(0, order, value) for order, value in enumerate(values)]
@@ -94,7 +94,7 @@ class Api:
         return View(rows, f"outline of {label}")
 
     def _operations(self) -> Iterator[tuple[str, Value, Value]]:
-        """Yield each operation's title, its path item and itself."""
+        """Yield (title, path item, operation) for each operation, with a title like "GET /pets"."""
         for path, item in zip(self.paths.node.members, self.paths.members(), strict=True):
             item = self._target(self._scalar(item, "$ref")) or item
             for method in _METHODS if path.startswith("/") else ():
@@ -111,7 +111,7 @@ class Api:
         return value if reference.startswith("#/") and missing is None else None
 
     def _operation(self, item: Value, operation: Value) -> str:
-        """Join an operation and what it refers to, nearest first, for as long as there is space."""
+        """Return an operation's text and as many referenced definitions as fit, nearest first."""
         security = None if operation.get("security") else self.root.get("security")
         own = [operation, *filter(None, [item.get("parameters"), security])]
         queue = _Queue(own)
@@ -137,7 +137,7 @@ class Api:
         return "\n".join(pieces + [f"{note}\n" for note in notes])
 
     def _references(self, start: Value) -> Iterator[tuple[int, Value | str]]:
-        """Yield the delay and target of each `$ref` and YAML alias, or a `$ref` that has none."""
+        """Yield (rank penalty, target) per `$ref` or YAML alias. Unresolved targets are strings."""
         queue = _Queue([start])
         for delay, value in queue:
             self.document.call.check()
@@ -150,7 +150,7 @@ class Api:
                 queue.add(delay + _delay(member), member)
 
     def _abridged(self, start: Value, space: float) -> str:
-        """Return a value compactly, without the deepest and least needed values if it is long."""
+        """Return a value's compact text, eliding its least important members to fit in `space`."""
         whole = self._compact(start.node, [])
         if parts.size_of(whole) <= space:
             return whole
@@ -171,7 +171,7 @@ class Api:
         return text(bisect.bisect(counts, space, key=lambda n: parts.size_of(text(n))) or 1)
 
     def _compact(self, node: Node, cuts: Iterable[Node]) -> str:
-        """Return a value's text with "…" for each of the cuts, and with less white space."""
+        """Return a value's text with less white space, and "…" in place of each node in `cuts`."""
         text, kept, done = self.document.text, [], node.start
         for cut in sorted(cuts, key=lambda one: one.start):
             if cut.start >= done:  # An alias can lead into a value that is already cut.
@@ -184,7 +184,7 @@ class Api:
 
 
 def _delay(value: Value) -> int:
-    """Return how many levels deeper a member counts, so that what a request needs comes first."""
+    """Return a rank penalty for responses, examples and extensions, so requests come first."""
     return 6 if _NOT_REQUEST.search(value.pointer[-100:]) else 0
 
 
@@ -193,7 +193,7 @@ def _holds(outer: Node, inner: Node) -> bool:
 
 
 def _named(remark: str, names: list[str]) -> list[str]:
-    """Return a note with as many of the names as fit, or nothing if there are none."""
+    """Return a one-line list of `remark` and as many names as fit, or [] if there are no names."""
     sizes = itertools.accumulate(len(name) + 2 for name in names)
     count = max(1, sum(size < _NOTE_CHARACTERS // 2 for size in sizes))
     rest = f" and {len(names) - count:,} more" if len(names) > count else ""

@@ -28,7 +28,7 @@ class View(NamedTuple):
 
 
 class Document:
-    """A whole text, which can tell the lines and the size of any span."""
+    """A text held in memory, which can give the line numbers and the size of any span."""
 
     def __init__(self, text: str, call: Call) -> None:
         self.text, self.call = text, call
@@ -65,7 +65,7 @@ class Part:
 
     @cached_property
     def keys(self) -> list[str]:
-        """The title and then the aliases, as `key` compares them."""
+        """The part's title and aliases, normalised by `key` for comparison."""
         return [key(name) for name in (self.title, *self.aliases)]
 
 
@@ -75,7 +75,7 @@ def key(name: str) -> str:
 
 
 def size_of(text: str) -> int:
-    """Return a text's length as a client counts it."""
+    """Return a text's length as MCP clients count it: JSON-escaped, in UTF-16 units."""
     return budget.measure(text).characters
 
 
@@ -88,7 +88,7 @@ def check_count(count: int) -> None:
 
 
 def find(parts: Sequence[Part], name: str) -> Part:
-    """Return the one part that a name selects. Otherwise raise `BadRequest` with the nearest."""
+    """Return the only section that matches a name, or raise `BadRequest` with suggestions."""
     found = _matches(parts, name)
     if len(found) == 1:
         return found[0]
@@ -101,7 +101,7 @@ def find(parts: Sequence[Part], name: str) -> Part:
 
 
 def nearest[T](name: str, choices: Iterable[tuple[str, T]]) -> list[T]:
-    """Return the choices whose keys hold its words, then the similar ones, or else the first."""
+    """Suggest choices for an unknown name: word matches, similar names, or else the first few."""
     wanted, keyed = key(name)[:200], list(choices)
     words = set(map(key, name[:200].split()))
     holding = [pair for pair in keyed if all(word in pair[0] for word in words)]
@@ -122,7 +122,7 @@ def _refusal(name: str, problem: str, names: Sequence[str]) -> BadRequest:
 
 
 def _matches(parts: Sequence[Part], name: str) -> list[Part]:
-    """Return the parts that fit a name, by the strictest reading that fits any."""
+    """Return the sections that match a name: by exact title, else normalised name, else path."""
     if exact := [part for part in parts if part.title == name]:
         return exact
     if (nth := re.fullmatch(r"(.+) \[([1-9][0-9]{0,8})\]", name)) and (
@@ -155,7 +155,7 @@ def _unique_name(parts: Sequence[Part], part: Part) -> str:
 def listing[T](
     top: Sequence[T], children: Callable[[T], Sequence[T]], row: Callable[[T], str], used: int = 0
 ) -> str:
-    """List a tree down to the deepest level that fits. Its first branching is always listed."""
+    """Format a tree as an indented list, as deep as fits, and at least to its first branching."""
 
     def rows(items: Sequence[T], levels: int, indent: str = "") -> Iterator[str]:
         for item in items:

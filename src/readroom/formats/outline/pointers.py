@@ -25,7 +25,7 @@ class Value(NamedTuple):
         return [self._child(*pair) for pair in itertools.islice(self.node.members.items(), most)]
 
     def follow(self, pointer: str) -> tuple["Value", str | None]:
-        """Follow a pointer as far as it leads. Also return the key that is missing, if one is."""
+        """Follow a JSON pointer. Return the last value reached, and the missing key or None."""
         value = self
         path = (uris.unescape(pointer[1:]) if pointer[:2] == "#/" else pointer).removeprefix("/")
         for step in path.split("/") if path else ():
@@ -39,7 +39,7 @@ class Value(NamedTuple):
 
     @property
     def is_long_array(self) -> bool:
-        """Whether an outline shows only its first item."""
+        """Whether this is an array so long that an outline shows only its first item."""
         return self.node.kind == "[" and len(self.node.members) > _SHORT_ARRAY
 
     def outline(self, document: Document) -> str:
@@ -49,7 +49,7 @@ class Value(NamedTuple):
         return listing([self], children, lambda value: value.row(document))
 
     def row(self, document: Document) -> str:
-        """Return its line in an outline: a short scalar itself, or else its lines and size."""
+        """Return this value's outline row: a short scalar's text, or its line range and size."""
         node, name = self.node, humanize.one_line(self.pointer or "/", 500)
         if not node.kind and node.end - node.start <= _SHORT_SCALAR:
             return f"{name}: {humanize.one_line(document.text[node.start : node.end])}"

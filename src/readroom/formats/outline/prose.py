@@ -84,14 +84,14 @@ def view(
 
 
 def _line_starts(text: str, lines: Sequence[int]) -> dict[int, int]:
-    """Return the offset of each of these lines."""
+    """Map each of these line numbers to the offset at which that line starts."""
     wanted = set(lines)
     starts = itertools.islice(re.finditer("(?m)^", text), max(wanted, default=0))
     return {line: found.start() for line, found in enumerate(starts, 1) if line in wanted}
 
 
 def _tree(text: str, marks: Iterable[markup.Found]) -> list[Part]:
-    """Make a part of each heading, which ends where the next one of its level or above starts."""
+    """Build a section per heading, which ends at the next heading of the same or a higher level."""
     found: list[Part] = []
     stack: list[tuple[int, Part]] = []
     for start, level, title in marks:
@@ -109,7 +109,7 @@ def _tree(text: str, marks: Iterable[markup.Found]) -> list[Part]:
 
 
 def _aliases(title: str) -> list[str]:
-    """Return a title's number, its words alone, and a function's, table's or sheet's bare name."""
+    """Return other names for a heading: its number, its text, or a bare function or table name."""
     folded = uris.fold(title)
     names = [folded.partition("(")[0]]
     if numbered := _NUMBERED.match(folded):
@@ -133,7 +133,7 @@ def _bookmarks(body: Body, starts: dict[int, int]) -> list[markup.Found]:
 
 
 def _numbered(markers: Sequence[Part], unit: str, section: str) -> Part | None:
-    """Return the span that `page 7`, `pages 7-9`, `slide 3` or `cell 2` names, if it is one."""
+    """Return the part that a name like `pages 7-9` or `slide 3` selects, or else None."""
     asked = _NUMBERS.fullmatch(uris.fold(section).strip())
     if not asked or asked[1] != unit:
         return None

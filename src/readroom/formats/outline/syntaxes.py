@@ -1,4 +1,4 @@
-"""The table of the texts that have outlines and sections.
+"""Choose the function that builds the outline and sections for each text format.
 
 To add a kind, add an `Outliner` to `_BY_TYPE`, or a test of its content to `outliner_of`.
 """
@@ -26,7 +26,7 @@ _NOTES = re.compile(r"\.txt$|readme$", re.IGNORECASE)
 
 
 def _in_memory(viewer: Viewer, most_bytes: int, text: Text, selector: Selector) -> View:
-    """Outline a text of a kind that must be read whole."""
+    """Read a whole text into memory, and return the outline or section that `viewer` builds."""
     body = text.body
     if body.size > most_bytes:
         raise Unreadable(
@@ -50,7 +50,7 @@ _BY_TYPE: dict[str, Outliner] = {
 
 
 def outliner_of(body: Body) -> Outliner | None:
-    """Return what outlines this body, if anything does. It reads only the body's start."""
+    """Return the outline function for this body's format, or None. Reads only the body's start."""
     outliner = _BY_TYPE.get(_type_of(body))
     return (
         partial(tables.with_sheet, outliner) if outliner and reading.is_workbook(body) else outliner
@@ -58,7 +58,7 @@ def outliner_of(body: Body) -> Outliner | None:
 
 
 def is_log(text: Text) -> bool:
-    """Return whether a text's outline is that of a log."""
+    """Return whether a text is a log of timestamped lines, and so should be outlined as a log."""
     from readroom.formats.logs import detection
 
     kind = mime.essence(mime.kind_of(text.body).mime)
@@ -73,7 +73,7 @@ def is_log(text: Text) -> bool:
 
 
 def is_worth_offering(body: Body, first_page: str) -> bool:
-    """Return whether the first page of a long text should give the call for its outline."""
+    """Return whether the first page of a long text should suggest requesting its outline."""
     kind = _type_of(body)
     if body.size > (limits.OUTLINE_YAML_BYTES if kind == _YAML else limits.OUTLINE_BYTES):
         return False
