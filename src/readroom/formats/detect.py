@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from readroom.core import lazy_re
 from readroom.core.source import META_CONVERTED, Body
 from readroom.formats import mime
 
@@ -76,7 +77,7 @@ _TABLE = (  # The first signature that matches is used.
 )
 CONVERTERS = {row.kind: row.converter for row in _TABLE if row.converter}
 COMPRESSIONS = {row.kind for row in _TABLE if not row.converter}
-_PATTERNS = {row.signature: re.compile(row.signature, re.DOTALL) for row in _TABLE}
+_PATTERNS = {row.signature: lazy_re.compile(row.signature, re.DOTALL) for row in _TABLE}
 ENDINGS = {ending for row in _TABLE if row.converter for ending in row.endings.split()}
 _UNIQUE = [row for row in _TABLE if row.signature not in _SHARED_SIGNATURES]
 _BINARY = re.compile(b"|".join({*_PATTERNS, b"SQLite format 3\0"} - _TEXT_SIGNATURES), re.DOTALL)

@@ -189,7 +189,8 @@ class Text:
         if not self.encoding:
             if at.state or any(utf8_lines.legacy_lines(before + data + after, line_end)):
                 self._find_encoding(self.body.size)
-            elif not self._has_read_start:  # A short legacy line can be valid UTF-8 by accident.
+            elif not self._has_read_start and len(before) + len(data) + len(after) < self.body.size:
+                # A short legacy line can be valid UTF-8 by accident.
                 self._find_encoding(MIB)
         if not self.encoding or self.encoding == UTF8:
             yield "utf-8", data

@@ -10,7 +10,6 @@ import io
 import struct
 from collections.abc import Hashable, Iterable
 from os import fsencode
-from pathlib import Path
 
 _NONBLOCK_CLOEXEC = 0o4000 | 0o2000000
 _CHANGES = 0xFCE  # Everything but reads: writes, attributes, and names that come, go or move.
@@ -66,5 +65,6 @@ class Watches:
 def _most() -> int:
     """Return how many watches one tree may take. The user's editor needs some too."""
     with contextlib.suppress(OSError):
-        return int(Path("/proc/sys/fs/inotify/max_user_watches").read_bytes()) // 5
+        with open("/proc/sys/fs/inotify/max_user_watches", "rb") as setting:
+            return int(setting.read()) // 5
     return 0

@@ -16,7 +16,7 @@ from readroom.core import limits, uris
 from readroom.core.call import Call
 from readroom.formats import mime
 from readroom.sources.folder import credentials, listing_cache, own_folders
-from readroom.sources.folder.directory import Directory, Kind, from_system
+from readroom.sources.folder.directory import Directory, Kind, from_system, real_path
 from readroom.sources.folder.listing_cache import Listing
 from readroom.sources.folder.policy import Policy, Rules
 from readroom.sources.folder.sqlite_magic import COMPANION_ENDINGS, head, is_companion
@@ -89,7 +89,7 @@ class Tree:
         self._policy, self._is_polled = policy, is_polled
 
     def root(self) -> FolderNode:
-        directory = Directory(os.path.realpath(self.path))
+        directory = Directory(real_path(self.path))
         return FolderNode(directory, self._policy.at_root(directory))
 
     def find(self, names: Sequence[str], *, links: bool = True) -> FolderNode | File | None:
