@@ -13,7 +13,7 @@ from readroom.formats import detect, mime
 
 type Found = tuple[int, int, str]  # A heading's offset, level and title.
 
-_FRONT_MATTER = re.compile(r"\n\ufeff?(---|\+\+\+)[ \t\r]*\n(?!\s*\n)(?s:.*?)^\1[ \t\r]*$", re.M)
+FRONT_MATTER = re.compile(r"\n\ufeff?(---|\+\+\+)[ \t\r]*\n(?!\s*\n)(?s:.*?)^\1[ \t\r]*$", re.M)
 _BLOCK = re.compile(
     r"\n(?:[ \t]*+(?:[-*+] +|\d++[.)] +)?(?P<fence>`{3,}+(?!.*`)|~{3,})"
     r"|[ \ufeff]{0,3}+(?:(?P<marks>#{1,6})[ \t\u3000](?P<title>.*)|(?P<rule>=+|--+)[ \t\r]*$"
@@ -80,7 +80,7 @@ def _tidy(title: str) -> str:
 
 def _markdown(text: str) -> Iterator[Found]:
     text = "\n" + text  # A pattern that starts with a literal is searched for far faster.
-    front = _FRONT_MATTER.match(text)
+    front = FRONT_MATTER.match(text)
     done = front.end() if front else 0
     while found := _BLOCK.search(text, done):
         start, end = found.span()

@@ -132,12 +132,14 @@ def parse_yaml(document: Document) -> Node:
         for count, event in enumerate(events):
             check_count(count // 2)  # A member takes an event for its key and one for its value.
             document.call.check()
+            assert event.start_mark and event.end_mark
             if isinstance(event, yaml.CollectionStartEvent):
                 stack.append((event, []))
                 _check_depth(len(stack))
                 continue
             if isinstance(event, yaml.CollectionEndEvent):
                 opening, items = stack.pop()
+                assert opening.start_mark
                 # A block's own end lies after the comments and the indentation that follow it.
                 end = event.end_mark.index if opening.flow_style else end
                 event, node = opening, Node(opening.start_mark.index, end, "[")
@@ -153,7 +155,7 @@ def parse_yaml(document: Document) -> Node:
             else:
                 continue
             if isinstance(event, yaml.AliasEvent):
-                node = anchors.get(event.anchor, node)
+                node = anchors.get(event.anchor or "", node)
             elif event.anchor:
                 anchors[event.anchor] = node
             (stack[-1][1] if stack else documents).append(node)

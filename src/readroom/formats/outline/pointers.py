@@ -19,7 +19,7 @@ class Value(NamedTuple):
 
     def get(self, key: str) -> "Value | None":
         node = self.node.get(key)
-        return node and self._child(key, node)
+        return self._child(key, node) if node else None
 
     def members(self, most: int | None = None) -> list["Value"]:
         return [self._child(*pair) for pair in itertools.islice(self.node.members.items(), most)]

@@ -44,7 +44,7 @@ def view(
     """Return the outline, a section, or a section's outline. `scan` finds the headings."""
     text, info = document.text, body.info
     scan = markup.SCANNERS[_RST] if is_rst(text, info.name) else scan
-    lines = [line for line, *_ in (*info.sections, *info.bookmarks)]
+    lines = [one[0] for one in info.sections] + [one[0] for one in info.bookmarks]
     starts = _line_starts(text, lines)
     # Labels are taken from the text, where they are masked.
     labels = ((starts[line], len(label)) for line, label in info.sections)

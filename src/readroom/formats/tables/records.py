@@ -21,7 +21,8 @@ _NOT_CELLS = re.compile(r"\|( --- \|)+$|<!-- .* -->$|Shape: |Comment on [A-Z]+\d
 
 def lines(text: Text) -> Iterator[str]:
     """Yield each line of a text with LF as its line break."""
-    at, pieces = text.start, []
+    at = text.start
+    pieces: list[str] = []
     while True:
         text.call.check()
         content, at = text.decode(text.body.read(at.offset, CHUNK), at)

@@ -14,9 +14,8 @@ from readroom.core import humanize, limits, secrets, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, NotFound, ReadroomError
 from readroom.core.json import Json
-from readroom.core.source import Body, Entry, MemoryBody, QueryResult, Source
+from readroom.core.source import META_CONVERTED, Body, Entry, MemoryBody, QueryResult, Source
 from readroom.formats import masking
-from readroom.formats.conversion.convert import META_CONVERTED
 from readroom.formats.detect import MARKDOWN
 from readroom.formats.documents import markdown
 from readroom.sources.database import keyset, render

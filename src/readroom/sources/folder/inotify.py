@@ -64,7 +64,6 @@ class Watches:
 @functools.cache
 def _most() -> int:
     """Return how many watches one tree may take. The user's editor needs some too."""
-    with contextlib.suppress(OSError):
-        with open("/proc/sys/fs/inotify/max_user_watches", "rb") as setting:
-            return int(setting.read()) // 5
+    with contextlib.suppress(OSError), open("/proc/sys/fs/inotify/max_user_watches", "rb") as file:
+        return int(file.read()) // 5
     return 0

@@ -101,6 +101,8 @@ def _read_folder(
             folders.append(node.path)
         elif not isinstance(node, Hidden):
             names ^= hash(node.path)
+    if path and not names and not directory.has_more_than(0):  # An empty folder is listed too.
+        names = hash(path)
     return _FolderState(paths, stamps, names, tuple(folders))
 
 

@@ -33,7 +33,8 @@ class Upstream(Source):
 
     def __init__(self, client: Client, read: Callable[[Json, Call], Json] | None = None) -> None:
         self.client = client
-        self.subscriptions = Subscriptions(client)
+        self.subscriptions = Subscriptions(client, lambda uri: self._bodies.drop(uri))
+        self.problems: dict[str, str] = {}  # Why the latest "tools" or "templates" were not whole.
         self._send_read = read or functools.partial(client.request, "resources/read")
         self._listings: collections.deque[Listing] = collections.deque(maxlen=3)
         self._templates: list[Template] = []
@@ -88,6 +89,7 @@ class Upstream(Source):
     def tools(self, call: Call) -> list[Json]:
         """Return all the upstream server's tools, or the tools fetched so far if listing fails."""
         found: dict[str, Json] = {}
+        self.problems.pop("tools", None)
         try:
             for page in self.client.pages("tools/list", call):
                 named = (tool for tool in page.rows if isinstance(tool.get("name"), str))
@@ -179,7 +181,8 @@ class Upstream(Source):
 
     def _warn_incomplete(self, what: str, error: Exception) -> None:
         if getattr(error, "code", None) != revisions.METHOD_NOT_FOUND:
-            self.client.warn_once(f"{what} may be missing: {humanize.one_line(str(error))}")
+            self.problems[what] = reason = humanize.one_line(str(error))
+            self.client.warn_once(f"{what} may be missing: {reason}")
 
     def _new_listing(self) -> Listing:
         if self._listings and time.monotonic() < self._listings[-1].fresh_until:
@@ -193,6 +196,7 @@ class Upstream(Source):
             return self._templates
         rows: dict[str, Json] = {}
         expiries = []
+        self.problems.pop("templates", None)
         try:
             for page in self.client.pages("resources/templates/list", call):
                 for sent in page.rows:
@@ -230,19 +234,17 @@ class Upstream(Source):
                 yield {"uri": uri, "name": f"{about['name']} {value}", **shared}
 
     def _on_notification(self, method: str, params: Json) -> None:
-        if method == "notifications/resources/updated":
-            self._bodies.drop(uris.canonical(str(params.get("uri"))))
-        elif method == "notifications/resources/list_changed":
-            self._expire_lists()
+        if method == "notifications/resources/list_changed":
+            self.expire_lists()
             self._list_changed.set()
 
-    def _expire_lists(self) -> None:
+    def expire_lists(self) -> None:
         self._templates_fresh_until = 0
         for listing in list(self._listings):
             listing.fresh_until = 0
 
     def _clear_caches(self) -> None:
-        self._expire_lists()
+        self.expire_lists()
         self._bodies = LruCache(limits.CACHE_BYTES)
 
 
