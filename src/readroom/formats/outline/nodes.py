@@ -151,6 +151,7 @@ def parse_yaml(document: Document) -> Node:
                 else:
                     node.members = {str(index): item for index, item in enumerate(items)}
             elif isinstance(event, yaml.NodeEvent):
+                assert event.start_mark and event.end_mark
                 node = Node(event.start_mark.index, end := event.end_mark.index)
             else:
                 continue
