@@ -1,7 +1,5 @@
 """`readroom ls`."""
 
-import contextlib
-import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,13 +13,11 @@ from readroom.cli.terminal import output
 from readroom.cli.terminal.progress import Progress
 from readroom.core import humanize, uris
 from readroom.core.call import Call
-from readroom.core.errors import ReadroomError, SetupError
+from readroom.core.errors import SetupError
 from readroom.core.filter import Filter
 from readroom.core.json import Json
-from readroom.core.source import IsFolder
-from readroom.formats.masking import MaskedBody
+from readroom.sources.folder import hidden_report
 from readroom.sources.folder.base import FileSource
-from readroom.sources.folder.hidden_report import all_hidden
 
 
 @click.command("ls", cls=TargetCommand)
@@ -63,17 +59,8 @@ def _served(catalog: Catalog, progress: Progress) -> Iterator[Json]:
 
 
 def _hidden(catalog: Catalog) -> Iterator[Json]:
-    call, sources = Call(), [one for one in catalog.served if isinstance(one, FileSource)]
-    for source in sources:
-        for node in all_hidden(source):
-            yield {"uri": source.uri_of(node.path), "reason": node.reason}
-    for source in sources:
-        for entry in source.entries(Filter(), "", call):
-            opener = functools.partial(entry.open, source, call)
-            with contextlib.suppress(ReadroomError, IsFolder), open_converted(opener, call) as body:
-                if isinstance(body, MaskedBody) and (count := sum(body.counts())):
-                    reason = f"{humanize.counted(count, 'value')} masked"
-                    yield {"uri": entry.uri, "reason": reason, "masked": count}
+    sources = [one for one in catalog.served if isinstance(one, FileSource)]
+    return hidden_report.rows(sources, open_converted, Call())
 
 
 def _cells(row: Json) -> tuple[str, str, str]:

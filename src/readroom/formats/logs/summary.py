@@ -15,8 +15,9 @@ from readroom.formats.logs.selection import BLOCK, Span, blocks
 from readroom.formats.text import CHUNK, Text
 
 _RANKS = [*dict.fromkeys(rules.LEVELS.values()), None]
-_ERRORS, _PROBLEMS = _RANKS[:2], _RANKS[:3]
-_STEPS = 1, 5, 15, 60, 180, 360, 1440, 10_080, 43_200, 525_600, 52_560_000  # In minutes.
+_ERRORS, PROBLEMS = _RANKS[:2], _RANKS[:3]
+_MINUTES = 1, 5, 15, 60, 180, 360, 1440, 10_080, 43_200, 525_600, 52_560_000
+_STEPS = [timedelta(seconds=count) for count in (1, 5, 15, *(60 * one for one in _MINUTES))]
 _PERIODS, _SAMPLES = 12, 128
 _NO_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -33,14 +34,14 @@ class Summary:
         # Lines of one shape differ only in their digits, so one of them gives their pattern.
         self._shapes: dict[_Level, dict[str, list[_Entry]]] = defaultdict(lambda: defaultdict(list))
         self._errors: list[_Entry] = []
-        self._share = 1.0
+        self.share = 1.0  # Of the text that is counted.
         if (size := sum(end - start for start, end, _ in spans)) > limits.LOG_COUNT_BYTES:
             pieces = [(span, at) for span in spans for at in range(span.start, span.end, BLOCK)]
             spans = [
                 Span(at, min(at + BLOCK, end), line * (at == start))
                 for (start, end, line), at in pieces[: -2 : len(pieces) // _SAMPLES] + pieces[-2:]
             ]
-            self._share = sum(end - start for start, end, _ in spans) / size
+            self.share = sum(end - start for start, end, _ in spans) / size
         for block, lines in (block for span in spans for block in blocks(text, span, CHUNK)):
             text.call.progress("Counting entries")
             self._add(lines, block.line, text.line_end)
@@ -62,7 +63,7 @@ class Summary:
             self._shapes[level][shape].append(entry)
         self._errors += itertools.compress(entries, map(_ERRORS.__contains__, levels))
 
-    def _patterns(self) -> list[tuple[_Level, str, str, _Entry]]:
+    def patterns(self) -> list[tuple[_Level, str, str, _Entry]]:
         """Return each pattern's level, text, count and first entry, commonest first."""
         counts: dict[tuple[_Level, str], float] = defaultdict(int)
         firsts: dict[tuple[_Level, str], _Entry] = {}
@@ -84,16 +85,30 @@ class Summary:
             for key, count in sorted(counts.items(), key=lambda one: -one[1])
         ]
 
+    def periods(
+        self, most: int, shortest: timedelta
+    ) -> tuple[timedelta, dict[datetime, Counter[_Level]]]:
+        """Return the length of at most `most` equal periods, and their counts by their starts."""
+        if not (seconds := [second for second, _ in self._seconds]):
+            return shortest, {}
+        first, last = min(seconds), max(seconds)
+        step = next(one for one in _STEPS if one >= shortest and last - first < one * (most - 1))
+        start = first - (first - datetime.min) % step
+        periods = {start + step * n: Counter[_Level]() for n in range((last - start) // step + 1)}
+        for (second, level), count in self._seconds.items():
+            periods[second - (second - start) % step][level] += count
+        return step, periods
+
     def render(self) -> str:
         """Return the outline. Its lists of patterns are as long as `LOG_SUMMARY_BYTES` allows."""
         if not self._seconds:
             return "No entries.\n"
-        patterns = self._patterns()
+        patterns = self.patterns()
         head = [*self._counts(), f"\n{humanize.counted(len(patterns), 'pattern')}, each with its "]
         head[-1] += "count and first entry."
-        problems = [one for one in patterns if one[0] in _PROBLEMS]
+        problems = [one for one in patterns if one[0] in PROBLEMS]
         problems.sort(key=lambda one: one[0] not in _ERRORS)
-        others = [one for one in patterns if one[0] not in _PROBLEMS]
+        others = [one for one in patterns if one[0] not in PROBLEMS]
         is_sampled = any(one[2][0] == "~" for one in patterns)
         head += ["Those marked ~ are estimated from a sample, which misses rare ones."] * is_sampled
         for most in range(48, -1, -1):
@@ -101,7 +116,7 @@ class Summary:
             rows += _listed(f"Errors and warnings ({len(problems):,})", problems[:most])
             rows += _listed("Commonest of the rest", others[:few])
             rows += _listed("Rarest", others[few:][: -few - 1 : -1])
-            if is_sampled or self._share < 1 or len(problems) > most:
+            if is_sampled or self.share < 1 or len(problems) > most:
                 rows.append(f"For all patterns, exactly, use SQL: {self._sql('level, pattern')}")
             text = "".join(f"{row}\n" for row in rows)
             if budget.measure(text).bytes <= limits.LOG_SUMMARY_BYTES:
@@ -116,19 +131,14 @@ class Summary:
 
     def _counts(self) -> Iterator[str]:
         """Yield the lines that give the totals, the first and last error, and equal periods."""
-        if self._share < 1:
+        if self.share < 1:
             yield (
-                f"PARTIAL: all that follows is from even samples, {self._share:.1%} of the text. "
+                f"PARTIAL: all that follows is from even samples, {self.share:.1%} of the text. "
                 f"For exact totals, use SQL: {self._sql('level')}"
             )
         first, last = (end(second for second, _ in self._seconds) for end in (min, max))
-        steps = (timedelta(minutes=minutes) for minutes in _STEPS)
-        step = next(step for step in steps if last - first < step * (_PERIODS - 1))
-        start = first - (first - datetime.min) % step
-        periods = [Counter[_Level]() for _ in range((last - start) // step + 1)]
-        for (second, level), count in self._seconds.items():
-            periods[(second - start) // step][level] += count
-        levels = sum(periods, Counter())
+        _, periods = self.periods(_PERIODS, timedelta(minutes=1))
+        levels = sum(periods.values(), Counter())
         total = humanize.counted(levels.total(), "entry", "entries")
         yield f"{total}, {first:%F %T} to {last:%F %T}"
         yield f"Levels: {_by_level(levels, _RANKS)}"
@@ -137,9 +147,9 @@ class Summary:
             shown = humanize.one_line(detection.without_colour(error[2]))
             yield f"{name} error ({_place(error)}): {shown}"
         yield "\nEntries over time:"
-        for number, counts in enumerate(periods):
-            problems = _by_level(counts, _PROBLEMS)
-            row = f"  {start + step * number:%F %R}  {counts.total():,}"
+        for start, counts in periods.items():
+            problems = _by_level(counts, PROBLEMS)
+            row = f"  {start:%F %R}  {counts.total():,}"
             yield row + f" ({problems})" * bool(problems)
 
 

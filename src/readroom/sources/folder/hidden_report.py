@@ -1,10 +1,18 @@
 """Report hidden files to the user. None of this may reach a client."""
 
+import contextlib
+import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from readroom.core import humanize
 from readroom.core.call import Call
+from readroom.core.errors import ReadroomError
+from readroom.core.filter import Filter
+from readroom.core.json import Json
+from readroom.core.source import Body, IsFolder
+from readroom.formats.masking import MaskedBody
 from readroom.sources.folder.base import FileSource
 from readroom.sources.folder.policy import IGNORED
 from readroom.sources.folder.source import Folder, SingleFile
@@ -29,6 +37,26 @@ def all_hidden(source: FileSource) -> Iterator[Hidden]:
             yield node
         elif node and holds_files(node.path):
             yield from source.hidden_in(node)
+
+
+def rows(
+    sources: Sequence[FileSource],
+    open_converted: Callable[[Callable[[], Body], Call], Body],
+    call: Call,
+) -> Iterator[Json]:
+    """Yield the URI and the reason of each hidden file, and then of each with masked values."""
+    for source in sources:
+        for node in all_hidden(source):
+            call.check()
+            yield {"uri": source.uri_of(node.path), "reason": node.reason}
+    for source in sources:
+        for entry in source.entries(Filter(), "", call):
+            call.check()
+            opener = functools.partial(entry.open, source, call)
+            with contextlib.suppress(ReadroomError, IsFolder), open_converted(opener, call) as body:
+                if isinstance(body, MaskedBody) and (count := sum(body.counts())):
+                    reason = f"{humanize.counted(count, 'value')} masked"
+                    yield {"uri": entry.uri, "reason": reason, "masked": count}
 
 
 def ignored_warning(folder: Folder) -> str | None:
