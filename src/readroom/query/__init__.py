@@ -1,1 +1,1 @@
-"""Answer SQL over any resource: a database by its own engine, and all else by DuckDB."""
+"""Run SQL on any resource: a database uses its own engine, and other resources use DuckDB."""

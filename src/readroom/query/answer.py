@@ -24,7 +24,7 @@ _AMBIGUOUS = re.compile(r'\A(?:NULL)?\Z|\A[" ]| \Z|[\x00-\x1f\x85\u2028\u2029]')
 
 
 class Answer(NamedTuple):
-    """A statement's result. Its rows can be read once, until the query is closed."""
+    """A statement's metadata and rows. Iterate over the rows once, inside the `query` block."""
 
     about: QueryResult
     rows: Iterator[Row]
@@ -32,7 +32,10 @@ class Answer(NamedTuple):
 
 @contextlib.contextmanager
 def query(catalog: Catalog, uri: str, sql: str, limit: int | None, call: Call) -> Iterator[Answer]:
-    """Run one SELECT. It gives every row, or with a `limit` as many of the first as are cheap."""
+    """Run one SELECT, and yield an `Answer` with every row, or with at most `limit` rows.
+
+    With a `limit`, a database may return fewer rows if they are large.
+    """
     if len(sql) > limits.SQL_CHARACTERS:
         raise BadRequest(Argument("sql"), f" is over {limits.SQL_CHARACTERS:,} characters.")
     if "\0" in sql or sql != sql.encode("utf-8", "replace").decode():
@@ -69,7 +72,7 @@ def as_text(value: object) -> str:
 
 
 def as_cell(value: object) -> str:
-    """Return a value on one line, in quotes if it could be misread."""
+    """Format a value on one line, JSON-quoted if it is ambiguous, such as empty text or "NULL"."""
     if value is None:
         return "NULL"
     text = as_text(value)

@@ -12,7 +12,10 @@ def exact(database: Any, select: str, named: set[str]) -> str:
     """Return `select` with DECIMAL for DOUBLE in the named columns, where no digit is lost."""
 
     def typed(kind: Any, values: str) -> str:
-        """Return the type for the column `v` of the statement `values`."""
+        """Return the DuckDB type `kind`, with DECIMAL in place of each DOUBLE that fits one.
+
+        `values` is a SELECT that gives the data to check, as the column `v`.
+        """
         if "DOUBLE" not in str(kind):
             return str(kind)
         if kind.id == "struct":

@@ -1,4 +1,4 @@
-"""Run a checked statement in a locked DuckDB that sees one private folder. Runs in a worker."""
+"""Run validated SQL in a worker, in a sandboxed DuckDB that can read only one private folder."""
 
 import contextlib
 import os
@@ -38,7 +38,7 @@ _SETTINGS = {
 
 
 class View(NamedTuple):
-    """A table that a statement can name."""
+    """A DuckDB view over a resource's private copy, which the caller's SQL uses as a table."""
 
     name: tuple[str, ...]  # With its schema, if it has one.
     select: str
@@ -47,7 +47,7 @@ class View(NamedTuple):
 
 @contextlib.contextmanager
 def connect(folder: Path, threads: int = 1) -> Iterator["Database"]:
-    """Open an empty database that can reach only `folder`. Its errors become `Unreadable`."""
+    """Open an empty DuckDB that can access only `folder`. DuckDB's errors become `Unreadable`."""
     import duckdb
 
     own = {"threads": threads, "temp_directory": str(folder / f"spill-{os.getpid()}")}
@@ -73,7 +73,7 @@ def connect(folder: Path, threads: int = 1) -> Iterator["Database"]:
 def run(
     _: Call, folder: Path, views: Sequence[View], sql: str, names: Names, limit: int | None
 ) -> QueryResult:
-    """Write up to `limit` rows to `ROWS_FILE` as pickled batches, and return the rest."""
+    """Run `sql`, pickle up to `limit` rows to `ROWS_FILE`, and return the result's metadata."""
     tables = []
     try:
         with connect(folder, min(4, os.process_cpu_count() or 1)) as database:
@@ -129,7 +129,7 @@ def _select(database: "Database", sql: str, path: Path, limit: int | None) -> Qu
 
 
 def _transfer(kind: str) -> tuple[str, Callable[[str], object]]:
-    """Return the SQL that makes a numbered column text, and the function that reads that text."""
+    """Return a SQL template that casts a column of this type to text, and a parser for the text."""
     if kind in ("list", "array", "struct", "map"):
         return "to_json(#{})::VARCHAR", str
     readers: dict[str, Callable[[str], object]] = {"decimal": Decimal, "boolean": "true".__eq__}

@@ -1,4 +1,4 @@
-"""The SQL that turns lines of text into a table of entries, by a log's rules."""
+"""Build the SQL that turns a text's lines into a table with one row for each log entry."""
 
 import itertools
 import json
@@ -26,22 +26,23 @@ _FIRST_LINE = "split_part(text, chr(10), 1)"
 
 
 class Rules(NamedTuple):
-    """How a text becomes rows."""
+    """The settings for parsing a text into rows, such as its log format."""
 
     log: LogFormat
     is_json: bool  # Each entry's fields are columns too.
 
     def costly(self, name: str) -> str:
-        """Return the expression for a costly column, from the column `head`."""
+        """Return the SQL that computes `time` or `pattern` from an entry's first line, `head`."""
         if name == "pattern":
             return sql.pattern(self.log, "head")
         return "NULL::TIMESTAMP" if self.log == PLAIN else sql.time(self.log, "head")
 
 
 def convert(_: Call, source: Path, path: Path, rules: Rules, added: frozenset[str]) -> list[str]:
-    """Write a text's entries, or an earlier copy's, with more columns. Runs in a worker.
+    """Write log entries to a Parquet file, with the computed columns `added`. Runs in a worker.
 
-    Returns some lines that were taken for continuations, but are entries in another format.
+    `source` is a text file or an earlier Parquet copy. Returns sample lines that were treated as
+    continuation lines, but start entries in another log format.
     """
     strays = []
     with engine.connect(path.parent) as database:
@@ -60,7 +61,10 @@ def convert(_: Call, source: Path, path: Path, rules: Rules, added: frozenset[st
 
 
 def _split(database: "Database", source: Path, rules: Rules) -> list[str]:
-    """Make the table `lines`. An entry's first line has all of its lines in `whole`, if several."""
+    """Load a text file into the table `lines`, and return sample entries in other log formats.
+
+    The row of a multi-line entry's first line has the entry's full text in the column `whole`.
+    """
     starts = "head ^@ '{' OR " * rules.is_json + sql.starts_entry(rules.log, "head")
     # Splitting inside unnest() itself is fifty times slower.
     parts = f"SELECT string_split(content, chr(10))[:-2] parts FROM read_text({literal(source)})"
@@ -81,7 +85,7 @@ def _split(database: "Database", source: Path, rules: Rules) -> list[str]:
 
 
 def _fields(database: "Database") -> str:
-    """Return more of a select list: each field of the JSON objects in the table `lines`."""
+    """Return extra select-list items, one for each JSON field in the table `lines`."""
     objects = "if(head ^@ '{' AND json_valid(head), head, '{}')"
     ((text, has_long),) = database.execute(
         rf"SELECT json_group_structure({objects}::JSON), bool_or(head SIMILAR TO '.*: ?\d{{19}}.*')"
@@ -110,7 +114,7 @@ def _fields(database: "Database") -> str:
 
 
 def view(uri: str, files: str, before: list[int], rules: Rules, stored: frozenset[str]) -> str:
-    """Return the SELECT over a text's copies. `before` counts the lines before each of them."""
+    """Return a SELECT over a text's Parquet segments. `before` has each segment's line offset."""
     values = {name: rules.costly(name) for name in COSTLY - stored}
     values |= {"uri": literal(uri), "line": f"line + {before}[part_::INT + 1]"}
     own = ", ".join(f"{values.get(name, name)} AS {name}" for name in COLUMNS)

@@ -1,4 +1,4 @@
-"""Turn the resources that a URI or a glob names into views over private, masked copies."""
+"""Copy the resources that a URI or glob names, with secrets masked, and define DuckDB views."""
 
 import collections
 import json
@@ -27,17 +27,20 @@ _FILES_NAMED = 8
 
 
 class Loader:
-    """Copies resources into one query's folder, and notes what it assumed or left out."""
+    """Copies resources into one query's folder, and collects notes on guesses and omissions."""
 
     def __init__(self, catalog: Catalog, folder: Path, columns: set[str], call: Call) -> None:
-        """`columns` are the names in the statement, so that no other costly one is computed."""
+        """`columns` are the column names in the SQL. Only those expensive columns are computed."""
         self._catalog, self._folder, self._columns, self._call = catalog, folder, columns, call
         self._size = 0
         self.notes: list[str] = []
         self.is_masking = self._has_json = False
 
     def load(self, uri: str, name: str = "data") -> list[View]:
-        """Return a resource's or a glob's tables. Under another name, sheets are in its schema."""
+        """Return the views for a resource or a glob, with the main table named `name`.
+
+        Unless `name` is "data", a workbook's sheets go in a schema called `name`.
+        """
         self._has_json, call = False, self._call
         try:
             body, route = self._catalog.open(uri, self._call, Convert.FOR_SQL)
@@ -61,7 +64,7 @@ class Loader:
         return list(views.values())  # A sheet may itself be named Data.
 
     def _joined(self, glob: str) -> dict[str, str]:
-        """Return the tables of the files of the commonest kind that a glob selects."""
+        """Combine the tables of the files that match a glob, using only the commonest file kind."""
         found = []
         for uri in self._selected(glob):
             try:
@@ -100,7 +103,7 @@ class Loader:
             yield uris.readable(entry.uri)
 
     def _tables(self, uri: str, body: Body, kind: str) -> dict[str, str]:
-        """Return the SELECT for each table by its name, with "" for the one that is `data`."""
+        """Map each of a resource's table names to a SELECT. The key "" is the main table."""
         self._size += body.size
         if self._size > limits.QUERY_INPUT_BYTES:
             raise BadRequest(f"A query reads at most {humanize.size(limits.QUERY_INPUT_BYTES)}.")
@@ -146,7 +149,7 @@ class Loader:
         return tables
 
     def _origin(self, uri: str, body: Body, may_grow: bool) -> object:
-        """Return the cache's record of the file behind a resource, or None if there is none."""
+        """Return the path and version of a resource's file, for the cache, or None if no file."""
         source, base, _ = self._catalog.locate(uri, self._call)
         if source and not body.info.is_generated:
             with source.open(base, self._call) as file:
@@ -192,7 +195,7 @@ def _kind(body: Body) -> str:
 
 
 def _is_json_lines(text: Text) -> bool:
-    """Return whether most of the first lines look like whole objects."""
+    """Return whether most of a text's first lines look like complete JSON objects."""
     head = text.decode(text.body.read(text.start.offset, 64 * limits.KIB), text.start)[0]
     whole = head.rpartition(text.line_end)[0] or head
     lines = [line.rstrip() for line in whole.split(text.line_end)[:100] if line.strip()]

@@ -17,12 +17,15 @@ _BARE_MASK = re.compile(r'("(?:[^"\\\n]|\\.)*+")|(?<=[:\s])\*+(?=\s*[,}])')
 
 
 def with_masks_quoted(text: str) -> str:
-    """Return JSON that is valid again after masking."""
+    """Quote the masked bare values in JSON text, so that the JSON is valid again."""
     return _BARE_MASK.sub(lambda found: found[1] or f'"{found[0]}"', text) if "*" in text else text
 
 
 def copy(body: Body, folder: Path, call: Call) -> Path:
-    """Return a private copy. Masking the compressed bytes would break it, so it is rewritten."""
+    """Return the path of a private copy of a Parquet file, with secret values masked.
+
+    Masking compressed bytes would corrupt the file, so the values are decoded and rewritten.
+    """
     stored, steps = body.unmasked, range(0, body.size, _STEP)
     version = body.info.version or [stringzilla.hash(stored.read(at, _STEP)) for at in steps]
     path = folder / f"{store.key(version, body.info.name, stored is body)}.parquet"
@@ -41,7 +44,7 @@ def copy(body: Body, folder: Path, call: Call) -> Path:
 
 
 def _mask(_: Call, original: Path, path: Path) -> None:
-    """Write a file again with asterisks for its secrets. Runs in a worker."""
+    """Rewrite a Parquet file with asterisks in place of its secrets. Runs in a worker."""
     with engine.connect(path.parent) as database:
         source = f"read_parquet({literal(original)})"
         table, changed = database.sql(f"FROM {source}"), []

@@ -1,7 +1,8 @@
-"""Copy a text's entries to Parquet files, one for each segment, and cache them by content.
+"""Copy a text's log entries to Parquet files, one for each segment, and cache them by content.
 
-A segment begins with an entry, near a fixed offset, so an append remakes only the last ones.
-Costly columns are stored once a statement names them. Until then a view computes them.
+A segment starts at an entry near a fixed offset, so an append rebuilds only the last segments. The
+expensive columns, `time` and `pattern`, are stored once a statement names them. Until then a view
+computes them.
 """
 
 import itertools
@@ -30,7 +31,7 @@ type _Span = tuple[int, int]
 
 
 class _Survey(NamedTuple):
-    """What is remembered of a file, so that each query need not read it all."""
+    """Cached facts about a file's segments, so that each query need not read the whole file."""
 
     version: object
     fingerprint: Fingerprint
@@ -129,7 +130,7 @@ def _digests(uri: str, text: Text, rules: entries.Rules) -> dict[_Span, tuple[in
 
 
 def _entry_after(text: Text, rules: entries.Rules, offset: int) -> int | None:
-    """Return where an entry starts soon after an offset, or None if none does."""
+    """Return the offset of a log entry that starts soon after `offset`, or None if none does."""
     data = text.body.unmasked.read(offset, CHUNK)
     at = text.after_lines(data, 1) or len(data)
     while length := text.after_lines(data[at : at + _LONG_LINE], 1):

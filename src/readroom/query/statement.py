@@ -23,14 +23,14 @@ _ONE_SELECT = "Only one SELECT can be run, which may start with WITH."
 
 
 class Names(NamedTuple):
-    """What a statement names."""
+    """The tables and columns that a statement refers to."""
 
     tables: set[tuple[str, ...]]  # Each with its qualifiers. The names of WITH are left out.
     columns: set[str]  # In lower case, with "*" if it is used.
 
 
 def check(_: Call, sql: str) -> Names:
-    """Return what a statement names. Raises `BadRequest` unless it is one SELECT that may run."""
+    """Return the tables and columns in `sql`. Raises `BadRequest` unless it is a safe SELECT."""
     ((text,),) = _parser().execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
     tree = json.loads(text)
     if tree.get("error_type") == "parser":

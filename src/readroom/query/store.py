@@ -20,14 +20,14 @@ _ORIGIN = "origin.json"
 
 
 def key(*parts: object) -> str:
-    """Return the name for what this version of the code makes from these inputs."""
+    """Return a cache key: a hash of `parts` and of the current code's version."""
     version = code_version(("core", "formats", "query"), ("duckdb", *cache.LIBRARIES))
     return hashlib.sha256(repr((version, parts)).encode()).hexdigest()[:32]
 
 
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
-    """Make a private folder for one query, in the cache if that can be written."""
+    """Create a private temporary folder for one query, inside the cache if that is writable."""
     try:
         os.makedirs(cache.folder(), 0o700, exist_ok=True)
         path = tempfile.mkdtemp(prefix=".query-", dir=cache.folder())
@@ -40,14 +40,14 @@ def scratch() -> Iterator[Path]:
 
 
 def subfolder(parent: Path, origin: object) -> Path:
-    """Make the folder for one resource's copies. They stay cached while `origin` is current."""
+    """Create the folder for one resource's copies, which are cached until `origin` changes."""
     folder = Path(tempfile.mkdtemp(dir=parent))
     (folder / _ORIGIN).write_text(json.dumps({"source": origin}), "utf-8")
     return folder
 
 
 def fetch(path: Path) -> bool:
-    """Put the cached file of the same name at `path`. Returns False if there is no whole one."""
+    """Link the cached file with `path`'s name to `path`. Returns False if missing or incomplete."""
     if not path.exists() and (entry := cache.load(path.name)):
         with entry[0], contextlib.suppress(OSError):
             with open(stored := cache.attachment(path.name), "rb") as file:
@@ -59,7 +59,7 @@ def fetch(path: Path) -> bool:
 
 
 def keep(path: Path, replaced: Path | None = None) -> None:
-    """Add a finished file to the cache if it can be written, and drop the one that it replaces."""
+    """Add a finished file to the cache, if writable, and delete the cached file `replaced`."""
     with contextlib.suppress(OSError):
         stored = cache.attachment(path.name, path.stat().st_size)
         if cache.store(path.name, lambda _: json.loads(path.with_name(_ORIGIN).read_bytes())):

@@ -1,4 +1,4 @@
-"""Keep the tables of a large CSV file or workbook as Parquet, so that a server reads it once."""
+"""Cache the tables of a large CSV file or workbook as Parquet, so that a server parses it once."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ _known: LruCache[list[reading.Table]] = LruCache(256)
 
 
 def read(text: Text, folder: Path) -> list[reading.Table]:
-    """Return what `reading.read` does, from the cache if the text has not changed."""
+    """Return a CSV text's or a workbook's tables, from the cache if the text has not changed."""
     body, info = text.body, text.body.info
     if body.size < limits.MIB or info.is_generated or not info.version:
         return reading.read(text, folder)

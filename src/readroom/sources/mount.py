@@ -9,12 +9,12 @@ _MEMBER_MARK = "//"
 
 
 def member_key(container_key: str, member: str) -> str:
-    """Return the key of a container's member, such as a table. `member` is spelled as in a URI."""
+    """Return the listing key of a container's member, such as a table. `member` is URI-encoded."""
     return container_key + _MEMBER_MARK + uris.readable(member)
 
 
 def split_key(key: str) -> tuple[str, str]:
-    """Split a key into a path and a member, which is "" unless the key is a member's."""
+    """Split a listing key into a file path and a container member, which is "" for a plain file."""
     path, _, member = key.partition(_MEMBER_MARK)
     return path, uris.escape_letters(member)
 
@@ -39,7 +39,7 @@ class Mount(Source):
         return f"{self.root_uri}{uris.escape(path)}/{member}"
 
     def _path_in(self, uri: str) -> str | None:
-        """Return a URI's path as it was spelled, or None if the URI is not this mount's."""
+        """Return a URI's path without decoding it, or None if the URI is not under this mount."""
         if uri.startswith(self.root_uri):
             return uri[len(self.root_uri) :]
         name, _, path = uri[len("room://") :].partition("/")
@@ -47,7 +47,7 @@ class Mount(Source):
         return path if uri.lower().startswith("room://") and self.name in spelled else None
 
     def _path_prefix(self, prefix: str) -> str | None:
-        """Return how the paths under a URI prefix start, or None if it covers none here."""
+        """Convert a URI prefix to a path prefix, or None if it matches no URI of this mount."""
         if uris.canonical(self.root_uri).startswith(uris.canonical(prefix).lower()):
             return ""
         return self._path_in(prefix)

@@ -1,4 +1,4 @@
-"""Turn a location that the user gave into a source: a path, a database's URL or `env:VAR`."""
+"""Create the source for a location that the user gave: a path, a database URL or `env:VAR`."""
 
 import os
 from collections.abc import Sequence

@@ -1,7 +1,7 @@
 """Convert a document or a compressed log into a body of text.
 
-A conversion runs on its own thread, once however many callers wait for it, and goes on when a
-caller runs out of time. What is generated or bridged is never written to the cache on disk.
+Concurrent callers share one conversion, which runs on its own thread and continues after a caller
+times out. Content from a function or a bridged server is never cached on disk.
 """
 
 import contextlib
@@ -38,7 +38,7 @@ _jobs: dict[Hashable, "_Job"] = {}
 
 
 def text_of(body: Body, kind: str, call: Call) -> Body | None:
-    """Return a body's converted text, or None if it is to be served as it is. Closes `body`."""
+    """Return a body's converted text, or None to serve the original bytes. Closes `body`."""
     info, is_document = body.info, kind not in detect.COMPRESSIONS
     with contextlib.ExitStack() as closing:
         closing.enter_context(body)
@@ -79,7 +79,7 @@ def text_of(body: Body, kind: str, call: Call) -> Body | None:
 
 
 def is_cached(body: Body) -> bool:
-    """Return whether a body's text can be had without converting it."""
+    """Return whether a body's converted text is available without running a converter."""
     if result := _cached(_key(body, detect.kind_of(body)), body):
         result[0].close()
     return bool(result)

@@ -85,7 +85,7 @@ def _open(body: Body, kind: str) -> io.BufferedIOBase:
 
 
 def chunks(body: Body, kind: str) -> Generator[bytes]:
-    """Yield all that can be decompressed. Raises `EOFError` if that is not the whole."""
+    """Yield decompressed chunks, then raise `EOFError` if the data is truncated or damaged."""
     done = 0
     # A read that fails loses its output, so a second pass nears the damage in small steps.
     for step in (_CHUNK, 64):

@@ -1,7 +1,7 @@
 """Run OCR on a document's scanned pages in the background, one page at a time.
 
-The text is made and cached again after each page, so a caller can have what there is so far, and
-another process can go on from there. Its metadata lists the "scans" that are left.
+The document's text is rebuilt and cached after each page, so a caller can read partial results and
+another process can resume. The metadata key "scans" lists the pages that still need OCR.
 """
 
 import functools
@@ -13,7 +13,7 @@ from readroom.core.source import Body
 
 
 class NoOcr:
-    """Attached to a call that takes the text as it is, and starts no OCR."""
+    """Marks a `Call` that accepts the text recognised so far, and must not start OCR."""
 
 
 @functools.cache
@@ -22,7 +22,7 @@ def is_installed() -> bool:
 
 
 def read_next(kind: str, body: Body, metadata: Json) -> tuple[Json, bytes]:
-    """Recognise the first page that is left, and return the new metadata and text."""
+    """Run OCR on the next scanned page, and return the document's new metadata and text."""
     from readroom.formats.conversion import worker
 
     number = metadata["scans"][0]

@@ -36,7 +36,7 @@ class Converted(NamedTuple):
 def convert(
     kind: str, data: bytes, recognized: Json | None = None, out: Writer | None = None
 ) -> Converted:
-    """Convert a document. `recognized` has OCR's lines by page, and is None without OCR."""
+    """Convert a document to Markdown. `recognized` has OCR results by page, or None if no OCR."""
     converter = importlib.import_module(f"{__name__}.{CONVERTERS[_actual_kind(kind, data)]}")
     out = out or Writer()
     out.recognized = recognized

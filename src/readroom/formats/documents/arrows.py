@@ -1,6 +1,6 @@
-"""Say which shapes the arrows of an Office drawing join, as in `A → B`.
+"""Describe which shapes the arrows of an Office drawing connect, as in `A → B`.
 
-An end that is not glued to a shape goes to the nearest outline, and the line says so.
+An arrow's end that is not attached to a shape is assigned to the nearest shape, with a remark.
 """
 
 import cmath
@@ -19,7 +19,7 @@ _REACH = 360_000  # One centimetre.
 
 
 class _Box(NamedTuple):
-    """Where a shape is in its group. Points are complex numbers, with y downwards."""
+    """A shape's position in its group. Points are complex numbers, with y downwards."""
 
     group: Element | None
     centre: complex

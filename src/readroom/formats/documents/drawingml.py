@@ -32,7 +32,7 @@ def paragraph(element: Element, links: Links | None = None) -> str:
 
 
 def hyperlink(settings: Element | None, links: Links) -> str:
-    """Return where a click on a run or a shape leads, if that is outside the document."""
+    """Return the external URL that a text run or a shape links to, or "" if there is none."""
     kind, target = links.get(attribute(find(settings, "hlinkClick"), "id"), ("", ""))
     return target if kind == "hyperlink" else ""
 
@@ -59,7 +59,7 @@ def text(body: Element, links: Links | None = None) -> str:
 
 
 class Graphics:
-    """Gives Markdown blocks for the pictures, charts, diagrams and objects of one part."""
+    """Converts the pictures, charts, diagrams and objects of one OOXML part to Markdown."""
 
     def __init__(self, package: Package, part: str, out: markdown.Writer) -> None:
         self.links = package.links(part)

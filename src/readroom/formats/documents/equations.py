@@ -47,7 +47,7 @@ def linear(element: Element | None) -> str:
 
 
 def _joined(parent: Element) -> str:
-    """Join an element's parts, with a space where 2 and 1/2 would run together as 21/2."""
+    """Join an equation element's children, with a space where 2 and 1/2 would read as 21/2."""
     text, was_run = "", True
     for child in parent:
         if piece := linear(child):

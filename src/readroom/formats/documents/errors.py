@@ -1,4 +1,4 @@
-"""Why a document cannot be read. Each message follows "Cannot read URI: "."""
+"""Errors for documents that cannot be read. Each message follows "Cannot read URI: "."""
 
 from readroom.core import humanize, limits
 from readroom.core.errors import Unreadable

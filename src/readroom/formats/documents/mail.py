@@ -19,7 +19,7 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f]|^\.+$")
 
 
 class _Unparsed(Compat32):
-    """Gives each header as it is stored, since other policies spoil unlabelled 8-bit text."""
+    """An email policy that returns raw headers, as other policies corrupt unlabelled 8-bit text."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         return value
@@ -43,7 +43,7 @@ def write(data: bytes, out: markdown.Writer) -> None:
 
 
 def attachments(data: bytes) -> list[tuple[str, bytes]]:
-    """Return each attachment's bytes, under a name that is unique and is one part of a path."""
+    """Return each attachment's bytes, under a unique name that is valid as a path segment."""
     return _attachments(parse(data))
 
 
@@ -56,7 +56,7 @@ def parse(data: bytes) -> Message:
 
 
 def leaves(part: Message) -> Iterator[Message]:
-    """Yield the bodies and attachments, without a plain body that repeats an HTML one."""
+    """Yield a mail's leaf MIME parts, skipping a plain-text alternative to an HTML body."""
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
         yield part
         return
@@ -70,7 +70,7 @@ def leaves(part: Message) -> Iterator[Message]:
 
 
 def content(part: Message) -> bytes:
-    """Return a part's bytes, without their transfer encoding."""
+    """Return a MIME part's bytes, with the transfer encoding (such as base64) decoded."""
     if part.is_multipart():  # An attached mail, or a delivery report.
         return b"".join(one.as_bytes() for one in _children(part))
     return found if isinstance(found := part.get_payload(decode=True), bytes) else b""

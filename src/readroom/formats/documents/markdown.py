@@ -1,4 +1,4 @@
-"""Build Markdown. Text is escaped no more than a table needs, so that a search finds it."""
+"""Build Markdown. Only table cells are escaped, so that a search finds the original text."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +14,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x85\u2028\u2029\ud800-\udfff]")
 
 
 class PictureFound(BaseException):
-    """Stops a converter at the wanted picture. It is no `Exception`, which converters may catch."""
+    """Stops a converter at the requested picture. Not an `Exception`, so converters let it pass."""
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name, self.data = name, data
@@ -58,7 +58,7 @@ class Writer:
         return marker((label or "Picture") + selector, description)
 
     def last_section(self) -> tuple[list[str], int]:
-        """Return the lines from the latest marker on, and the number of the first."""
+        """Return the lines of the latest page or sheet, and the number of its first line."""
         return "".join(self._parts[self._section_start :]).strip().split("\n"), self.sections[-1][0]
 
     def add(self, block: str) -> None:
@@ -91,7 +91,7 @@ def one_line(text: str) -> str:
 
 
 def marker(label: str, description: str = "") -> str:
-    """Return the remark in brackets that stands for something that is not text."""
+    """Return a bracketed placeholder for non-text content, such as `[Picture: a chart]`."""
     description = one_line(description).replace("[", "(").replace("]", ")")
     return f"[{label}: {description}]" if description else f"[{label}]"
 
@@ -141,5 +141,5 @@ def fenced(text: str, language: str) -> str:
 
 
 def repeated(merged: str) -> str:
-    """Return the text for the lower rows of a merged cell: its own if short, else an arrow."""
+    """Return the text for a merged cell's lower rows: the cell's text if short, or else "↑"."""
     return merged if len(merged) <= LONGEST_LABEL else "↑"

@@ -40,7 +40,7 @@ def write(data: bytes, out: Writer) -> None:
 
 
 def _pictures(forms: dict[str, Any], out: Writer, description: str = "") -> Iterator[str]:
-    """Yield a marker for the best form of a picture, or else for each one inside HTML."""
+    """Yield a placeholder for a MIME bundle's best image, or else for each image in its HTML."""
     kinds = [kind for kind in forms if kind.startswith("image/") or kind in ("png", "jpeg", "svg")]
     found = [(kind, "".join(forms[kind])) for kind in sorted(kinds, key=lambda k: "svg" in k)[:1]]
     if found and "svg" in found[0][0]:

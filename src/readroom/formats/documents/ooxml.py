@@ -35,7 +35,7 @@ class Package:
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
-        """Open a part, and count its size against the limit."""
+        """Open a part (a file in the zip), and count its size against the unpacking limit."""
         part = self._parts[name.lower()]
         if part.flag_bits & 1:
             raise errors.encrypted()
@@ -61,7 +61,7 @@ class Package:
             return etree.parse(file, etree.XMLParser(**_PARSING)).getroot()
 
     def elements(self, name: str, *tags: str) -> Iterator[Element]:
-        """Yield a part's elements with these tags. Each is dropped when the next is asked for."""
+        """Stream a part's XML elements with these tags. Each is freed when the next is read."""
         with self.open(name) as file:
             for _, element in etree.iterparse(file, tag=[f"{{*}}{t}" for t in tags], **_PARSING):
                 yield element

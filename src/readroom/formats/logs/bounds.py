@@ -1,4 +1,4 @@
-"""Read `since` and `until` as times on a log's clock."""
+"""Parse the `since` and `until` arguments as times in a log's time zone."""
 
 import re
 import unicodedata
@@ -30,10 +30,10 @@ class Bounds(NamedTuple):
 
 
 def resolve(log: LogFormat, since: str, until: str, first: datetime, last: datetime) -> Bounds:
-    """Return the range that two arguments name, in a log that runs from `first` to `last`.
+    """Return the time range for `since` and `until`, in a log that runs from `first` to `last`.
 
-    `until` takes in the whole day, minute or second that it names. A time of day is on the latest
-    day that has it, or else is the nearest to the other argument.
+    `until` includes the whole day, minute or second that it names. A time without a date falls on
+    the log's latest day that reaches that time, or else nearest to the other argument.
     """
     if log.year == ANY_YEAR:
         log = log._replace(year=last.year, month=last.month)
@@ -55,7 +55,7 @@ def resolve(log: LogFormat, since: str, until: str, first: datetime, last: datet
 
 
 def _parse(log: LogFormat, name: str, given: str) -> tuple[datetime | None, timedelta, bool]:
-    """Return a time's first instant, the span to its last, and whether it is a time of day."""
+    """Parse a time argument into its start, its duration, and whether it lacks a date."""
     if not (value := unicodedata.normalize("NFKC", given[:100]).strip()):
         return None, timedelta(), False
     if re.fullmatch(r"now|-(?:[0-9]{1,4}[smhdw]){1,4}|-[0-9]{1,6}[smh]", value):

@@ -1,7 +1,7 @@
-"""Choose the rules that fit a log, and apply them to a line. `sql` applies them in DuckDB.
+"""Detect a log's format, and parse its lines. The `sql` module does the same parsing in DuckDB.
 
-An entry starts at a line that has a time in the log's usual place. Times have no zone: they are
-the clock time in the log's own zone.
+An entry starts at a line that has a timestamp in the log's usual position. Times are naive
+datetimes in the log's own time zone.
 """
 
 import functools
@@ -35,7 +35,7 @@ def with_all_groups(regex: str) -> str:
 
 
 class Layout(NamedTuple):
-    """The rules for one kind of line. A log seldom has more than one."""
+    """The timestamp and level patterns for one line format. Most logs have only one layout."""
 
     name: str
     time: str  # A regex with every group in `rules.GROUPS`.
@@ -45,7 +45,7 @@ class Layout(NamedTuple):
 
 
 class LogFormat(NamedTuple):
-    """How to read a log. Methods take an entry's first line, without its line end."""
+    """A log's detected format. Methods take an entry's first line, without its line ending."""
 
     layouts: tuple[Layout, ...]
     zone: int  # Minutes east of UTC. A time in another zone is converted to this one.
@@ -54,7 +54,7 @@ class LogFormat(NamedTuple):
     notes: tuple[str, ...] = ()  # What was assumed.
 
     def match(self, line: str) -> tuple[Layout, re.Match[str]] | None:
-        """Return the line's layout and its time's groups, or None if it starts no entry."""
+        """Return a line's layout and timestamp match, or None if the line starts no entry."""
         for layout in self.layouts:
             if found := compiled(layout.time).match(line):
                 return layout, found
@@ -73,7 +73,7 @@ class LogFormat(NamedTuple):
         return _second(found.group(*_TO_SECOND), self.zone, self.year, self.month)
 
     def seconds(self, lines: Sequence[str]) -> list[datetime | None]:
-        """Return the whole second of each line, reading once those that start alike."""
+        """Return each line's time in whole seconds, or None. Equal timestamps are parsed once."""
         if not (first := next(filter(None, map(self.match, lines)), None)):
             return [None] * len(lines)
         (cut, resume), end = first[1].span("f"), first[1].end()
@@ -91,7 +91,7 @@ class LogFormat(NamedTuple):
         """Return each entry's level. `shapes` are the same lines with every digit made 0."""
 
         def find(line: str) -> tuple[str | None, int]:
-            """Return the level, and how many characters of the line's shape decide it."""
+            """Return a line's log level, and the length of the prefix that determines it."""
             regex, plain = self._layout_of(line).level, without_colour(line)
             if not (found := compiled(regex).search(plain)):
                 return None, _UNDECIDED
@@ -116,7 +116,7 @@ class LogFormat(NamedTuple):
         return line.strip(" \r")
 
     def strays(self, lines: Iterable[str]) -> list[str]:
-        """Return the first few lines that are surely entries, in a format that this lacks."""
+        """Return the first few lines that clearly start entries, but match none of the layouts."""
         for layout in self.layouts:
             lines = itertools.filterfalse(compiled(layout.time).match, lines)
         others = (line[:KIB] for line in lines if line[:1].strip())
@@ -135,7 +135,10 @@ _met: LruCache[list[str]] = LruCache(20_000)
 def _read_each[T](
     lines: Sequence[str], keys: Sequence[object], read: Callable[[str], tuple[T, bool]]
 ) -> list[T]:
-    """Return each line's value. `read` gives one, and whether it holds for all with that key."""
+    """Apply `read` to each line, reusing one result for lines with equal keys where allowed.
+
+    `read` returns a value, and whether the value is valid for every line with the same key.
+    """
     examples = dict(zip(keys, lines, strict=True))
     if 2 * len(examples) > len(lines):
         return [read(line)[0] for line in lines]
@@ -186,10 +189,11 @@ def sample(text: Text) -> list[str]:
 
 
 def format_of(text: Text, met: Sequence[str] = ()) -> LogFormat | None:
-    """Return the format of a text, or None if it is not a log.
+    """Return a text's log format, or None if the text is not a log.
 
-    Its two ends decide, and entries in other formats add to that. They are looked for in all of a
-    small text and in samples of a large one. Those that a reader has `met` are remembered.
+    The first and last lines decide the format. Entries in other formats add layouts, and are looked
+    for in all of a small text or in samples of a large one. `met` gives more such lines that the
+    caller has found, which are remembered for later calls.
     """
     info, size, stored = text.body.info, text.body.size, Text(text.body.unmasked, text.call)
     identity = info.name, stored.body.read(0, KIB)  # It outlasts an append.
@@ -241,7 +245,7 @@ def detect(
 
 
 def _layouts(lines: list[str], log: LogFormat, strictness: int) -> Iterator[Layout]:
-    """Yield each layout that fits enough of the lines that the ones before it left."""
+    """Yield each layout that matches enough of the lines that no earlier layout matched."""
     total, least = len(lines) * strictness, 1.0
     for before, share in (rules.AT_START, 0), (rules.AFTER_KEY, 0.05), (rules.AFTER_FIELDS, 0.4):
         for name, stamp in rules.TIMES.items():

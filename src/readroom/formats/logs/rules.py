@@ -1,4 +1,4 @@
-"""The tables of times, levels and variable parts. Python and RE2 must read each regex alike."""
+"""Regexes for a log's timestamps, levels and variable parts. Each must work in Python and RE2."""
 
 import re
 

@@ -1,7 +1,7 @@
 """Find the entries of a log that are in a range of time.
 
-A large log whose samples are in order is bisected, and any other is scanned whole. Stored bytes
-only decide where entries are. What is shown is read through the mask.
+A large log whose sampled times are in order is bisected, and any other is scanned whole. Unmasked
+bytes are used only to locate entries. The text that is returned has its secrets masked.
 """
 
 import bisect
@@ -50,7 +50,7 @@ _spans: LruCache[list[Span]] = LruCache(limits.LOG_RUNS)
 
 
 def blocks(text: Text, span: Span, size: int = BLOCK) -> Iterator[tuple[Span, list[str]]]:
-    """Yield a span's lines in blocks. A line that is cut at its start is given an indent."""
+    """Yield a span's lines in blocks. A partial first line is indented, as a continuation line."""
     (start, end, line), stored = span, text.body.unmasked
     while start < end and (data := text.body.read(start, min(size, end - start))):
         text.call.check()
@@ -67,7 +67,7 @@ def blocks(text: Text, span: Span, size: int = BLOCK) -> Iterator[tuple[Span, li
 
 
 def select(text: Text, log: LogFormat, since: str, until: str) -> Selection:
-    """Return where the entries from `since` through `until` are."""
+    """Locate the log entries whose times are from `since` through `until`."""
     text = Text(text.body.unmasked, text.call)
     whole, sought = Span(text.start.offset, text.body.size, 1), None
     if not (since or until):
@@ -104,7 +104,7 @@ def select(text: Text, log: LogFormat, since: str, until: str) -> Selection:
 
 
 def _probe(text: Text, log: LogFormat, whole: Span) -> list[datetime]:
-    """Return the times at even steps through a large log, or none if it should be scanned."""
+    """Sample times at even offsets in a large log, or return [] if the log should be scanned."""
     if whole.end <= limits.LOG_SCAN_BYTES:
         return []
     steps = (whole.end * n // _PROBES // 2 * 2 for n in range(_PROBES))
@@ -116,7 +116,7 @@ def _probe(text: Text, log: LogFormat, whole: Span) -> list[datetime]:
 
 
 def _disorder(extents: Iterable[list[datetime]]) -> timedelta:
-    """Return the furthest that time goes back from one group of entries to a later one."""
+    """Return the largest backward jump in time from one group of entries to a later group."""
     latest, worst = datetime.min, timedelta()
     for extent in filter(None, extents):
         latest, worst = max(latest, extent[-1]), max(worst, latest - extent[0])
@@ -126,7 +126,11 @@ def _disorder(extents: Iterable[list[datetime]]) -> timedelta:
 def _seek(
     text: Text, log: LogFormat, whole: Span, wanted: Bounds, disorder: timedelta
 ) -> tuple[Index, timedelta] | None:
-    """Index the part that can hold the range, and return the disorder that this allows for."""
+    """Bisect a log, and index the part that can contain the time range `wanted`.
+
+    Returns the index and the backward jump in time that it tolerates, or None if the log is too
+    disordered to bisect.
+    """
 
     def next_entry(offset: int) -> tuple[datetime, int]:
         for span, lines in blocks(text, Span(offset, whole.end, 0), _PROBE):
@@ -169,7 +173,7 @@ def _index(text: Text, log: LogFormat, span: Span) -> Index:
 
 
 def _inside(text: Text, log: LogFormat, index: Index, wanted: Bounds) -> Iterator[Span]:
-    """Yield the blocks and lines in the range. A line with no time goes with the one before."""
+    """Yield the spans in the time range. A line with no timestamp follows the previous line."""
     is_inside = not wanted.since
     for block, extent in index:
         # A whole second stands for any instant in it.
@@ -203,7 +207,7 @@ def _joined(spans: Iterable[Span]) -> list[Span]:
 
 
 class Excerpt(Body):
-    """The spans of a text, joined. It does not own the text's body."""
+    """A body that concatenates spans of a text. Closing it leaves the text's body open."""
 
     def __init__(self, text: Text, spans: Sequence[Span]) -> None:
         self._body, self._spans = text.body, [Span(0, text.start.offset, 0), *spans]

@@ -1,4 +1,4 @@
-"""A log's rules as DuckDB expressions. `line` is the SQL for an entry's first line."""
+"""Build DuckDB expressions that parse a log. `line` is the SQL for an entry's first line."""
 
 from collections.abc import Callable
 
@@ -14,12 +14,12 @@ _USUAL = {
 
 
 def starts_entry(log: LogFormat, line: str) -> str:
-    """Return a condition that holds if a line starts an entry. Other lines go on with the last."""
+    """Return a SQL condition: true if a line starts an entry, false for a continuation line."""
     return "(" + " OR ".join(_fits(layout, line) for layout in log.layouts) + ")"
 
 
 def time(log: LogFormat, line: str) -> str:
-    """Return a TIMESTAMP in the log's zone, which is NULL if the line has no valid time."""
+    """Return SQL for an entry's TIMESTAMP in the log's zone, or NULL if the time is invalid."""
     month = f"coalesce(try_cast(t.mo AS INT), instr('{rules.MONTHS}', t.mo) // 3 + 1)"
     year = f"if(t.y = '', {log.year} - ({month} > {log.month})::INT, "
     year += "t.y::INT + if(length(t.y) = 2, 2000, 0))"
@@ -47,7 +47,7 @@ def time(log: LogFormat, line: str) -> str:
 
 
 def level(log: LogFormat, line: str) -> str:
-    """Return the level in upper case, or NULL."""
+    """Return SQL for an entry's log level in upper case, which is NULL if there is no level."""
 
     def found(layout: Layout, group: int) -> str:
         return f"regexp_extract({_without_colour(line)}, {_quoted(layout.level)}, {group})"
@@ -67,7 +67,7 @@ def _looked_up(table: dict[str, str], key: str) -> str:
 
 
 def pattern(log: LogFormat, line: str) -> str:
-    """Return the message with its variable parts replaced by <*>."""
+    """Return SQL for an entry's message, with its variable parts replaced by <*>."""
 
     def replaced(layout: Layout) -> str:
         value = _without_colour(line)

@@ -26,7 +26,7 @@ type _Entry = tuple[datetime, int, str]  # Its line's number is 0 if that was no
 
 
 class Summary:
-    """The counts of the entries in some spans, or in even samples of them if they are too large."""
+    """Counts of the log entries in some spans of a text. Very large spans are only sampled."""
 
     def __init__(self, text: Text, log: LogFormat, spans: Sequence[Span], bounds: Bounds) -> None:
         self._log, self._call, self._bounds = log, text.call, bounds
@@ -130,7 +130,7 @@ class Summary:
         return f"SELECT {columns}, count(*) n FROM {rows} GROUP BY ALL ORDER BY n DESC"
 
     def _counts(self) -> Iterator[str]:
-        """Yield the lines that give the totals, the first and last error, and equal periods."""
+        """Yield summary lines: totals, the first and last error, and a histogram over time."""
         if self.share < 1:
             yield (
                 f"PARTIAL: all that follows is from even samples, {self.share:.1%} of the text. "

@@ -28,7 +28,7 @@ def filled(cells: Sequence[str]) -> int:
 
 
 def split(rows: Iterable[Row]) -> Iterator[Iterator[Row]]:
-    """Yield the rows of each table. A new one starts with other names after an empty row."""
+    """Yield each table's rows. A different header after an empty row starts a new table."""
     count, has_gap, seen = 0, False, list[list[str]]()
     last: list[str] = []
 
@@ -85,7 +85,7 @@ def find(rows: Iterable[Row]) -> Header:
         return 2 * counts[at] <= usual or (is_odd and counts[at] < usual)
 
     def is_names(at: int) -> bool:
-        """Whether a row holds only words, and stands over numbers or dates."""
+        """Return whether a row looks like a header: only words, above numbers or dates."""
         if at + 1 >= len(head) or {*kinds[at]} - {""} != {"word"}:
             return False
         pairs = zip(kinds[at], kinds[at + 1], strict=False)
@@ -126,7 +126,7 @@ def _is_header(cells: list[str], kinds: list[str], below: list[list[str]]) -> bo
 
 
 def _is_group(upper: list[str], names: list[str]) -> bool:
-    """Whether a row names groups of the columns below it, and is no title."""
+    """Return whether `upper` is the top row of a two-row header, and not a title."""
     is_unclear = len({*names} - {""}) < len(names)
     is_title = not filled(upper[1:]) or upper[0].endswith((":", "："))
     return not is_title and (is_unclear or MERGED_LEFT in upper)

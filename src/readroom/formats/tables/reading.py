@@ -64,7 +64,10 @@ def read(text: Text, folder: Path | None = None, sheet_at: int = 0) -> list[Tabl
 
 
 def main_table(tables: list[Table]) -> Table | None:
-    """Return the table named data, or else the first of the only sheet that holds data."""
+    """Return the table that SQL calls `data`, or None if several sheets could be meant.
+
+    That is the sheet named "data", or else the main table of the only sheet that has rows.
+    """
     firsts = [one for one in tables if one.name == one.sheet]
     named = [one for one in firsts if one.name.lower() == "data"]
     filled = [one for one in firsts if one.rows]
@@ -75,7 +78,7 @@ def main_table(tables: list[Table]) -> Table | None:
 def _tables(
     name: str, rows: Callable[[], Iterator[Row]], delimiter: str, folder: Path | None
 ) -> list[Table]:
-    """Return the tables among some rows. The longest has the plain name, and comes first."""
+    """Return the tables in `rows`. The longest comes first, and is named `name` with no suffix."""
     plans, tables = [_plan(part, delimiter) for part in headers.split(rows())], []
     for (header, types), part in zip(plans, headers.split(rows()), strict=False):
         if not types:

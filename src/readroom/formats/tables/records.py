@@ -36,7 +36,7 @@ def lines(text: Text) -> Iterator[str]:
 
 
 def delimiter_of(source: Iterable[str]) -> str:
-    """Return the delimiter that the first lines declare, or else that splits them most evenly."""
+    """Return the CSV delimiter: the declared one, or the one that splits lines most evenly."""
     head = [line[:_SAMPLE_CHARACTERS] for line in itertools.islice(source, _SAMPLE_LINES)]
     if head and (declared := _DECLARED.fullmatch(head[0])):
         return declared[1]
@@ -52,7 +52,7 @@ def delimiter_of(source: Iterable[str]) -> str:
 
 
 def of_csv(source: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """Yield the records. Where quotes do not pair up, each line is a record, so none is lost."""
+    """Yield CSV records. If quotes are unbalanced, each line is a record, so no row is lost."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MIB))
     taken: list[str] = []
 
@@ -83,7 +83,7 @@ def of_csv(source: Iterable[str], delimiter: str) -> Iterator[Row]:
 
 
 def of_sheet(source: Iterable[str], first: int) -> Iterator[Row]:
-    """Yield the rows that `documents.sheets.layout` wrote, from the line numbered `first`."""
+    """Yield the rows of a converted sheet's Markdown. `first` is the first line's number."""
     labels: dict[str, int] = {}
     for number, marked in zip(itertools.count(first), source):
         if _NOT_CELLS.match(line := _HIDDEN.sub("", marked).removesuffix("\n")):

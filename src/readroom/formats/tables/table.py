@@ -1,4 +1,4 @@
-"""Turn the rows under a header into typed values, and note each one that is treated specially."""
+"""Convert a table's rows to typed values, with notes on rows and cells that are left out."""
 
 import csv
 import json
@@ -33,7 +33,11 @@ class Column(NamedTuple):
 
 
 class Builder:
-    """Writes rows as CSV: a field for each column, one for extra cells, and the misfits as JSON."""
+    """Writes a table's typed rows as CSV.
+
+    A record has a field for each column, one for extra cells, and one with a JSON object of the
+    values that do not fit their column's type.
+    """
 
     def __init__(self, header: headers.Header, types: list[values.Type], file: TextIO) -> None:
         self._header, self._types = header, [*types, values.Type("VARCHAR")]
@@ -85,7 +89,7 @@ class Builder:
         self._flush()
 
     def finish(self) -> tuple[list[Column], list[str]]:
-        """Return the columns, and the notes on them and on the rows."""
+        """Return the table's columns, and the notes about its columns and rows."""
         columns, notes, taken = list[Column](), list[str](), set[str]()
 
         def add(wanted: str, kind: str, source: str) -> str:
@@ -127,7 +131,7 @@ class Builder:
         self._events[column, what] = count + 1, first, text
 
     def _unmerged(self, cells: list[str], above: list[str]) -> list[str]:
-        """Fill the cells that a merged one covers. An amount is not repeated, or sums grow."""
+        """Fill the cells that a merged cell covers. Amounts are not copied, to keep sums right."""
         return [
             "" if cell == "←" else upper if cell == "↑" and at not in self._amounts else cell
             for at, (cell, upper) in enumerate(zip(cells, above, strict=True))
@@ -143,7 +147,7 @@ class Builder:
         return bool(self._numbers) and not (has_label or re.search(r"\d", "".join(cells)))
 
     def _is_total(self, line: int, cells: list[str], above: list[str]) -> bool:
-        """Judge a row by its label, its empty cells and whether it adds up the rows above."""
+        """Return whether a row is a total, by its label, empty cells and the sum above it."""
         words = [cell for at, cell in enumerate(cells) if cell and at in self._labels]
         words += [cells[at] for at in self._numbers if _MAY_BE_TOTAL.search(cells[at])]
         if words and not any(map(_MAY_BE_TOTAL.search, words)):
@@ -174,7 +178,7 @@ class Builder:
         return is_total
 
     def _is_average(self, cells: list[str]) -> bool:
-        """Whether a number is the mean of those above it, to as many decimals as it has."""
+        """Return whether a row has its column's mean, to the precision that the cell shows."""
         found = ((total, self._types[at].parse(cells[at])) for at, total in self._sums.items())
         return any(
             abs(total / self.count - float(n)) <= 0.501 / 10 ** len(n.partition(".")[2][:9])
@@ -186,7 +190,7 @@ class Builder:
         return float(self._types[at].parse(values.unstruck(cells[at])) or 0)
 
     def _flush(self) -> None:
-        """Convert and write the waiting rows by column, so each distinct value is parsed once."""
+        """Convert and write the buffered rows. Each distinct value in a column is parsed once."""
         if not self._batch:
             return
         lines, rows = zip(*self._batch, strict=True)

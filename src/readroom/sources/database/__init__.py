@@ -1,1 +1,1 @@
-"""Databases, always read-only: a schema, and a resource for each table."""
+"""Serve databases read-only, as one resource for the schema and one for each table."""

@@ -17,7 +17,7 @@ _TOKEN_CHARACTERS = 1000
 
 
 class RowCursor(NamedTuple):
-    """The place of the last row read: the number of rows so far, and that row's key."""
+    """A position in a table: the number of rows read so far, and the last row's key."""
 
     position: int = 0
     key: Sequence[object] = ()

@@ -74,7 +74,7 @@ class Engine(ABC):
 
 
 class Session(ABC):
-    """One short, read-only transaction, and the SQL in which engines differ."""
+    """One short, read-only transaction, which also supplies the engine-specific SQL."""
 
     engine: str
     placeholder = "?"
@@ -101,4 +101,4 @@ class Session(ABC):
     def query(
         self, sql: str, allows: Callable[[str], bool], offset: int, limit: int
     ) -> QueryResult:
-        """Run a caller's statement, if it reads only tables whose names `allows` accepts."""
+        """Run a caller's SQL, provided that `allows` returns True for every table that it reads."""

@@ -27,7 +27,7 @@ def inline(text: str) -> str:
 
 
 def cell(value: object, omitted: set[str]) -> str:
-    """Return a value as a table cell. Adds to `omitted` if the cell does not hold all of it."""
+    """Format a value as a Markdown cell, and add a reason to `omitted` if content is left out."""
     if value is None:
         return "NULL"
     is_cut = False

@@ -42,7 +42,7 @@ def uri_segment(table: str) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TableEntry(Entry):
-    """The entry of a table, which opens together with the tables that follow it."""
+    """A table's listing entry. Opening it also prefetches the tables listed after it."""
 
     reader: "ReadAhead"
     position: int
@@ -132,7 +132,7 @@ class Database(NamedTuple):
     def _batch(
         self, table: Table | str, place: str | None, wanted: int, seconds: float, session: Session
     ) -> tuple[Table, dict[str | None, Body]]:
-        """Return a table, and up to `wanted` of its pages by their places."""
+        """Return a table and up to `wanted` pages from the cursor `place`, keyed by cursor."""
         found = _find_table(session, table) if isinstance(table, str) else table
         pages, size, until = {}, 0, math.inf
         for page in self._pages(session, found, place, max(wanted, 1)):
@@ -144,7 +144,7 @@ class Database(NamedTuple):
         return found, pages
 
     def first_pages(self, names: Sequence[str], call: Call) -> dict[str, Body]:
-        """Return the first page of as many of these tables as one short session can read."""
+        """Return the first page of each named table, stopping early to keep the session short."""
         return self.engine.read(partial(self._first_pages, names), call)
 
     def _first_pages(self, names: Sequence[str], session: Session) -> dict[str, Body]:
@@ -158,7 +158,7 @@ class Database(NamedTuple):
         return pages
 
     def query(self, sql: str, offset: int, limit: int, call: Call) -> QueryResult:
-        """Run a caller's statement. An error ends with the tables and columns that it may use."""
+        """Run a caller's SQL. An error message ends with the available tables and columns."""
         try:
             work = methodcaller("query", sql, self.serves_rows, offset, limit)
             result: QueryResult = self.engine.read(work, call, is_query=True)
@@ -185,7 +185,7 @@ class Database(NamedTuple):
     def _pages(
         self, session: Session, table: Table, token: str | None, count: int
     ) -> Iterator[Body]:
-        """Yield pages from one query. Take at most `count`, as the query may end after them."""
+        """Yield pages of a table's rows from one query. Only the first `count` pages are valid."""
         text = [f"# {render.title(table)}", *(self._definition(table) if token is None else ())]
         if not self.serves_rows(table.name):
             text.append("Rows are not served. The user can allow them with --rows TABLE_GLOB.")

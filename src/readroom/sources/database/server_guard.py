@@ -172,7 +172,7 @@ def _is_allowed(node: Any, dialect: str, unsafe: Collection[str]) -> bool:
 
 
 def _name_tables(tree: Any, dialect: str, resolve: Callable[[str, str], tuple[str, str]]) -> None:
-    """Name each table in full, and rename each CTE so that the server cannot take it for one."""
+    """Schema-qualify each table, and rename each CTE so that it cannot be mistaken for a table."""
 
     def spelled(name: exp.Identifier | None) -> str:
         is_exact = name and (name.quoted or dialect == "mysql")

@@ -39,7 +39,7 @@ def on_postgres(connection: Any, sql: str) -> Iterator[Statement]:
 
 @contextlib.contextmanager
 def on_mysql(connection: Any, sql: str, execute: Callable[[str], object]) -> Iterator[Statement]:
-    """`execute` runs a statement on another connection."""
+    """Yield a streaming MySQL `Statement`. `execute` sends KILL QUERY on a second connection."""
     from pymysql.cursors import SSCursor  # type: ignore[import-untyped]
 
     cursor = connection.cursor(SSCursor)

@@ -246,7 +246,7 @@ class _Session(Session):
         return sorted(map(self._in_fixed_order, tables), key=lambda table: table.name)
 
     def _in_fixed_order(self, table: Table) -> Table:
-        """Hide a page's LIMIT from a view, which would order its ties anew for each page."""
+        """Wrap a view in a subquery, so that a page's LIMIT cannot change the order of ties."""
         # MySQL then stores the whole view first, so a view that is known not to sort is spared.
         if table.is_view and (self._postgres or re.search("^$|(order|group) by", table.sql, re.I)):
             return table._replace(quoted=f"(SELECT * FROM {table.quoted} LIMIT {1 << 62})")

@@ -52,12 +52,12 @@ class SQLite(model.Engine):
     def __init__(
         self, path: str, head: bytes, status: os.stat_result, folder_status: os.stat_result
     ) -> None:
-        """The statuses are those of the file and the folder that the hiding rules allowed."""
+        """The statuses are `stat` results for the file and its folder, from the policy's check."""
         self._path, self._file, self._folder = path, identity(status), identity(folder_status)
         self._has_log = head[_WAL_FLAG : _WAL_FLAG + 1] == b"\2"
 
     def stamp(self) -> tuple[Hashable, bool]:
-        """Return a version token for the content, and whether any later write must change it."""
+        """Return the database's version token, and whether any later write is sure to change it."""
         found = []
         for path in (self._path, self._path + "-wal"):
             with contextlib.suppress(OSError):
@@ -122,7 +122,7 @@ class SQLite(model.Engine):
 
     @contextlib.contextmanager
     def _writer_probe(self) -> Iterator[Callable[[], bool]]:
-        """Yield a test of whether a writer waits for our lock. It says yes if it cannot tell."""
+        """Yield a function that returns True if a writer awaits our lock, or if that is unknown."""
         opened: list[int] = []  # Closing one drops our lock, so it must outlast the connection.
 
         def is_waiting() -> bool:
@@ -141,7 +141,7 @@ class SQLite(model.Engine):
                 os.close(descriptor)
 
     def _connect(self, uri: str) -> contextlib.closing[sqlite3.Connection]:
-        """Connect, and raise `Replaced` if SQLite opened another file than the one checked."""
+        """Connect, and raise `Replaced` if SQLite opened a file other than the one checked."""
         folder, name = os.path.split(self._path)
         with (
             verify_open.statuses(folder, self._folder) as status_of,

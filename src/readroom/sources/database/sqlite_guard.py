@@ -21,7 +21,10 @@ _MISSING = "withheld:"
 
 
 def check(sql: str, tables: Mapping[str, Sequence[str] | None]) -> None:
-    """Raise unless `sql` reads only allowed tables. `tables` gives columns, or None if withheld."""
+    """Raise unless `sql` reads only allowed tables.
+
+    `tables` maps each table's name to its columns, or to None if its rows are withheld.
+    """
     if not _SELECT.match(sql):
         raise BadRequest(ONE_SELECT)
     with contextlib.closing(sqlite3.connect(":memory:")) as empty:

@@ -1,4 +1,4 @@
-"""Run a caller's statement on any engine: take some of its rows, count the rest, and stop it."""
+"""Run a caller's SQL on any engine: fetch a page of rows, count the rest, and apply a timeout."""
 
 import contextlib
 import threading
@@ -18,7 +18,7 @@ _SKIP_ROWS = 1000
 
 
 class Statement(NamedTuple):
-    """A statement that was checked, and has not started."""
+    """A validated SQL statement that is ready to run."""
 
     start: Callable[[], Sequence[str]]  # Returns the names of its columns.
     fetch: Callable[[int], Sequence[Sequence[Any]]]  # Returns at most so many rows; [] at the end.
@@ -80,7 +80,7 @@ def collect(
 
 
 def _size(row: Sequence[object]) -> int:
-    """Return roughly the memory that a row takes, or raise if it is too large to pass on."""
+    """Estimate a row's size in memory, or raise if the row exceeds the size limit."""
     size = sum(len(value) for value in row if isinstance(value, str | bytes))
     if size > limits.DATABASE_ROW_BYTES:
         raise BadRequest(TOO_LARGE)

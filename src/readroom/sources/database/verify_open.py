@@ -41,7 +41,7 @@ def statuses(folder: str, folder_identity: tuple[int, int]) -> Iterator[StatusOf
 
 @contextlib.contextmanager
 def verifying(name: str, status_of: StatusOf) -> Iterator[None]:
-    """Raise `Replaced` if the block opens a file of this name other than the one checked."""
+    """Raise `Replaced` if the `with` block opens a different file named `name` than was checked."""
     before = _open_files(name)
     try:
         yield

@@ -67,7 +67,7 @@ class MemberEntry(Entry):
 
 
 class Archive:
-    """One archive, which may be a member of another. Paths are tuples of names."""
+    """A zip file, tar file or mail, possibly nested. Member paths are tuples of names."""
 
     def __init__(
         self,
@@ -77,7 +77,10 @@ class Archive:
         outer: "Archive | None" = None,
         share: float = 1,
     ) -> None:
-        """`rules` apply inside it. `share` is its part of what `outer` may unpack to."""
+        """`rules` decide which members are hidden.
+
+        For a nested archive, `share` is its fraction of the `outer` archive's unpacking limit.
+        """
         self.entry, self._open_bytes, self._rules = entry, open_bytes, rules
         self._outer, self._share = outer, share
         self._version = entry.version()
@@ -85,7 +88,7 @@ class Archive:
 
     @functools.cached_property
     def _stored(self) -> Body:
-        """The archive's body, closed, for its size and its info."""
+        """The archive's body, already closed. Use only its `size` and `info`."""
         with self._open_bytes() as body:
             return body
 
@@ -121,7 +124,10 @@ class Archive:
     def walk(
         self, filter: Filter, inside: Path, after: Path, call: Call
     ) -> Iterator[Entry | Omission | Hidden]:
-        """Yield what follows `after` in the folder `inside[:-1]`, starting with `inside[-1]`."""
+        """Yield the members, omissions and hidden members after the path `after`.
+
+        Only paths in the folder `inside[:-1]` whose next name starts with `inside[-1]` count.
+        """
         try:
             if not inside and filter.is_brief and self._is_slow():
                 return
@@ -180,7 +186,7 @@ class Archive:
         return None
 
     def version(self, member: str) -> Hashable:
-        """Return the whole file's stamp, or None for a member that is not served."""
+        """Return the archive file's version token, or None if the member is not served."""
         assert isinstance(self.entry, FileEntry)
         named = self.members(Filter(f"{self.entry.uri}/{member}", shallow=True), "", Call())
         first = next((one.uri for one in named if isinstance(one, Entry)), "") if member else ""
@@ -206,7 +212,7 @@ class Archive:
             raise
 
     def check_bytes(self) -> None:
-        """Raise `Unreadable` unless all that the archive holds would be served as it is."""
+        """Raise `Unreadable` if the archive's raw bytes may expose hidden files or secrets."""
         info = self._stored.info
         key = info.version and (info.version, self._rules, info.needs_masking)
         if (reason := _reasons.get(key)) is None:
@@ -242,14 +248,14 @@ class Archive:
         return _UNCHECKED if omitted else ""
 
     def _is_slow(self) -> bool:
-        """Return whether listing the archive means unpacking more than a little."""
+        """Return whether listing the archive would unpack over `LISTED_ARCHIVE_BYTES`."""
         if isinstance(self.entry, MemberEntry):
             return self.entry.member.size > limits.LISTED_ARCHIVE_BYTES
         has_directory = self.entry.name.lower().endswith((".zip", ".tar"))
         return not has_directory and self._stored.size > limits.LISTED_ARCHIVE_BYTES
 
     def _from(self, path: Path, back: bool = False) -> Iterator[Member]:
-        """Yield the members from this path on. `back` starts at the name before it."""
+        """Return the members from `path` onward, or with `back` from the preceding path."""
         members = self.contents.members
         first = bisect.bisect_left(members, path, key=lambda member: member.path)
         if back and first:
@@ -257,7 +263,10 @@ class Archive:
         return map(members.__getitem__, range(first, len(members)))
 
     def _find(self, path: Path, is_holder: bool = False) -> Member | None:
-        """Return the served member at a path, or with `is_holder` an archive on the way to it."""
+        """Return the served member at `path`, or None.
+
+        With `is_holder`, return the first nested archive along the path instead.
+        """
         ends = range(1, len(path) + 1) if is_holder else [len(path)]
         for wanted in (path[:end] for end in ends if not is_holder or holds_files(path[end - 1])):
             alike = () if self._depth > limits.ARCHIVE_DEPTH else self._from(wanted)
@@ -267,7 +276,7 @@ class Archive:
         return None
 
     def _rules_in(self, folders: Path) -> Rules | str:
-        """Return the rules in a folder, or the reason why it is hidden."""
+        """Return the hiding rules for a folder in the archive, or why that folder is hidden."""
         rules = self._rules
         for name in folders:
             found = _FINDER if name == "__MACOSX" else ""
@@ -313,7 +322,7 @@ class Archive:
         return body
 
     def _reopen(self) -> Body:
-        """Open the archive, which must still be the one whose members were judged."""
+        """Open the archive again. Raises `Changed` if the file changed since it was listed."""
         stored, body = self._stored, self._open_bytes()
         is_same = (body.size, body.info.modified) == (stored.size, stored.info.modified)
         if not is_same or self._version not in (None, body.info.version):

@@ -1,4 +1,4 @@
-"""What a served folder and a served single file share: going from a URI to a file or a member."""
+"""The base class of folder and single-file sources, which resolves a URI to a file or a member."""
 
 import errno
 import os
@@ -34,24 +34,24 @@ class FileSource(Mount, Indexable):
 
     @abstractmethod
     def find(self, names: list[str]) -> FolderNode | File | None:
-        """Return what is served at the path made of these names, or None."""
+        """Return the served file or folder at the path made of these names, or None."""
 
     def is_listed(self, folder: FolderNode, call: Call) -> bool:
         """Return whether clients may know that the folder exists."""
         return True
 
     def rules_inside(self, file: File) -> Rules:
-        """Return the rules for the members of an archive."""
+        """Return the hiding rules for the members of an archive."""
         if file.rules:
             return file.rules.enter(file.name, None)
         return Rules(self._policy, uris.nfc(file.path) + "/", ())
 
     def members_of(self, file: File, call: Call) -> Iterator[Entry | Omission]:
-        """Yield all that is served from an archive, and what it leaves out."""
+        """Yield an archive's served members, and an `Omission` for content that is skipped."""
         return self._containers.archive(file).members(Filter(), "", call)
 
     def hidden_in(self, file: File) -> Iterator[Hidden]:
-        """Yield an archive's hidden members. None of this may reach a client."""
+        """Yield an archive's hidden members, for the user. Never send them to a client."""
         nodes = self._containers.archive(file).walk(Filter(), (), (), Call())
         return (node for node in nodes if isinstance(node, Hidden))
 
@@ -74,13 +74,13 @@ class FileSource(Mount, Indexable):
         raise NotFound
 
     def open_bytes(self, file: File) -> FileBody:
-        """Open a file's stored bytes, which may hold more than is served."""
+        """Open a file's raw bytes, which may include content that must not be served."""
         directory, name, path, _ = file
         descriptor, masks = directory.open(name), not self.show_secrets
         return FileBody(descriptor, path, self.encoding, directory.path_of(name), masks)
 
     def open_file(self, file: File, call: Call) -> Body:
-        """Open what is served for a file: its bytes, or a container's own description."""
+        """Open a file's served content: its bytes, or a database's schema."""
         body = self.open_bytes(file)
         try:  # The descriptor that is judged is the one that is served.
             if not sqlite_magic.is_database(body, refuse_compressed=not self.is_chosen_file):
@@ -148,5 +148,5 @@ class FileSource(Mount, Indexable):
 
 
 def spellings(path: str) -> tuple[str, ...]:
-    """Return a URI's path unescaped, and also as it stands, in case a client did not escape it."""
+    """Return a URI's path both percent-decoded and unchanged, as a client may not encode it."""
     return (uris.unescape(path), path) if "%" in path else (path,)

@@ -61,7 +61,7 @@ class Containers:
         self._listed: dict[str, Hashable] = {}  # Listing versions, by their container's path.
 
     def open(self, node: object) -> Container | None:
-        """Return the container that a file is, or None for any other file or node."""
+        """Return the `Container` for a database, archive or mail, or None for any other node."""
         if not isinstance(node, File):
             return None
         if holds_files(node.path):
@@ -86,13 +86,13 @@ class Containers:
     def members(
         self, container: Container, filter: Filter, after: str, call: Call
     ) -> Iterator[Entry | Omission]:
-        """List a container's members, and remember it for `poll`."""
+        """List a container's members, and record the container for `poll` to check."""
         with contextlib.suppress(OSError):
             self._listed.setdefault(container.entry.key, container.listing_version(call))
         return container.members(filter, after, call)
 
     def poll(self, find: Callable[[list[str]], object]) -> bool:
-        """Return whether one listed container's members have changed. Each call checks the next."""
+        """Check the next listed container in turn, and return whether its member list changed."""
         for path in list(self._listed)[:1]:
             before = self._listed.pop(path)
             with contextlib.suppress(OSError):
@@ -103,7 +103,7 @@ class Containers:
 
 
 def guard(body: Body, entry: Entry, archive: Callable[[], "Archive"]) -> Body:
-    """Return a body, whose bytes are refused if it is an archive with something not served."""
+    """Return `body`, refusing the raw bytes of an archive that has hidden or secret content."""
     name = entry.name
     if holds_files(name):
         body.listing = "" if is_mail(name) else entry.uri + "/"

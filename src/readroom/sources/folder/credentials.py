@@ -78,7 +78,7 @@ def has_credential_name(folded: str, is_folder: bool = False) -> bool:
 
 
 def may_name_any(joined: str) -> bool:
-    """Return False if no credential is among these folded names. Quicker than testing each."""
+    """Return False if none of these joined, case-folded names can be a credential file's."""
     return any(hint in joined for hint in _HINTS)
 
 
@@ -88,7 +88,7 @@ def is_data(folded: str) -> bool:
 
 
 def is_private_key(head: bytes) -> bool:
-    """Return whether a file that starts with these bytes is a key, not a text that quotes one."""
+    """Return whether a file's first bytes show a private key file, not a text that quotes a key."""
     if len(head) < HEAD_BYTES and (kind := compression_of(head[:16])):
         from readroom.formats.conversion import decompress
 

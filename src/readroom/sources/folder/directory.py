@@ -1,4 +1,4 @@
-"""One open folder, and the system calls on what is directly in it.
+"""Wrap an open folder, and the system calls that list, stat and open its direct children.
 
 Where the system allows, names are opened relative to a descriptor and never through a link, so
 swapping a folder for a link between a check and a read gains nothing. Windows goes by path.
@@ -32,7 +32,7 @@ _KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind
 
 
 def to_system(name: str) -> str:
-    """Convert a name from readroom's form, the disk's bytes read as UTF-8, to the locale's."""
+    """Convert a file name from UTF-8, which readroom uses, to the locale's encoding."""
     return name if _NAMES_ARE_UTF8 else os.fsdecode(name.encode("utf-8", "surrogateescape"))
 
 
@@ -106,9 +106,9 @@ class Directory:
             return next(itertools.islice(entries, count, None), None) is not None
 
     def scan(self) -> tuple[list[str], list[str]]:
-        """Return the names of files and folders (with a final slash), and those of the rest.
+        """Return two lists of names: regular files and folders, and all other entries.
 
-        What the system marks hidden is among the rest.
+        Folder names end in a slash. Links and entries marked hidden are in the second list.
         """
         regular, irregular = [], []
         with self._entries() as entries:

@@ -1,4 +1,4 @@
-"""A file as a row of a listing."""
+"""Describe a local file as an `Entry` of a resource listing."""
 
 import functools
 import stat
@@ -75,7 +75,7 @@ class FileEntry(Entry):
 
 
 def as_archive(row: Json) -> Json:
-    """Return a listing's row, changed to describe a list of files if it is an archive's."""
+    """Return an MCP `Resource`, adjusted to describe a member list if it is an archive."""
     if holds_files(row["name"]) and not is_mail(row["name"]):
         row |= {"mimeType": mime.PLAIN, "description": "An archive. Read it to list its files."}
         row.pop("size", None)

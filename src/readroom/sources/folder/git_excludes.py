@@ -17,7 +17,7 @@ _LINE = lazy_re.compile(
 
 
 def paths(root: str, read: Reader) -> list[str]:
-    """Return the ignore files of the repository at `root`. The later one wins."""
+    """Return the global ignore file and `info/exclude` for `root`, lowest precedence first."""
     git, variable = os.path.join(root, ".git"), os.environ.get
     if not os.path.isdir(git):  # A worktree or a submodule.
         git = os.path.join(root, _text(read(git)).removeprefix("gitdir:").strip())

@@ -32,13 +32,13 @@ _excludes: LruCache[Excludes] = LruCache(256)
 
 
 def in_folder(directory: Directory) -> IgnoreRules:
-    """Return a folder's own rules. Reads by descriptor, as the path may have been swapped."""
+    """Return the rules of a folder's ignore files, read by descriptor to avoid a symlink race."""
     contents = _read_ignore_files(directory.path, directory.descriptor)
     return ((_compile(contents), ""),) if contents else ()
 
 
 def above(mount: str) -> IgnoreRules:
-    """Return the rules of the folders from the mount's parent up to the repository's root."""
+    """Return the ignore rules of the folders from the mount's parent up to the repository root."""
     found: IgnoreRules = ()
     for path, relative in repository_parents(mount):
         if contents := _read_ignore_files(path):

@@ -1,4 +1,4 @@
-"""Report hidden files to the user. None of this may reach a client."""
+"""Report hidden files to the user. These reports must never be sent to an MCP client."""
 
 import contextlib
 import functools
@@ -22,7 +22,7 @@ _SAMPLE = 1000
 
 
 def walk_all(folder: Folder) -> Iterator[File | Hidden]:
-    """Yield the folder's served files, and also what is hidden."""
+    """Yield the folder's served files, and also its hidden files and subfolders."""
     try:
         return folder.tree.walk(folder.tree.root(), Call())
     except ABSENT:
@@ -30,7 +30,7 @@ def walk_all(folder: Folder) -> Iterator[File | Hidden]:
 
 
 def all_hidden(source: FileSource) -> Iterator[Hidden]:
-    """Yield all that a mount hides, inside archives too."""
+    """Yield every hidden file and folder of a mount, including those inside archives."""
     chosen = [source.file] if isinstance(source, SingleFile) else []
     for node in walk_all(source) if isinstance(source, Folder) else chosen:
         if isinstance(node, Hidden):

@@ -1,4 +1,4 @@
-"""Remember a walk of a folder, and repeat it only in the subfolders that have changed.
+"""Cache a folder's recursive file list, and rescan only the subfolders that have changed.
 
 Applying the policy to a subfolder costs twenty times as much as checking its stamps.
 """
@@ -29,7 +29,7 @@ _WATCHED_FROM = 10_000  # Fewer files and folders than this are quick enough to 
 
 
 class _Folder(NamedTuple):
-    """What one folder held when it was last read."""
+    """The cached contents of one folder, from its latest scan."""
 
     path: str  # On the disk.
     rules: Rules
@@ -43,7 +43,7 @@ class _Folder(NamedTuple):
 
 
 class Walk:
-    """The latest inventory of one tree."""
+    """Builds and caches the `Inventory` (all served files, with versions) of one folder tree."""
 
     def __init__(self, source: "Folder") -> None:
         self._source, self._tree, self._uri_of = source, source.tree, source.uri_of
@@ -81,7 +81,7 @@ class Walk:
                 self._stale.add(path)
 
     def _refresh(self, folder: FolderNode, call: Call) -> None:
-        """Read a folder again if it is new or stale, or the rules that reach it have changed."""
+        """Rescan a folder if it is new or modified, or its inherited ignore rules have changed."""
         directory, before = folder.directory, self._folders.get(folder.path)
         is_known = before and (before.path, before.rules) == (directory.path, folder.rules)
         if is_known and folder.path not in self._stale:
@@ -128,7 +128,7 @@ class Walk:
         self._stale.discard(folder.path)
 
     def _join(self) -> Inventory:
-        """Join the folders in the listing's order, and forget those that are no longer served."""
+        """Merge the cached folders in listing order, and drop those that are no longer served."""
         known, self._folders = self._folders, {}
         inventory = Inventory([], {}, {})
 
@@ -164,7 +164,7 @@ def of_file(source: "FileSource", file: File | None, call: Call) -> Inventory:
 
 
 def _status(path: str) -> tuple[int, ...]:
-    """Return a file's size and then the rest of its stamp, or just 0 if it has gone."""
+    """Return a file's size and the other `stat` fields that show a change, or (0,) if deleted."""
     try:
         return tuple(_STAMPED(os.lstat(path)))
     except OSError:

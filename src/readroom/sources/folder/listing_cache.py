@@ -32,7 +32,7 @@ class Listing:
 
     @functools.cached_property
     def may_hold_entries(self) -> list[str]:
-        """The names of subfolders, and of files that could be databases."""
+        """The names of subfolders, and of files that could be containers, such as databases."""
         return [name for name in self.names if name[-1] == "/" or not mime.by_name(name)]
 
     @functools.cached_property
@@ -46,13 +46,13 @@ class Listing:
         return uris.fold(joined) if joined.isascii() or joined.isprintable() else None
 
     def containing(self, word: str) -> list[str]:
-        """Return the names that contain this case-folded text, or all if that cannot be told."""
+        """Return the names that contain the case-folded `word`, or all names if unsure."""
         if self._folded is None:
             return self.names
         return [n for n in self.names if word in uris.fold(n)] if word in self._folded else []
 
     def maybe_hidden(self, rules: Rules, start: int, batch: list[str]) -> Container[str]:
-        """Return which files may be hidden in the batch that begins at `start`. Caches it."""
+        """Return the names in `batch` that `rules` may hide, cached by the batch's `start`."""
         cached_for, by_start = self._maybe_hidden
         if cached_for != rules:
             self._maybe_hidden = rules, (by_start := {})
@@ -67,7 +67,7 @@ _huge_listings: LruCache[Listing] = LruCache(2)
 
 
 def of(directory: Directory, *, resuming: bool, keep: bool) -> Listing:
-    """Return a folder's listing, from the cache if it is current. `keep` caches a new one."""
+    """Return a folder's listing, from the cache if current. Call `keep` to cache a new listing."""
     status = directory.status()
     version, is_reliable = settled_stamp(status), updates_folder_times(status.st_dev)
     if (is_reliable or resuming) and (hit := _listings.get(version) or _huge_listings.get(version)):

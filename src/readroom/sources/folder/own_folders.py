@@ -1,4 +1,4 @@
-"""Keep readroom's own folders from being served, and its cache free of text that is not served."""
+"""Hide readroom's cache and state folders, and delete cached text whose file is not served."""
 
 import contextlib
 import functools
@@ -24,7 +24,7 @@ class Served(Protocol):
 
 
 class Sweeper:
-    """Sweeps the cache in the background, soon after a mount is made or used.
+    """Deletes stale cache entries in the background, soon after a mount is created or used.
 
     Only the first sweep deletes hidden text that this process has not read, so that a server
     does not keep deleting what another one serves.
@@ -80,7 +80,7 @@ def includes(directory: Directory, name: str) -> bool:
 
 @functools.cache
 def _locate() -> list[tuple[str, str]]:
-    """Return the folded name on disk, and the path, of each of readroom's own folders."""
+    """Return the case-folded name and the path of each of readroom's cache and state folders."""
     import platformdirs
 
     own = platformdirs.PlatformDirs("readroom", appauthor=False)

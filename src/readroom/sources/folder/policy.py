@@ -63,7 +63,7 @@ class Rules(NamedTuple):
     in_secrets: bool = False  # It is, or is below, a folder with a name such as `secrets`.
 
     def reason_hidden(self, name: str, is_folder: bool, found: str = "") -> str | None:
-        """Return why a name in this folder is hidden, or None if it is served."""
+        """Return why a file or subfolder of this folder is hidden, or None if it is served."""
         name = uris.nfc(name)
         reason, includes = self.apply(name, is_folder, found)
         path = self.prefix + name
@@ -95,9 +95,10 @@ class Rules(NamedTuple):
     def apply(
         self, name: str, is_folder: bool, found: str = ""
     ) -> tuple[str | None, tuple[Include, ...]]:
-        """Return the reason to hide a name, if any, and the includes that may override it.
+        """Return why a name is hidden, if it is, and the `--include` globs that may override that.
 
-        `found` is a reason that was found on the disk, which counts as a leading dot does.
+        `found` is a reason from the file itself, such as a hidden attribute. As for a dotfile, only
+        a glob that spells out the name overrides that reason.
         """
         policy = self.policy
         if policy.exclude and (glob := policy.exclude.last_match(self.prefix + name, is_folder)):
@@ -128,7 +129,7 @@ def _rules_of_subfolder(outer: Rules, name: str, own: IgnoreRules, found: str) -
 
 
 def _user_globs(patterns: Sequence[str]) -> list[str]:
-    """Return the `.gitignore` lines for the user's globs. Braces also stand for themselves."""
+    """Convert the user's globs to `.gitignore` lines, with braces both expanded and literal."""
     found: list[str] = []
     for pattern in patterns:
         # Under an ASCII locale, other letters on a command line arrive as escaped bytes.

@@ -77,7 +77,7 @@ def _remount(
 
 
 class Folder(FileSource):
-    """A folder, without what the policy hides."""
+    """A source that serves a folder's files, except those that the policy hides."""
 
     def __init__(
         self, path: str, name: str, policy: Policy, encoding: str | None, rows: Sequence[str]
@@ -213,7 +213,7 @@ class Folder(FileSource):
 
 
 class SingleFile(FileSource):
-    """One file that the user named. No rule hides it, or the rows of its tables."""
+    """A source for one file that the user named. Neither the file nor its table rows are hidden."""
 
     is_chosen_file = True
 
@@ -271,7 +271,7 @@ class SingleFile(FileSource):
 
 
 class SingleArchive(SingleFile):
-    """An archive that the user named. It is `Batched`, so that a search hears what it omits."""
+    """A source for one archive that the user named. `Batched`, so search reports its omissions."""
 
     def batches(self, filter: Filter, after: str, call: Call) -> Iterator[Listed]:
         return self._listed(filter, after, call)

@@ -30,7 +30,10 @@ def head(directory: Directory, name: str, length: int = HEAD_BYTES) -> bytes:
 
 
 def is_database(body: Body, *, refuse_compressed: bool) -> bool:
-    """Return whether a file is a database. Raises `Unreadable` for other files that hold rows."""
+    """Return whether a file is a SQLite database.
+
+    Raises `Unreadable` for other files that would expose rows, such as a compressed database.
+    """
     start = body.read(0, len(DATABASE))
     if refuse_compressed and _is_compressed_database(body, start):
         raise Unreadable("it is a compressed SQLite file. Unpack it to serve its schema.")

@@ -58,7 +58,7 @@ class Member:
 
 
 class _Unpacked(Body):
-    """Decompressed bytes, which are taken from `chunks` as they are needed until `finish`."""
+    """A body that decompresses `chunks` lazily into a temporary file, until `finish` is called."""
 
     def __init__(self, chunks: Generator[bytes]) -> None:
         self._chunks, self._lock = chunks, threading.Lock()
@@ -80,7 +80,7 @@ class _Unpacked(Body):
             return self._file.read(length)
 
     def finish(self, size: int, key: Hashable) -> "_Unpacked":
-        """Unpack up to this size, close the source, and keep the result under a key."""
+        """Decompress up to `size` bytes, close the input, and cache this body under `key`."""
         self.read(size, 0)
         self._chunks.close()
         if self.size <= limits.MIB:
@@ -106,7 +106,7 @@ class _Slice(Body):
 
 
 class _Reader(io.RawIOBase):
-    """A body as a file for zipfile and tarfile. It refuses a header that is too large to parse."""
+    """Adapts a `Body` to a file object for zipfile and tarfile, and refuses oversized headers."""
 
     def __init__(self, body: Body, offset: int = 0) -> None:
         self._body, self._offset = body, offset
@@ -131,7 +131,7 @@ class Contents:
     """An archive's members in the order of their paths. It keeps no file open."""
 
     def __init__(self, body: Body, allowance: int) -> None:
-        """`allowance` is the most that the members may unpack to, all together."""
+        """`allowance` is the limit on the total unpacked size of the members, in bytes."""
         self.members: list[Member] = []
         self.omitted, self._left, self._key = "", allowance, object()
         self._compression = detect.compression_of(body.read(0, 16))
@@ -176,7 +176,7 @@ class Contents:
         return _Slice(found, 0, member.size)
 
     def _stream(self, body: Body) -> Body:
-        """Return the bytes that members' offsets refer to."""
+        """Return the body that member offsets refer to, decompressing the archive if needed."""
         if self._is_mail:
             return _joined(_attachments(body))
         return _Unpacked(decompress.chunks(body, self._compression)) if self._compression else body
@@ -247,7 +247,7 @@ class Contents:
                 raise EOFError
 
     def _name_members(self, chosen: str | None) -> None:
-        """Give each member its path, with one encoding for all names. Drops folders' entries."""
+        """Decode the members' paths, with one encoding for all, and drop directory entries."""
         undeclared = [one.name + b"\n" for one in self.members if isinstance(one.name, bytes)]
         sample = b"".join(name for name in undeclared if not name.isascii())
         chosen = None if encodings.is_utf8(sample) else chosen
@@ -271,7 +271,7 @@ class Contents:
                 taken = one.path
 
     def _look_at(self, member: Member, stream: Body) -> None:
-        """Find a member's type, and whether it is a private key, from its first bytes."""
+        """Set a member's MIME type from its first bytes, and hide it if it is a private key."""
         if named := mime.by_name(member.path[-1]):
             member.mime = named
         elif not (member.omitted or member.refusal):
@@ -304,7 +304,7 @@ def _inflated(body: Body, entry: zipfile.ZipInfo, step: int = limits.MIB) -> _Un
 
 
 def _local_entries(body: Body) -> Iterator[zipfile.ZipInfo]:
-    """Yield the entries at the start of a zip file whose directory, at its end, is lost."""
+    """Yield a zip file's entries from their local headers, if the central directory is missing."""
     data, offset = body.read(0, limits.ARCHIVE_BYTES), 0
     with contextlib.suppress(struct.error, ValueError):
         while data.startswith(b"PK\3\4", offset):

@@ -1,4 +1,4 @@
-"""Find one path in a mount, or walk many, under the policy.
+"""Look up one path in a mount, or walk the whole tree, applying the hiding policy.
 
 Both go down from the root one name at a time, and both check each name with `Tree.step`, so
 what is listed and what can be read cannot differ.
@@ -84,7 +84,10 @@ class Tree:
     """The files and folders under one path that a policy allows."""
 
     def __init__(self, path: str, policy: Policy, is_polled: bool = False) -> None:
-        """A polled tree serves nothing, so it need not find own folders that a link renames."""
+        """`is_polled` marks a tree that only detects changes and serves nothing.
+
+        Such a tree skips the check for readroom's own folders under a symlink's other name.
+        """
         self.path = path
         self._policy, self._is_polled = policy, is_polled
 
@@ -93,12 +96,12 @@ class Tree:
         return FolderNode(directory, self._policy.at_root(directory))
 
     def find(self, names: Sequence[str], *, links: bool = True) -> FolderNode | File | None:
-        """Return what is served at the path made of these names, or None."""
+        """Return the served file or folder at the path made of these names, or None."""
         node = self.locate(names, links=links)
         return None if isinstance(node, Hidden) else node
 
     def locate(self, names: Sequence[str], *, links: bool = True) -> Node | None:
-        """Return the node at this path or the hidden one above it, or None if there is none."""
+        """Return the node at this path, or its hidden ancestor, or None if the path is missing."""
         node: Node | None = None
         try:
             node = self.root()
@@ -121,7 +124,7 @@ class Tree:
         return node
 
     def step(self, folder: FolderNode, name: str, kind: Kind) -> Node:
-        """Apply the policy to one name in a folder, and return the node that it leads to."""
+        """Apply the policy to one child of a folder, and return the child's node."""
         path = folder.path + name
         is_folder = kind is Kind.FOLDER
         marked = "marked hidden by the system" if folder.directory.is_marked_hidden(name) else ""
@@ -201,7 +204,7 @@ class Tree:
     def walk_runs(
         self, folder: FolderNode, call: Call, after: str, options: WalkOptions
     ) -> Iterator[FileRun | File | Hidden]:
-        """Yield everything below a folder whose path comes after `after`, with files in runs."""
+        """Yield all nodes below a folder after the path `after`, grouping files as `FileRun`s."""
         stack, below = [self.child_runs(folder, after, options)], options._replace(start="")
         while stack:
             for node in stack[-1]:
@@ -268,7 +271,7 @@ def _is_key(directory: Directory, name: str) -> bool:
 
 
 def _only_included(parent: FolderNode, name: str) -> bool:
-    """Return whether a rule hides this subfolder, so that only an include leads into it."""
+    """Return whether a subfolder is hidden, and is entered only for an `--include` glob."""
     return bool(parent.rules.apply(uris.nfc(name), True)[0])
 
 
@@ -316,7 +319,7 @@ def _batches(
 
 
 def _candidate_names(listing: Listing, folder_path: str, options: WalkOptions) -> list[str]:
-    """Return the names that the options do not rule out. This is cheaper than the policy."""
+    """Return the names that `WalkOptions` allow, as a cheap prefilter before the policy."""
     if options.start:
         return [name for name in listing.names if uris.nfc(name).startswith(options.start)]
     if not options.word or options.word in uris.fold(folder_path) or not folder_path.isprintable():

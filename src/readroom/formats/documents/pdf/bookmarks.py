@@ -23,7 +23,7 @@ class Bookmark(NamedTuple):
 
 
 def title_key(text: str) -> str:
-    """Normalise a heading, without numbering or spaces, so that it equals its bookmark."""
+    """Strip numbering and spaces from a heading or a bookmark title, to compare the two."""
     return "".join(_NUMBERING.sub("", characters.mend(text).casefold()).split())
 
 
@@ -44,7 +44,10 @@ def by_page(document: pdfium.PdfDocument) -> dict[int, list[Bookmark]]:
 def place(
     bookmarks: list[Bookmark], printed: list[Run], written: list[str], first_line: int
 ) -> list[tuple[int, int, str]]:
-    """Return the line, level and title of a page's bookmarks. `written` starts at its marker."""
+    """Return the Markdown line number, level and title of each of a page's bookmarks.
+
+    `printed` is the page's text runs. `written` is its Markdown, which starts at line `first_line`.
+    """
     bare = [line.lstrip("# ") for line in written]
     keys, placed, after = list(map(title_key, bare)), [], 0
     for level, title, top in bookmarks:

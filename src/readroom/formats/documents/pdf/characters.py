@@ -1,4 +1,4 @@
-"""Mend the characters that PDF writers name wrongly, and mark those that they do not name."""
+"""Repair characters that a PDF maps to the wrong Unicode, and mark glyphs with no mapping."""
 
 import re
 import unicodedata
@@ -22,14 +22,14 @@ _LOOK_ALIKE = re.compile("[\xa0\u2e80-\u2fd5\uf900-\ufb06\U0002f800-\U0002fa1d]"
 
 
 def mend(text: str) -> str:
-    """Replace each look-alike with the character that a reader would type."""
+    """Replace each look-alike Unicode character with the one that a person would type."""
     return _LOOK_ALIKE.sub(
         lambda found: _LOOK_ALIKES.get(found[0]) or unicodedata.normalize("NFKC", found[0]), text
     )
 
 
 def mark_unmapped(layer: object, text: str) -> str:
-    """Put U+FFFD in a text page's text wherever the font does not say what a glyph means."""
+    """Put U+FFFD in a page's text for each glyph that its font does not map to Unicode."""
     # Asking about every character of every page would be slow.
     sample = [*range(0, len(text), 7), *(one.start() for one in re.finditer("[\1-\10]", text))]
     if not any(raw.FPDFText_HasUnicodeMapError(layer, at) == 1 for at in sample):

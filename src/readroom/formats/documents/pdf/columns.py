@@ -14,7 +14,7 @@ _MAX_DEPTH = 12
 
 
 def split(runs: list[Run], depth: int = 0) -> Iterator[list[Line]]:
-    """Yield the lines of each region that is read from top to bottom."""
+    """Split text runs into regions, such as columns, and yield each region's lines in order."""
     rows = [lines.phrases(line) for line in lines.group(runs)]
     edges = Counter(round(run.left) for row in rows for run in row if _is_long(run))
     margin = min((row[0].left for row in rows), default=0)
@@ -41,7 +41,7 @@ def split(runs: list[Run], depth: int = 0) -> Iterator[list[Line]]:
 
 
 def _clear_stretches(rows: list[Line], x: float) -> Iterator[tuple[int, int]]:
-    """Yield each range of rows that leaves `x` blank and has no tall gap."""
+    """Yield each (start, end) range of rows with no text at `x` and no large vertical gap."""
     start, floor = 0, rows[0][0].bottom
     for index, row in enumerate(rows):
         if any(run.left < x < run.right for run in row):
@@ -55,7 +55,7 @@ def _clear_stretches(rows: list[Line], x: float) -> Iterator[tuple[int, int]]:
 
 
 def _is_gutter(rows: list[Line], x: float) -> bool:
-    """Return whether the text on the two sides of `x` is read apart, and not as a table's rows."""
+    """Return whether the gap at `x` separates columns of prose, and not the cells of a table."""
     left = [side[-1] for row in rows if (side := [run for run in row if run.x < x])]
     right = [side[0] for row in rows if (side := [run for run in row if run.x >= x])]
     if min(len(left), len(right)) < 2:
@@ -70,7 +70,7 @@ def _is_gutter(rows: list[Line], x: float) -> bool:
 
 
 def _is_prose(runs: list[Run]) -> bool:
-    """Return whether many lines are long and about as wide, and sentences run on through them."""
+    """Return whether text runs look like prose: long, even lines that sentences wrap across."""
     widths = [run.right - run.left for run in runs if _is_long(run)]
     width = statistics.median_high(widths or [0])
     if sum(one > 0.8 * width for one in widths) < max(2, min(0.4 * len(runs), 12)):

@@ -1,4 +1,4 @@
-"""Add to a PDF page what is not in its text layer: fields, comments, pictures and OCR."""
+"""Add content from outside a PDF page's text layer: form fields, comments, pictures and OCR."""
 
 import statistics
 
@@ -12,7 +12,7 @@ from readroom.formats.documents.pdf.model import Block, Page, Run
 
 
 def add(page: Page, layer: pdfium.PdfTextPage, form: object, number: int, out: Writer) -> list[Run]:
-    """Add runs to a page before it is laid out, and return the notes for `insert_notes`."""
+    """Add text runs to a page before layout, and return the notes for `insert_notes`."""
     page.runs = headings.with_tags(layer.page, layer.raw, page.runs)
     page.runs = [headings.with_italics(layer.raw, run) for run in page.runs]
     page.runs = right_to_left.in_reading_order(page.runs)
@@ -28,7 +28,7 @@ def add(page: Page, layer: pdfium.PdfTextPage, form: object, number: int, out: W
 
 
 def insert_notes(page: Page, notes: list[Run]) -> None:
-    """Put each note after the block that it is on or under, or first if there is none."""
+    """Insert each note after the text block at or above its position, or else at the top."""
     placed = [(run, at) for at, block in enumerate(page.blocks, 1) for run in block.runs]
     ordered = [(at, 0, block) for at, block in enumerate(page.blocks, 1)]
     for count, note in enumerate(notes, 1):
@@ -46,7 +46,7 @@ def insert_notes(page: Page, notes: list[Run]) -> None:
 
 
 def _read_scan(page: Page, number: int, out: Writer) -> str:
-    """Give a scanned page its recognised lines, if there are any yet, and return its note."""
+    """Put any available OCR text on a scanned page, and return a note on the page's OCR status."""
     picture = f"Add ?page={number} to the URI to see it as a picture."
     if out.recognized is None:
         out.omitted = "scanned PDFs, which need the `ocr` extra"

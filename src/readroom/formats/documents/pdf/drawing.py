@@ -15,7 +15,7 @@ _MAX_SEGMENTS = 2000  # A longer path is a picture.
 
 
 def rules(page: pdfium.PdfPage) -> tuple[list[Rule], list[Rule]]:
-    """Return a page's horizontal and vertical rules, each sorted, with broken ones joined."""
+    """Return a page's horizontal and vertical ruling lines, sorted, with fragments joined."""
     strokes: list[_Box] = []
     fills: list[_Box] = []
     for drawn, matrix in _paths(page.raw, pdfium.PdfMatrix(), is_form=False):
@@ -55,7 +55,7 @@ def reveal_glyphless_text(page: pdfium.PdfPage) -> None:
 def _paths(
     parent: object, matrix: pdfium.PdfMatrix, is_form: bool
 ) -> Iterator[tuple[object, pdfium.PdfMatrix]]:
-    """Yield each path, with the matrix from its parent's coordinates to the page's."""
+    """Yield each vector path, with the matrix from its parent's coordinates to the page's."""
     count = raw.FPDFFormObj_CountObjects if is_form else raw.FPDFPage_CountObjects
     child = raw.FPDFFormObj_GetObject if is_form else raw.FPDFPage_GetObject
     for index in range(count(parent)):
@@ -67,7 +67,7 @@ def _paths(
 
 
 def _sides(path: object, outer: pdfium.PdfMatrix, count: int, is_stroked: bool) -> list[_Box]:
-    """Return a path's level and upright sides. Of a filled path, only thin parts are lines."""
+    """Return a vector path's horizontal and vertical segments. Filled shapes count only if thin."""
     matrix, x, y = _matrix(path).multiply(outer), ctypes.c_float(), ctypes.c_float()
     boxes: list[_Box] = []
     x0 = y0 = 0.0

@@ -88,7 +88,7 @@ def _open(data: bytes) -> pdfium.PdfDocument:
 
 
 def _read(document: pdfium.PdfDocument, page: Page, form: object, out: Writer) -> list[Run]:
-    """Fill in a page's runs and rules, and return its notes."""
+    """Fill in a page's text runs and ruling lines, and return its notes, such as comments."""
     try:
         with closing(document[page.number - 1]) as drawn, closing(_upright_text(drawn)) as layer:
             page.height = drawn.get_height()

@@ -1,4 +1,4 @@
-"""Choose a PDF's headings: those that its bookmarks and tags name, then those set like one."""
+"""Detect a PDF's headings: first from its bookmarks and structure tags, then from typography."""
 
 import ctypes
 import re
@@ -23,7 +23,7 @@ _ITALIC = re.compile(rb"(?i)italic|oblique|(cm|sf)ti|(?-i:It)$").search
 
 
 def with_italics(layer: object, run: Run) -> Run:
-    """Return a run, marked as italic if it is so and is worded like a title."""
+    """Return a text run, with `is_italic` set if it is in title case and an italic font."""
     if len(run.text) >= _LONGEST or not _TITLE_CASE(run.text):
         return run
     name = ctypes.create_string_buffer(200)
@@ -35,7 +35,7 @@ def with_italics(layer: object, run: Run) -> Run:
 
 
 def with_tags(page: pdfium.PdfPage, layer: object, runs: list[Run]) -> list[Run]:
-    """Return the runs, with a level on each that the page's structure tree tags as a heading."""
+    """Return the text runs, with a level on each that the structure tree tags as a heading."""
     tree = raw.FPDF_StructTree_GetForPage(page)
     tops = (
         raw.FPDF_StructTree_GetChildAtIndex(tree, n)
@@ -65,7 +65,7 @@ def _tagged(element: object, level: int) -> Iterator[tuple[int, int]]:
 
 
 def assign_levels(pages: list[Page], bookmarks: dict[int, list[Bookmark]]) -> None:
-    """Give a level to each block that is a heading."""
+    """Set the heading level of each text block that is a heading."""
     weights: Counter[float] = Counter()
     for run in (run for page in pages for run in page.runs):
         weights[run.size] += len(run.text)
@@ -108,7 +108,7 @@ def assign_levels(pages: list[Page], bookmarks: dict[int, list[Bookmark]]) -> No
 
 
 def _regrouped(blocks: list[Block], body: float) -> list[Block]:
-    """Part a numbered heading from the paragraph under it, and join the lines of a large title."""
+    """Split a numbered heading from the paragraph below, and join the lines of a large title."""
     found: list[Block] = []
     for block in blocks:
         if block.kind == "text":
@@ -140,7 +140,7 @@ def _goes_on(block: Block, line: Run) -> bool:
 
 
 def _is_set_as_heading(block: Block, following: list[Block], body: float) -> bool:
-    """Return whether a block stands out from the body text, and from the text that it leads."""
+    """Return whether a block's font stands out from the body text and from the next block."""
     text, size = block.text, block.size
     if re.fullmatch(r"[IVX]+\. [A-Z &-]{4,60}", text):  # Small capitals are no larger or bolder.
         return True

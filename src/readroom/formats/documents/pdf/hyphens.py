@@ -1,4 +1,4 @@
-"""Decide whether a hyphen at the end of a line is part of the word, by the rest of the text."""
+"""Decide whether a line-end hyphen is part of a word, from the document's other spellings."""
 
 import re
 
@@ -18,7 +18,7 @@ _ENOUGH_WORDS = 500  # With this many, a document that breaks words repeats one 
 
 
 def resolve(blocks: list[Block]) -> None:
-    """Replace each `BREAK` with a hyphen or with nothing."""
+    """Replace each `BREAK` (a hyphen at a line's end) with a hyphen, or remove it."""
     broken = [block for block in blocks if BREAK in block.text]
     if not broken:
         return

@@ -1,4 +1,4 @@
-"""Put the runs of a page into paragraphs and tables, in reading order.
+"""Group a PDF page's text runs into paragraphs and tables, in reading order.
 
 A search works on lines, so a sentence that the page wrapped must become one line again.
 """
@@ -41,7 +41,7 @@ def blocks(page: Page) -> list[Block]:
 
 
 def _flow(runs: list[Run], placed: dict[Run, Block], rules: list[Rule] | None) -> Iterator[Block]:
-    """Yield the blocks of some runs. With no `rules`, not even an empty list, none is a table."""
+    """Yield the paragraphs and tables that text runs form. If `rules` is None, find no tables."""
     paragraph: list[Run] = []
     was_full = False
     for region in columns.split(runs):
@@ -76,7 +76,7 @@ def _flow(runs: list[Run], placed: dict[Run, Block], rules: list[Rule] | None) -
 
 
 def _line_text(words: list[Run]) -> str:
-    """Join a line's runs. Justified prose has gaps too, but they are narrow and alike."""
+    """Join a line's text runs. Narrow, even gaps are taken as the spaces of justified prose."""
     gaps = [(b.left - a.right) / a.size for a, b in itertools.pairwise(words)]
     is_prose = max(gaps, default=0) < 1.2 or (
         len(gaps) > 2 and max(gaps) < min(2.5, 1.8 * min(gaps))
@@ -85,7 +85,7 @@ def _line_text(words: list[Run]) -> str:
 
 
 def _reads_on(line: Run, following: Run) -> bool:
-    """Return whether two lines have the type and the words to be in one paragraph."""
+    """Return whether two lines' fonts and wording allow them to be in the same paragraph."""
     return (
         abs(following.size - line.size) <= line.size * 0.12
         and line.level == following.level
@@ -123,14 +123,14 @@ def _wraps(paragraph: list[Run], following: Run, near: list[Run]) -> bool:
 
 
 def _turns(line: Run, following: Run) -> bool:
-    """Return whether a sentence goes on from the foot of one column to the head of the next."""
+    """Return whether a sentence continues from the bottom of one column to the top of the next."""
     start = following.text[0]
     is_open = not _ENDS_SENTENCE(line.text) and lines.ems(line.text) >= 10
     return is_open and bool(start.islower() or lines.is_wide(start))
 
 
 def _room(line: Run, near: list[Run]) -> float:
-    """Return the ems from a line's end to the margin that its neighbours show."""
+    """Return the distance in ems from a line's end to the right margin of the nearby lines."""
     rights = (other.right for other in near if other.left < line.right)
     return (max(rights, default=line.right) - line.right) / line.size
 

@@ -15,7 +15,7 @@ _SIDE = 2000  # Pixels. rapidocr shrinks anything larger.
 
 
 def read(data: bytes, number: int) -> list[Run]:
-    """Return the lines that are recognised on a page, turned so that most are level and upright."""
+    """Run OCR on one PDF page, and return its text runs, rotated so that most are horizontal."""
     with pdfium.PdfDocument(data) as document:
         page = document[number - 1]
         scale, middle = min(4, _SIDE / max(page.get_size())), complex(*page.get_size()) / 2

@@ -12,7 +12,7 @@ _SMALLEST_AREA = 8000  # Square points: about 3 cm each way, which is more than 
 
 
 def find(page: pdfium.PdfPage) -> list[Run]:
-    """Return the place of each picture."""
+    """Return the bounding box of each picture on a page."""
     count = raw.FPDFPage_CountObjects(page)
     return list(
         _within((raw.FPDFPage_GetObject(page.raw, n) for n in range(count)), pdfium.PdfMatrix())
@@ -20,14 +20,14 @@ def find(page: pdfium.PdfPage) -> list[Run]:
 
 
 def marker(pictures: list[Run], number: int) -> list[Run]:
-    """Return one marker for a page's pictures, unless together they are small."""
+    """Return one text placeholder for a page's pictures, unless their total area is small."""
     if sum(map(_area, pictures)) < _SMALLEST_AREA:
         return []
     return [max(pictures, key=_area)._replace(text=f"[Picture: ?page={number} shows it.]")]
 
 
 def is_scan(page: pdfium.PdfPage, runs: list[Run], pictures: list[Run]) -> bool:
-    """Return whether a page's words can be had only by looking at it."""
+    """Return whether a page looks like a scan, whose text only OCR can extract."""
     if not (text := "".join(run.text for run in runs)):
         return bool(raw.FPDFPage_CountObjects(page))
     width, height = page.get_size()

@@ -1,4 +1,4 @@
-"""Put Arabic and Hebrew, which a page gives from left to right, into the order of reading."""
+"""Reorder Arabic and Hebrew text from a PDF's visual order into logical (reading) order."""
 
 import re
 
@@ -11,7 +11,7 @@ _RIGHTWARDS = re.compile(r"[A-Za-z](?:[ -~]*[A-Za-z\d])?|\d+(?:[.,:/]\d+)*")
 
 
 def in_reading_order(runs: list[Run]) -> list[Run]:
-    """Return a page's runs, joined into phrases and reordered if it has such writing."""
+    """Return a page's text runs, merged and put in logical order if any is right-to-left."""
     if not _LEFTWARDS.search("".join(run.text for run in runs)):
         return runs
     phrases = (phrase for line in lines.group(runs) for phrase in lines.phrases(line))

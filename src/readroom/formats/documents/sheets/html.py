@@ -1,4 +1,4 @@
-"""Convert HTML tables with a workbook's name, as business systems export them."""
+"""Convert HTML tables saved with an .xls or .xlsx name, as business systems export them."""
 
 from readroom.formats.documents import html, markdown
 

@@ -126,7 +126,7 @@ class _Reader:
         return ""
 
     def _field_mark(self, kind: str) -> str:
-        """Follow a field, whose parts are separate runs, and return the marks around a link."""
+        """Track a Word field's begin, separate and end marks, and return Markdown link syntax."""
         if kind == "begin":
             self._fields.append("")
         elif self._fields:
