@@ -168,7 +168,7 @@ def is_records(body: Body) -> bool:
 
 
 def _unfinished(text: Text) -> tuple[int, str]:
-    """Return where a half-written last line of JSON Lines starts and its text, or the size."""
+    """Return the offset and text of an incomplete last JSON line, or else (size, "")."""
     size = text.body.size
     if _is_json_lines(text) and (start := text.find_tail(1)[0]).offset > text.start.offset:
         line = text.decode(text.body.read(start.offset, size), start)[0]

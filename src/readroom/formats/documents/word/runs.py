@@ -26,7 +26,7 @@ class Styles:
         return self._lineages[name]
 
     def may_restyle(self, parent: Element) -> bool:
-        """Return whether any run may be hidden, struck out, raised, lowered or in a symbol font."""
+        """Return whether any text run may be hidden, struck out, raised, lowered or a symbol."""
         for setting in parent.iter(*_MARKS, "{*}rStyle", "{*}pStyle", "{*}rFonts"):
             if tag(setting) == "rFonts":
                 if not symbol_fonts.FONT_NAMES.isdisjoint(setting.values()):
