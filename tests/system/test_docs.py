@@ -11,9 +11,12 @@ import sqlite3
 import subprocess
 import sys
 import tomllib
+import zipfile
+from email.message import EmailMessage
 from urllib.parse import unquote
 
 import click
+import documents
 import pytest
 from harness import PATIENCE, READROOM, ROOT, make, run
 from markdown_it import MarkdownIt
@@ -181,6 +184,12 @@ def project(tmp_path, monkeypatch):
     files = {"server.py": SERVER, ".mcp.json": config, "logs/app.log": "a timeout\n"}
     files |= {"docs/serve.md": "a timeout\n", "api/openapi.yaml": "a: 1\n", "project/a.md": "a"}
     make(folder, files)
+    with zipfile.ZipFile(folder / "docs" / "old.zip", "w") as archive:
+        archive.writestr("specs/a.docx", documents.docx(["A spec"]))
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "sales@example.com", "Quote"
+    mail.add_attachment("item,price\na,1\n", subtype="csv", filename="prices.csv")
+    make(folder, {"docs/quote.eml": mail.as_bytes()})
     shutil.copytree(ROOT / "examples", folder / "examples")
     with contextlib.closing(sqlite3.connect(folder / "app.db")) as database:
         database.execute("CREATE TABLE products (name)")
@@ -338,7 +347,8 @@ The last {chat.server_state._MOST_TRACKED} resources
 At most {chat.tools._MOST_TOOLS} of
 results are cut at {chat.tool_results._MOST_CHARACTERS} characters
 may make {chat.loop._MOST_REQUESTS} requests
-The first {ui.preview._TABLE_ROWS} rows and {ui.preview._TABLE_COLUMNS} columns
+The first {ui.tables._ROWS} rows and {ui.tables._COLUMNS} columns
+The first {ui.preview._OUTLINE_ENTRIES} headings
 are cut at {ui.line_windows._WIDEST} characters. The browser
 {ui.api._HITS} matches or {ui.api._SEARCH_SECONDS} seconds
 """
