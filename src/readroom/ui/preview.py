@@ -1,24 +1,28 @@
 """Preview a resource: its metadata, its text or pictures, and any range of its lines."""
 
-import itertools
+import re
 from collections.abc import Iterator
 
 from readroom.catalog import streaming
+from readroom.catalog.catalog import Convert
+from readroom.check.transcript import items_of
 from readroom.core import humanize, limits, uris
 from readroom.core.call import Call
 from readroom.core.errors import BadRequest, Unreadable
-from readroom.core.json import Json, to_base64
-from readroom.core.source import Body
-from readroom.formats import mime, pictures
-from readroom.formats.tables import headers, records
-from readroom.formats.tables.reading import DELIMITED
+from readroom.core.json import Json, as_object, to_base64
+from readroom.core.source import META_CONVERTED, Body
+from readroom.formats import detect, mime, pictures
+from readroom.formats.conversion.convert import page_of
+from readroom.formats.outline import markup
+from readroom.formats.tables import reading
 from readroom.formats.text import Text
 from readroom.tools import resource_read
-from readroom.ui import markdown
+from readroom.ui import markdown, sql, tables
 from readroom.ui.targets import BrowseTarget
 
 _WHOLE_BYTES = limits.MIB  # A longer text is shown only as windows of lines.
-_TABLE_ROWS, _TABLE_COLUMNS = 1000, 100
+_OUTLINE_ENTRIES = 5000
+_SECTION = re.compile(r"<!-- (sheet .*|(?:page|slide|cell) \d+.*) -->")
 _MOST_LINES = 1000
 _BROWSER_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 
@@ -53,36 +57,69 @@ def lines(target: BrowseTarget, call: Call, uri: str, line: int, count: int) -> 
         yield {"lines": window, **_masked(body)}
 
 
+def pdf_page(target: BrowseTarget, call: Call, uri: str, number: int) -> Iterator[Json]:
+    try:
+        # A server's URIs take no selectors, so a PDF that it sends as a blob is rendered here.
+        stored = target.server and target.catalog.open(uri, call, Convert.NOTHING)[0]
+        if stored and detect.kind_of(stored):
+            page = page_of(stored, number)
+        else:
+            page = target.catalog.open(f"{uri}?page={number}", call)[0]
+    except Unreadable as error:
+        raise resource_read.about(uri, error) from None
+    with page:
+        yield {"picture": _picture(page)}
+
+
 def _masked(body: Body) -> Json:
     return {"masked": True} if body.has_masked else {}
 
 
 def _text(target: BrowseTarget, uri: str, text: Text, declared: str, call: Call) -> Json:
-    kind, is_whole = mime.essence(declared), text.body.size <= _WHOLE_BYTES
-    found: Json = {"total": target.lines.total(uri, text, call)}
-    if is_whole or kind in DELIMITED:
-        pieces = streaming.text_pieces(text, text.start, min(text.body.size, _WHOLE_BYTES))
-        content = "".join(pieces).replace("\r\n", "\n").replace(text.line_end, "\n")
-        if kind in DELIMITED:
-            found |= _table(content, is_whole)
-        elif kind == "text/markdown":
+    body, kind = text.body, mime.essence(declared)
+    found: Json = {"total": target.lines.total(uri, text, call), "encoding": text.foreign_encoding}
+    found |= sql.offers(target, uri, text)
+    if reading.is_delimited(body):
+        found |= tables.of_csv(text)
+    if body.size > (limits.OUTLINE_BYTES if kind in markup.SCANNERS else _WHOLE_BYTES):
+        return found
+    pieces = streaming.text_pieces(text, text.start, body.size)
+    content = "".join(pieces).replace("\r\n", "\n").replace(text.line_end, "\n")
+    if kind == detect.MARKDOWN and (origin := _origin(target, uri, body, call)):
+        found["converted"] = {"from": origin, "isDocument": origin in detect.CONVERTERS}
+        found |= _structure(content, body)
+    else:
+        found["outline"] = markup.headings(content, body.info.name, kind)[:_OUTLINE_ENTRIES]
+        if kind == detect.MARKDOWN and body.size <= _WHOLE_BYTES:
             found["markdown"] = markdown.elements(content)
-        if is_whole:
-            found |= {"text": content, "isJson": mime.is_json(kind)}
-    return {**found, "encoding": text.foreign_encoding}
+    if body.size <= _WHOLE_BYTES:
+        found |= {"text": content, "isJson": mime.is_json(kind)}
+    return found
 
 
-def _table(content: str, is_whole: bool) -> Json:
-    """Parse the start of a CSV or TSV text into a row of names and the rows under it."""
-    *whole_lines, last = content.split("\n")
-    source = [*(line + "\n" for line in whole_lines), last if is_whole else ""]
-    delimiter, header = headers.of_csv(source)
-    below = (row for line, row in records.of_csv(source, delimiter) if row and line >= header.start)
-    rows = [header.names, *itertools.islice(below, _TABLE_ROWS + 1)] if header.names else []
-    is_cut = not is_whole or len(rows) > _TABLE_ROWS + 1
-    is_cut |= any(len(row) > _TABLE_COLUMNS for row in rows)
-    cells = [row[:_TABLE_COLUMNS] for row in rows[: _TABLE_ROWS + 1]]
-    return {"table": cells, "isCut": is_cut} if rows else {}
+def _origin(target: BrowseTarget, uri: str, body: Body, call: Call) -> str:
+    """Return the kind of thing that readroom made this Markdown from, or "" if someone wrote it."""
+    meta = body.info.meta
+    if not meta and (server := target.server) and server.upstream.is_readroom(call):
+        # A server's body does not keep the `_meta` that it came with.
+        items = items_of(uri, target.read_natively(uri, call))
+        meta = as_object(items[0].raw.get("_meta")) if items else None
+    return "index" if uri == uris.INDEX else str((meta or {}).get(META_CONVERTED, ""))
+
+
+def _structure(content: str, body: Body) -> Json:
+    """Return the outline of a converted text, and the line and label of each page or sheet."""
+    # Titles are taken from the text, where they are masked and keep every character.
+    lines, known = content.split("\n"), dict(body.info.sections)
+    # Another readroom server sends only the text, so there any marker counts.
+    numbers = known or range(1, len(lines) + 1)
+    sections = [(at, found[1]) for at in numbers if (found := _SECTION.fullmatch(lines[at - 1]))]
+    outline = [
+        (at, level, lines[at - 1][level + 1 :])
+        for at, level, _ in markup.headings(content, "", detect.MARKDOWN)
+        if lines[at - 1].startswith("#")
+    ] or [(at, 1, label) for at, label in sections]
+    return {"sections": sections, "outline": outline[:_OUTLINE_ENTRIES]}
 
 
 def _picture(body: Body) -> Json | None:

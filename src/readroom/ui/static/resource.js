@@ -1,9 +1,14 @@
 // The view of one resource.
 
 import { request } from "./api.js";
+import { chartPanel } from "./chart.js";
+import { converted } from "./converted.js";
+import { isWorkbook, pagesPanel, sheetsPanel } from "./documents.js";
 import * as dom from "./dom.js";
-import { json, markdown } from "./formats.js";
+import { grid, json, markdown } from "./formats.js";
 import { Lines } from "./lines.js";
+import { readable as decoded } from "./search.js";
+import { sqlPanel } from "./sql.js";
 
 const { button, counted, fill, h } = dom;
 
@@ -14,6 +19,7 @@ const FORMS = {
   image: ["good", "Arrives as a picture"],
   "over limit": ["warning", "Over its limit"],
   overview: ["warning", "Only an overview"],
+  caption: ["warning", "Only a caption"],
   "file path": ["warning", "Only a file path"],
   "base64 text": ["error", "Base64 as text"],
   placeholder: ["error", "Only a placeholder"],
@@ -24,12 +30,14 @@ const FORMS = {
 };
 const CLIENT_VIEW = "As seen by";
 const MASKED = "secrets masked";
+const LONG_LINES = 30; // A shorter text gets no outline.
 
 // Further tabs of a resource's view. To add one, import it and list it here. Each is
 // `{ name, isOffered(data), create(resource) }`, where `data` is the `preview` response. `create` runs once for
 // an open resource and returns `{ element, show(data) }`; `show` runs when the tab is chosen or the resource changes.
 // A panel may use the resource's `address`, `signal`, `navigate(to)` and `showLine(line)`.
-const PANELS = [];
+const PANELS = [chartPanel, sqlPanel];
+const DOCUMENT_PANELS = [sheetsPanel, pagesPanel]; // These come before Text.
 
 export class Resource {
   #mode = null;
@@ -40,8 +48,10 @@ export class Resource {
     this.head = h("");
     this.modes = h(".tabs");
     this.controls = h(".controls");
-    this.body = h(".body", { tabIndex: -1 }, dom.loading("Reading…"));
-    this.element = h(".view", null, this.head, h(".toolbar", null, this.modes, this.controls), this.body);
+    this.body = h(".body", { tabIndex: 0 }, dom.loading("Reading…"));
+    this.outline = h("aside.outline", { "aria-label": "Outline", hidden: true });
+    this.element = h(".view", null, this.head, h(".toolbar", null, this.modes, this.controls),
+      h(".beside", null, this.body, this.outline));
     this.copy = button("Copy mention", () => this.#copy());
     this.follow = button("Follow", () => {
       this.lines.follow(!this.lines.isFollowing);
@@ -76,16 +86,20 @@ export class Resource {
       this.#mode = null;
       fill(this.modes);
       fill(this.controls);
+      this.outline.hidden = true;
       return fill(this.body, dom.failure("This could not be read", error.message, this.refresh));
     }
-    const { readable, mime, size, total, encoding, modified, pictures, markdown, table, isJson } = this.data;
+    const { readable, mime, size, total, encoding, modified, pictures, markdown, tables, text, isJson } = this.data;
     const when = modified && new Date(modified * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
     this.#title(readable, [mime, size, total !== undefined && counted(total, "line"), encoding, when, this.data.masked && MASKED]);
-    this.json = isJson && json(this.data.text);
+    this.json = isJson && json(text);
     const isText = total !== undefined;
-    const hasPreview = !isText || pictures.length || markdown?.length || table || this.json;
-    const panels = PANELS.filter((panel) => panel.isOffered(this.data)).map(({ name }) => name);
-    this.availableModes = [hasPreview && "Preview", isText && "Text", ...panels, CLIENT_VIEW].filter(Boolean);
+    const isConverted = this.data.converted && text && !isWorkbook(this.data);
+    const hasPreview = !isText || pictures.length || markdown?.length || tables?.length || isConverted || this.json;
+    fill(this.outline, this.#outlineEntries());
+    const offered = (panels) => panels.filter((panel) => panel.isOffered(this.data)).map(({ name }) => name);
+    this.availableModes = [hasPreview && "Preview", ...offered(DOCUMENT_PANELS), isText && "Text", ...offered(PANELS), CLIENT_VIEW]
+      .filter(Boolean);
     const first = this.line && isText ? "Text" : this.availableModes[0];
     await this.#choose(this.availableModes.includes(this.#mode) ? this.#mode : first);
     if (this.line && isText) this.lines.jump(this.line);
@@ -97,8 +111,29 @@ export class Resource {
     this.lines.jump(line);
   }
 
+  showPage(number) {
+    this.#panel(pagesPanel).turn(number);
+    return this.#choose(pagesPanel.name);
+  }
+
+  #outlineEntries() {
+    const { outline = [], total } = this.data;
+    if (total <= LONG_LINES || outline.length < 2) return [];
+    const top = Math.min(...outline.map(([, level]) => level));
+    return outline.map(([line, level, title]) => {
+      const entry = h("button", { type: "button", title, onclick: () => this.#reveal(line) }, dom.visible(title));
+      entry.style.paddingLeft = `${10 + (level - top) * 12}px`;
+      return entry;
+    });
+  }
+
+  #reveal(line) {
+    if (this.#mode === "Text") return this.lines.jump(line);
+    [...this.body.querySelectorAll("[data-start]")].findLast((element) => element.dataset.start <= line)?.scrollIntoView();
+  }
+
   #title(readable, facts) {
-    const name = readable.split("/").findLast(Boolean) ?? readable;
+    const name = decoded(readable.split("/").findLast(Boolean) ?? readable);
     const detail = [h("code.uri", null, dom.visible(readable)), h("span.facts", null, facts.filter(Boolean).join(" · "))];
     const { next } = this.data ?? {};
     const nextButton = next && button("Next page", () => this.navigate({ ...this.address, uri: next }));
@@ -131,30 +166,34 @@ export class Resource {
 
   async #draw() {
     const { total } = this.data;
+    this.outline.hidden = !this.outline.firstChild || !["Preview", "Text"].includes(this.#mode);
+    this.body.tabIndex = this.#mode === "Preview" ? 0 : -1; // The other views scroll within themselves.
     if (this.#mode === CLIENT_VIEW) return this.#drawClientView();
     if (this.#mode === "Preview") return fill(this.body, this.#preview());
-    const panel = PANELS.find(({ name }) => name === this.#mode);
+    const panel = [...DOCUMENT_PANELS, ...PANELS].find(({ name }) => name === this.#mode);
     if (panel) return this.#drawPanel(panel);
     if (!total) return fill(this.body, dom.state("This resource is empty"));
     if (!this.lines.element.isConnected) fill(this.body, this.lines.element);
     this.lines.show(this.data);
   }
 
-  #drawPanel(panel) {
+  #panel(panel) {
     if (!this.#panels.has(panel)) this.#panels.set(panel, panel.create(this));
-    const view = this.#panels.get(panel);
+    return this.#panels.get(panel);
+  }
+
+  #drawPanel(panel) {
+    const view = this.#panel(panel);
     if (!view.element.isConnected) fill(this.body, view.element);
     return view.show(this.data);
   }
 
   #preview() {
-    const { pictures, table, isCut, readable } = this.data;
+    const { pictures, tables, readable } = this.data;
     if (pictures.length) return h(".pictures", null, pictures.map((one) => dom.picture(one, readable)));
     if (this.data.markdown) return h("article.prose", null, markdown(this.data.markdown));
-    if (table) {
-      const cut = isCut && h("p.notice", null, "This is the start of the table. Text has all of it.");
-      return h(".grid", null, dom.table(table), cut);
-    }
+    if (this.data.converted) return converted(this);
+    if (tables) return grid(this.data);
     return this.json || dom.state("Binary data", h("p", null, "It has no text or picture to show."));
   }
 
@@ -172,9 +211,10 @@ export class Resource {
 function side(title, about, results) {
   const content = (results.length ? results : [{ form: "nothing" }]).map((one) => {
     const [tone, label] = FORMS[one.form] ?? ["info", one.form];
-    const size = one.characters && `${one.form === "over limit" ? "At most " : ""}${counted(one.characters, "character")}.`;
+    const size = one.characters && `${one.isCut ? "It is cut to at most " : ""}${counted(one.characters, "character")}.`;
+    const cut = one.isCut && one.form !== "over limit" && h("span.badge.warning", null, FORMS["over limit"][1]);
     return [
-      h("p.verdict", null, h(`span.badge.${tone}`, null, label), [one.why, size].filter(Boolean).join(" ")),
+      h("p.verdict", null, h(`span.badge.${tone}`, null, label), cut, [one.why, size].filter(Boolean).join(" ")),
       one.text && h("pre", { tabIndex: 0 }, one.text),
       one.picture && dom.picture(one.picture, "The picture that is sent"),
     ];
