@@ -1,11 +1,11 @@
-"""Hold the predictions of `readroom check` to what a client does with a plain SDK server."""
+"""Hold the predictions of `readroom check` and the page to what a client does with a server."""
 
 import functools
 import json
 import subprocess
 from collections.abc import Iterator
 
-from devtools.rig import samples
+from devtools.rig import client_view, samples
 from devtools.rig.facts import ATTACH_ONLY_INTERACTIVELY, NEEDS_A_TERMINAL, is_subscribed, mention
 from devtools.rig.trial import (
     LIST,
@@ -20,12 +20,11 @@ from devtools.rig.trial import (
 from devtools.rig.work import CannotRun, Work
 from readroom.core.profiles import ClientProfile
 
-_LISTED = ("plain://motto", "plain://picture", "plain://long")
+_LISTED = ("plain://motto", "plain://picture", "plain://large", "plain://long")
 _STEPS = {
     "list": LIST,
     "templates": LIST_TEMPLATES,
-    "instance": read("plain://tides/hull"),
-    **{uri: read(uri) for uri in _LISTED},
+    **{uri: read(uri) for uri in client_view.URIS},
 }
 
 
@@ -48,15 +47,17 @@ def check(work: Work, client: ClientProfile) -> Iterator[Verdict]:
     if not steps["plain://motto"].holds("Slow water runs clear"):
         arrived.discard("plain://motto")
     sees_template = any(each.holds("plain://tides/{") for each in (outcome.prompt, *steps.values()))
+    reads_instance = steps["plain://tides/hull"].holds("in HULL")
     observed = {
         "reach": sum(steps["list"].holds(uri) for uri in arrived),
-        "templates": "yes" if sees_template and steps["instance"].holds("in HULL") else "no",
+        "templates": "yes" if sees_template and reads_instance else "no",
         "pictures": steps["plain://picture"].picture if "plain://picture" in arrived else "no",
         "long_text": _long_text(steps["plain://long"]) if "plain://long" in arrived else "no",
         "updates": "yes" if is_subscribed(outcome) else "no",
     }
     for name, value in observed.items():
         yield Verdict(name, predicted[name], value)
+    yield from client_view.check(work, client, outcome)
     if client.id in ATTACH_ONLY_INTERACTIVELY:
         yield Verdict("attach", predicted["attach"], unchecked=NEEDS_A_TERMINAL)
     else:

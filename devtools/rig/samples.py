@@ -29,4 +29,7 @@ def write(folder: Path) -> None:
     }
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    Image.frombytes("RGB", (32, 32), random.Random(0).randbytes(3072)).save(folder / "picture.png")
+    # Noise does not compress, so the larger one is 264 KB, which is over every limit on text.
+    for name, side in ("picture.png", 32), ("large.png", 300):
+        noise = random.Random(0).randbytes(3 * side * side)
+        Image.frombytes("RGB", (side, side), noise).save(folder / name)

@@ -24,6 +24,11 @@ def picture() -> bytes:
     return (samples / "picture.png").read_bytes()
 
 
+@server.resource("plain://large", mime_type="image/png")
+def large() -> bytes:
+    return (samples / "large.png").read_bytes()
+
+
 @server.resource("plain://long")
 def long() -> str:
     return (samples / "long.txt").read_text("utf-8")
