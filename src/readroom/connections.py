@@ -1,4 +1,4 @@
-"""Several servers at once, each as a catalog. One that fails does not hold up the others."""
+"""Connect to several MCP servers in parallel, with a catalog each. A failed server blocks none."""
 
 import contextlib
 import threading
@@ -47,13 +47,13 @@ def connect_all(
     """Start the servers in parallel, yield their connections, and close them all at the end."""
     servers = [ServerConnection(address, timeout) for address in addresses]
     try:
-        _in_parallel(ServerConnection.start, servers)
+        in_parallel(ServerConnection.start, servers)
         yield servers
     finally:
-        _in_parallel(ServerConnection.close, servers)
+        in_parallel(ServerConnection.close, servers)
 
 
-def _in_parallel[Item](action: Callable[[Item], None], items: list[Item]) -> None:
+def in_parallel[Item](action: Callable[[Item], None], items: list[Item]) -> None:
     threads = [threading.Thread(target=action, args=[item], daemon=True) for item in items]
     for thread in threads:
         thread.start()

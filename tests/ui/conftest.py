@@ -69,7 +69,7 @@ def visit(browser, ui):
         def start(*arguments):
             started.append(ui(*arguments))
             page.goto(started[0].url)
-            expect(page.locator("#status")).to_have_text("Live")
+            expect(page.locator("#status")).not_to_have_text("Connecting")
             page.ui = started[0]
             return page
 

@@ -31,6 +31,7 @@ from readroom.formats.text import CHUNK, Text
 
 MOST_WARNINGS, WARNING_CHARACTERS = 4, 160
 _SUGGESTION_POOL = 1000
+_BARE_NOT_FOUND = lazy_re.compile(r"(?i)(unknown resource|resource\W*not found)\W*")
 _HIT = lazy_re.compile(
     r"(?P<uri>.+?):(?P<first>[0-9]{1,18})(?:-(?P<last>[0-9]{1,18}))?(?::[0-9]*)?"
 )
@@ -185,6 +186,10 @@ class Catalog:
         """Return the error for a missing resource, suggesting the most similar URIs that exist."""
         # A database's URL, given where a URI belongs, holds a password.
         text = humanize.one_line(re.sub(r"(?<=://)[^/@]*:[^/]*@", "", uris.readable(uri)), 300)
+        if reason.startswith(f"{text} was not found"):  # From another readroom.
+            return NotFound(reason)
+        if _BARE_NOT_FOUND.fullmatch(reason.replace(uri, "")):
+            reason = ""
         message = f"{text} was not found" + (f": {reason.rstrip('.')}." if reason else ".")
         if nearest := self._nearest(uri, call):
             return NotFound(f"{message} Nearest: {', '.join(nearest)}")
@@ -291,6 +296,7 @@ def _refuse_split_secrets(open_stored: Callable[[], Body], call: Call) -> None:
 def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
     """Raise `Unreadable` if a document or its `page` may contain a secret. Closes `stored`."""
     try:
+        is_pdf = detect.kind_of(stored) == "pdf"
         if not (text := _as_text(stored, call)):
             return
     except Unreadable as error:
@@ -306,9 +312,11 @@ def _refuse_secrets(stored: Body, call: Call, page: int | None) -> None:
             lines = [line for line, _ in body.info.sections][max(page - 1, 0) : page + 1]
             found = [Text(body, call).find_line(line).offset for line in lines]
             start, end, *_ = *found, end, end
-        is_awaiting_ocr = body.info.omitted == detect.AWAITING_OCR
-        if is_awaiting_ocr and detect.AWAITING_OCR_NOTE.encode() in body.read(start, end - start):
+        marks = text.read(start, end - start) if is_pdf else b""
+        if detect.AWAITING_OCR_NOTE.encode() in marks:
             raise Unreadable("OCR has not yet checked it for secrets. Try again later.")
+        if detect.PASSWORD_FIELD.encode() in marks:
+            raise Unreadable(f"it holds a filled password field. Read its text. {masking.ADVICE}")
         for offset in range(start, end, CHUNK):
             call.check()
             if body.read(offset, min(CHUNK, end - offset)) and body.has_masked:

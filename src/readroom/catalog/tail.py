@@ -6,14 +6,15 @@ many documents never end their last line.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Literal, NamedTuple
 
-from readroom.catalog import streaming
+from readroom.catalog import rotation, streaming
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.paging import Fingerprint
 from readroom.core.call import Call
 from readroom.core.errors import NotFound
+from readroom.core.files import FileBody
 from readroom.core.source import Body
 from readroom.formats import mime
 from readroom.formats.text import Position, Text
@@ -27,6 +28,7 @@ class Change(NamedTuple):
     kind: Literal["lines", "appeared", "rewritten", "gone", "binary"]
     text: str = ""  # For "lines". Only a line of hundreds of kilobytes is spread over several.
     size: int = 0  # For "binary".
+    is_rotation: bool = False  # For "rewritten": the old file was found, and read to its end.
 
 
 class _State(NamedTuple):
@@ -41,22 +43,49 @@ class Follower:
 
     def __init__(self, catalog: Catalog, uri: str, call: Call, tail: int = 0) -> None:
         self._catalog, self._uri, self._call = catalog, uri, call
-        self._is_log = bool(_LOG.search(uri))
+        self.is_log = bool(_LOG.search(uri))
         self._tail: int | None = tail
         self._state: _State | None = None
+        self._path = ""
+        self._last_file: tuple[FileBody, _State] | None = None  # Of a log. It is closed.
 
     def poll(self) -> Iterator[Change]:
         """Yield the changes since the last poll. It is safe to poll again after an error."""
         try:
             body = streaming.open_or_list(self._catalog, self._uri, self._call)
         except NotFound:
+            yield from self._rotated_lines(None)
             should_report = self._state is not None or self._tail is not None
             self._state = self._tail = None
             if should_report:
                 yield Change("gone")
             return
         with body:
+            if (yield from self._rotated_lines(body)):
+                if not body.size:  # Its writer may still be adding to the old file.
+                    return
+                yield Change("rewritten", is_rotation=True)
+                self._state = _State(0, Fingerprint.of(body, 0, 0), 0, None)
             yield from self._text(body) if mime.kind_of(body).is_text else self._binary(body)
+
+    def _rotated_lines(self, body: Body | None) -> Generator[Change, None, bool]:
+        """Yield the unread lines of a log's rotated files, and return whether there are any."""
+        if not self._last_file:
+            return False
+        (last, state), current, is_rotated = self._last_file, _file_of(body), False
+        is_same_file = current and current.identity == last.identity
+        if body and is_same_file and state.fingerprint.holds_for(body):
+            return False
+        files = rotation.rotated_files(self._path, last, state.fingerprint, current, self._call)
+        for old in files:
+            with old:
+                if is_rotated:
+                    yield Change("rewritten", is_rotation=True)
+                text, offset = Text(old, self._call), 0 if is_rotated else state.offset
+                self._last_file = _file_of(old) or last, _state_of(old, old.size)
+                yield from _lines(text, Position(max(offset, text.start.offset), 0), old.size)
+            is_rotated = True
+        return is_rotated
 
     def _binary(self, body: Body) -> Iterator[Change]:
         before, self._state, self._tail = self._state, _state_of(body, 0), None
@@ -69,7 +98,9 @@ class Follower:
         has_grown = before is not None and before.fingerprint.holds_for(body)
         # Taken before the lines are read, so that the next poll notices a rewrite meanwhile.
         self._state, self._tail = _state_of(body, lines_end), None
-        start, end = text.start, lines_end if self._is_log else body.size
+        if self.is_log and (file := _file_of(body)):
+            self._path, self._last_file = file.path, (file, self._state)
+        start, end = text.start, lines_end if self.is_log else body.size
         if tail is not None:
             if not tail:
                 return
@@ -80,12 +111,20 @@ class Follower:
             yield Change("rewritten")
         elif before.size == body.size:
             return
-        elif self._is_log or before.offset > start.offset:
+        elif self.is_log or before.offset > start.offset:
             start, end = Position(max(before.offset, start.offset), 0), lines_end
         elif before.size > start.offset:  # A value without a line end, which became longer.
             yield Change("rewritten")
-        for piece in streaming.text_pieces(text, start, end):
-            yield Change("lines", piece.replace("\r", "\n") if text.line_end == "\r" else piece)
+        yield from _lines(text, start, end)
+
+
+def _lines(text: Text, start: Position, end: int) -> Iterator[Change]:
+    for piece in streaming.text_pieces(text, start, end):
+        yield Change("lines", piece.replace("\r", "\n") if text.line_end == "\r" else piece)
+
+
+def _file_of(body: Body | None) -> FileBody | None:
+    return body.unmasked if body and isinstance(body.unmasked, FileBody) else None
 
 
 def _end_of_whole_lines(text: Text) -> int:

@@ -155,7 +155,7 @@ class Target(NamedTuple):
         secret = [location for location in written if database_urls.parse(location).passwords]
         return {f"READROOM_DATABASE_{at}": url for at, url in enumerate(secret, 1)}
 
-    def addresses(self) -> "list[Address]":
+    def addresses(self, unusable: dict[str, str] | None = None) -> "list[Address]":
         """Return the servers to connect to. Local paths become a `readroom serve` command."""
         from readroom.client import addresses
         from readroom.client.address import Command
@@ -166,7 +166,7 @@ class Target(NamedTuple):
         if self.argv:
             return [addresses.of_command(self.argv)]
         if self.config:
-            return addresses.in_config(self.config, self.server, self.headers)
+            return addresses.in_config(self.config, self.server, self.headers, unusable)
         return [addresses.of_url(self.locations[0], self.headers)]
 
     def address(self) -> "Address":

@@ -34,8 +34,16 @@ def of_url(url: str, headers: Sequence[str] = ()) -> Remote:
     return _with_headers(Remote(_host(url), url), _parse_headers(headers))
 
 
-def in_config(path: str, server: str | None, headers: Sequence[str] = ()) -> list[Address]:
-    """Return the address of a config file's named server, or of every usable, enabled server."""
+def in_config(
+    path: str,
+    server: str | None,
+    headers: Sequence[str] = (),
+    unusable: dict[str, str] | None = None,
+) -> list[Address]:
+    """Return the named server of a config file, or else all that are enabled and usable.
+
+    Why a server cannot be used goes into `unusable` by its name, if that is given.
+    """
     from readroom.client.config import files
 
     extra, entries = _parse_headers(headers), files.entries(path)
@@ -49,20 +57,20 @@ def in_config(path: str, server: str | None, headers: Sequence[str] = ()) -> lis
         what = f"Every server in {path} ({names})" if server is None else f"{server!r} in {path}"
         raise SetupError(f"{what} is disabled. Enable it there first.")
     found: list[Address] = []
-    problems = []
+    problems = {} if unusable is None else unusable
     for entry in (one for one in wanted if not one.is_disabled):
         try:
             address = dataclasses.replace(entry.address(), name=one_line(entry.name))
             found.append(_with_headers(address, extra) if isinstance(address, Remote) else address)
         except SetupError as error:
-            problems.append(f"{entry.name!r} in {path} cannot be used. {error}")
-    if not found:
-        raise SetupError("\n".join(problems))
+            problems[one_line(entry.name)] = f"{entry.name!r} in {path} cannot be used. {error}"
+    if not found and unusable is None:
+        raise SetupError("\n".join(problems.values()))
     if extra and not any(isinstance(one, Remote) for one in found):
         raise SetupError("--header applies to a server with a URL.")
     if extra and sum(isinstance(one, Remote) for one in found) > 1:
         raise SetupError(f"--header would go to several servers. Add --server with one of: {names}")
-    for problem in problems:
+    for problem in problems.values() if unusable is None else ():
         warn(problem)
     return found
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from readroom.client.client import Client
 from readroom.client.session import ClientSession
@@ -32,8 +32,10 @@ class _Subscription:
 
 
 class Subscriptions:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, on_change: Callable[[str], object]) -> None:
+        """`on_change` is given the canonical URI of a resource whose cached copy is outdated."""
+        self._client, self._on_change = client, on_change
+        self.polls_until_notified = False  # An SDK offers subscriptions whether or not they work.
         self._by_uri: dict[str, _Subscription] = {}
         self._acknowledged: dict[object, Json] = {}
         self._condition = threading.Condition()
@@ -92,7 +94,7 @@ class Subscriptions:
                     if pending.wait(self._client.list_seconds):
                         pending.result()
                         watched.request = session, pending
-        watched.is_polled = watched.request is None
+        watched.is_polled = watched.request is None or self.polls_until_notified
         if watched.is_polled and watched.digest is None:
             threading.Thread(target=self._poll, args=[watched], daemon=True).start()
             watched.first_read.wait(_FIRST_READ_SECONDS)
@@ -149,13 +151,17 @@ class Subscriptions:
         except Unreachable:
             return
         digest = hashlib.sha256(messages.encode(contents)).digest()
+        if digest != watched.digest:
+            self._on_change(uris.canonical(watched.uri))
         watched.changes += watched.digest not in (None, digest)
         watched.digest = digest
         watched.first_read.set()
 
     def _on_notification(self, method: str, params: Json) -> None:
         if method == "notifications/resources/updated":
-            if watched := self._by_uri.get(uris.canonical(str(params.get("uri")))):
+            self._on_change(uri := uris.canonical(str(params.get("uri"))))
+            if watched := self._by_uri.get(uri):
+                watched.is_polled = watched.request is None
                 watched.changes += 1
         elif method == "notifications/subscriptions/acknowledged":
             tag = as_object(params.get("_meta")).get(revisions.META_SUBSCRIPTION)

@@ -1,41 +1,40 @@
 """The page's requests. Each takes flat arguments, runs in a thread, and yields JSON messages."""
 
-import contextlib
 import functools
 import inspect
-import queue
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, get_origin
 
 from readroom import check
-from readroom.catalog.watch import Listener
-from readroom.core import profiles, uri_templates, uris
+from readroom.core import profiles, uri_templates
 from readroom.core.call import Call
-from readroom.core.errors import BadRequest, ReadroomError
-from readroom.core.filter import Filter
+from readroom.core.errors import BadRequest, Unreadable
 from readroom.core.json import Json
-from readroom.search import Pause
-from readroom.search.cursor import SearchCursor
-from readroom.search.scan import Search
-from readroom.ui import client_view, preview, tree
+from readroom.ui import client_view, events, hidden, log_chart, preview, search, sql, tables, tree
 from readroom.ui.targets import BrowseTarget
 
 type Handler = Callable[..., Iterator[Json]]
-
-_SEARCH_SECONDS = 10
-_HITS = 200
 
 
 class Api:
     def __init__(self, targets: Sequence[BrowseTarget], timeout: float | None) -> None:
         self._targets, self._timeout = {target.name: target for target in targets}, timeout
-        self._global_handlers: dict[str, Handler] = {"start": self._start, "events": self._events}
+        self._global_handlers: dict[str, Handler] = {
+            "start": self._start,
+            "events": functools.partial(events.stream, self._targets),
+        }
         self._target_handlers: dict[str, Handler] = {
             "rows": tree.rows,
             "preview": preview.preview,
             "lines": preview.lines,
+            "sheet": tables.sheet,
+            "pdf_page": preview.pdf_page,
             "client_view": client_view.compare,
-            "search": _search,
+            "search": search.search,
+            "log": log_chart.chart,
+            "sql": sql.first_rows,
+            "csv": sql.as_csv,
+            "hidden": hidden.report,
             "templates": _templates,
             "complete": _complete,
             "expand": _expand,
@@ -52,6 +51,8 @@ class Api:
             target = self._targets.get(str(arguments.pop("server", "")))
             if target is None:
                 raise BadRequest("There is no such server. Choose one from the list.")
+            if (failure := target.state.failure) and name not in ("reconnect", "check"):
+                raise Unreadable(failure)
             handler = functools.partial(self._target_handlers[name], target, call)
         else:
             raise BadRequest("There is no such request. Reload the page.")
@@ -64,59 +65,12 @@ class Api:
         return handler(**arguments)
 
     def _start(self, call: Call) -> Iterator[Json]:
-        servers = [{"name": name, "failure": one.error} for name, one in self._targets.items()]
+        servers = [one.describe() for one in self._targets.values()]
         clients = [{"id": one.id, "title": one.title} for one in profiles.known()]
         yield {"servers": servers, "clients": clients}
 
-    def _events(self, call: Call, server: str, uri: str) -> Iterator[Json]:
-        """Yield a message whenever any server's list, or the open resource, changes."""
-        events: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
-        call.on_cancel(lambda: events.put(None))
-
-        def listener_for(name: str) -> Listener:
-            return Listener(
-                lambda _: events.put({"updated": uri}),
-                lambda which: events.put({"list": which, "server": name}),
-            )
-
-        with contextlib.ExitStack() as stack:
-            for name, target in self._targets.items():
-                listener = listener_for(name)
-                stack.callback(target.watcher.remove, listener)
-                target.watcher.follow_lists(listener, ("resources", "tools"))
-                if uri and name == server:
-                    with contextlib.suppress(ReadroomError):  # The page's read will report it.
-                        target.watcher.subscribe(listener, uri)
-            yield {"ready": True}
-            while message := events.get():
-                yield message
-
     def _check(self, target: BrowseTarget, call: Call) -> Iterator[Json]:
-        yield check.check(target.address, self._timeout).to_json()
-
-
-def _search(
-    target: BrowseTarget, call: Call, query: str, regex: bool, cursor: str
-) -> Iterator[Json]:
-    if not query:
-        raise BadRequest("The query is empty. Give the text to find.")
-    search = Search(target.catalog, query, regex, Filter(), call, _SEARCH_SECONDS)
-    events, count, end = search.run(SearchCursor.unpack(cursor)), 0, None
-    for event in events:
-        if isinstance(event, Pause):
-            yield {"cursor": event.cursor.pack(), "reason": f"The search stopped: {event.reason}."}
-            break
-        start, stop = event.span
-        pieces = event.text[:start], event.text[start:stop], event.text[stop:]
-        location = {"uri": event.uri, "readable": uris.readable(event.uri), "line": event.line}
-        yield {**location, "pieces": pieces}
-        if (count := count + 1) == _HITS:
-            end = event.after
-            search.count_rest(events)
-            yield {"cursor": end.pack(), "reason": ""}
-            break
-    summary = search.summary.describe("the .* button", end)
-    yield {"summary": [*summary, *target.catalog.warnings()]}
+        yield check.check(target.find_address(), self._timeout).to_json()
 
 
 def _templates(target: BrowseTarget, call: Call) -> Iterator[Json]:
@@ -126,6 +80,7 @@ def _templates(target: BrowseTarget, call: Call) -> Iterator[Json]:
         found = uri_templates.variables(pattern) if uri_templates.names(pattern) else ()
         variables = [{"name": one.name, "isOptional": one.is_optional} for one in found]
         items.append({**template.description, "variables": variables})
+    target.require_whole("templates")
     yield {"items": items}
 
 
@@ -149,10 +104,13 @@ def _expand(
 
 
 def _tools(target: BrowseTarget, call: Call) -> Iterator[Json]:
-    yield {"items": target.tools(call)}
+    items = target.tools(call)
+    target.require_whole("tools")
+    yield {"items": items}
 
 
 def _reconnect(target: BrowseTarget, call: Call) -> Iterator[Json]:
-    if target.server:
-        target.server.start()
-    yield {"failure": target.error}
+    if target.supervisor:
+        target.supervisor.restart()
+        target.listed.clear()
+    yield {}

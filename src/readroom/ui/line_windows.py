@@ -63,11 +63,12 @@ def _split(text: Text, start: Position, call: Call) -> Iterator[str]:
     for piece in streaming.text_pieces(text, start, text.body.size):
         call.check()
         *whole, partial = (partial[: _WIDEST + 2] + piece).split(text.line_end)
-        yield from map(_truncate, whole)
+        yield from map(truncate, whole)
     if partial:
-        yield _truncate(partial)
+        yield truncate(partial)
 
 
-def _truncate(line: str) -> str:
+def truncate(line: str) -> str:
+    """Return a line without its carriage return, and cut to the width that the page shows."""
     line = line.removesuffix("\r")
     return line if len(line) <= _WIDEST else line[:_WIDEST] + " … (cut here)"

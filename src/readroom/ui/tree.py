@@ -8,8 +8,9 @@ from readroom.core.call import Call
 from readroom.core.filter import Filter
 from readroom.core.json import Json
 from readroom.core.source import Source
-from readroom.sources.folder.source import Folder
+from readroom.sources.folder.source import Folder, SingleFile
 from readroom.sources.folder.walk import holds_files
+from readroom.sources.mount import Mount
 from readroom.ui.targets import BrowseTarget
 
 _FIRST_BATCH, _BATCH = 200, 10_000
@@ -21,7 +22,9 @@ def rows(target: BrowseTarget, call: Call, folder: str) -> Iterator[Json]:
     batch: list[Json] = []
     size = _FIRST_BATCH
     for source in target.catalog.served:
-        if isinstance(source, Folder):
+        if isinstance(source, Mount) and not folder:
+            found = _mount_rows(target, source, call)
+        elif isinstance(source, Folder):
             found = _folder_rows(source, folder, call)
         else:
             found = _grouped_rows(_names_by_uri(target, source, folder, call), folder)
@@ -34,10 +37,18 @@ def rows(target: BrowseTarget, call: Call, folder: str) -> Iterator[Json]:
     yield {"rows": batch, "warning": "" if folder else " ".join(target.catalog.warnings())}
 
 
-def _folder_rows(source: Folder, folder: str, call: Call) -> Iterator[Json]:
-    if not folder:
+def _mount_rows(target: BrowseTarget, source: Mount, call: Call) -> Iterator[Json]:
+    """Yield a mount's one row. A file is shown after its mount's name, if the two differ."""
+    target.listed.pop(source, None)
+    if not isinstance(source, SingleFile):
         yield {"name": source.name, "folder": source.root_uri}
         return
+    for row in _grouped_rows(_names_by_uri(target, source, "", call), source.root_uri):
+        is_named_after_file = uris.fold(row["name"]).startswith(uris.fold(source.name))
+        yield row if is_named_after_file else {**row, "name": f"{source.name}/{row['name']}"}
+
+
+def _folder_rows(source: Folder, folder: str, call: Call) -> Iterator[Json]:
     for entry in source.entries(Filter(folder, shallow=True), "", call):
         name, uri = entry.name.rstrip("/").rpartition("/")[2], entry.uri
         if entry.is_folder:

@@ -1,15 +1,19 @@
 """`readroom ui`."""
 
 import contextlib
+import functools
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from readroom.catalog.catalog import Catalog
 from readroom.cli.session import unwind_on_sigterm
 from readroom.cli.target import Target, TargetCommand, target_options
 from readroom.cli.terminal import output
+from readroom.core.errors import SetupError
+
+if TYPE_CHECKING:
+    from readroom.client.address import Address
 
 
 @click.command("ui", cls=TargetCommand)
@@ -31,25 +35,31 @@ def command(port: int, no_open: bool, **given: Any) -> None:
     import logging
     import webbrowser
 
-    from readroom.connections import connect_all
+    from readroom.connections import in_parallel
     from readroom.server.http import uvicorn_server
     from readroom.ui.api import Api
     from readroom.ui.app import App
+    from readroom.ui.supervisor import Supervisor
     from readroom.ui.targets import BrowseTarget
 
     target = Target(**given)
-    addresses = target.addresses()
+    unusable: dict[str, str] = {}
+    names = [*(one.name for one in target.addresses(unusable)), *unusable]
     # The SDK's guard would quote the headers of each request that it refuses.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     unwind_on_sigterm()
     with uvicorn_server.bind("127.0.0.1", port) as listener, contextlib.ExitStack() as stack:
         if target.is_server:
-            servers = stack.enter_context(connect_all(addresses, target.timeout))
-            browsed = [BrowseTarget(one.address, one.catalog, one) for one in servers]
+            finders = {name: functools.partial(_current_address, target, name) for name in names}
+            browsed = [
+                BrowseTarget(name, find, supervisor=Supervisor(find, target.timeout))
+                for name, find in finders.items()
+            ]
+            supervisors = [one.supervisor for one in browsed if one.supervisor]
+            stack.callback(in_parallel, Supervisor.close, supervisors)
+            in_parallel(Supervisor.restart, supervisors)
         else:
-            browsed = [BrowseTarget(addresses[0], Catalog(target.sources()))]
-        for failure in filter(None, (one.error for one in browsed)):
-            output.inform(failure)
+            browsed = [BrowseTarget(names[0], target.address, target.sources())]
         app = App(Api(browsed, target.timeout), listener.getsockname()[1])
         click.echo(app.url)
         output.inform("the page is at that link. Ctrl+C stops it.")
@@ -57,3 +67,13 @@ def command(port: int, no_open: bool, **given: Any) -> None:
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[app.one_time_url()], daemon=True).start()
         asyncio.run(uvicorn_server.serve(app, listener, app.stop))
+
+
+def _current_address(target: Target, name: str) -> "Address":
+    """Return a server's address as its config file has it now, or raise why there is none."""
+    unusable: dict[str, str] = {}
+    for address in target.addresses(unusable):
+        if address.name == name:
+            return address
+    gone = f"{name!r} is no longer enabled in {target.config}. Add it there again."
+    raise SetupError(unusable.get(name, gone))

@@ -4,14 +4,15 @@ export async function signIn() {
   const given = new URLSearchParams(location.hash.slice(1));
   if (!given.has("token") && !given.has("ticket")) return;
   history.replaceState(null, "", "/");
-  sessionStorage.token = given.get("token") ?? given.get("ticket");
-  if (given.has("ticket")) sessionStorage.token = (await request("token")).token;
+  const token = given.get("token") ?? (await request("token", {}, undefined, given.get("ticket"))).token;
+  if (token !== localStorage.token) localStorage.removeItem("place"); // It is of an earlier run.
+  localStorage.token = token; // Shared with new tabs. It is worthless once this run has ended.
 }
 
-export async function* stream(name, given = {}, signal = undefined) {
+export async function* stream(name, given = {}, signal = undefined, token = localStorage.token) {
   const response = await fetch(`/api/${name}`, {
     method: "POST",
-    headers: { authorization: `Bearer ${sessionStorage.token}` },
+    headers: { authorization: `Bearer ${token}` },
     body: JSON.stringify(given),
     signal,
   }).catch((error) => {
@@ -32,9 +33,9 @@ export async function* stream(name, given = {}, signal = undefined) {
   }
 }
 
-export async function request(name, given, signal) {
+export async function request(name, given, signal, token) {
   let last;
-  for await (last of stream(name, given, signal));
+  for await (last of stream(name, given, signal, token));
   signal?.throwIfAborted();
   if (!last) throw new Error("readroom has stopped. Run `readroom ui` again.");
   return last;
@@ -60,7 +61,8 @@ export class Events {
             this.#current = controller;
             this.onStatus(true);
             resolve();
-          } else this.onMessage(message);
+          }
+          this.onMessage(message);
         }
       } catch {
         // onStatus reports it below, like a stream that ends normally.

@@ -1,6 +1,7 @@
 // Numbered lines. A short text is wrapped and shown whole; a long one is fetched as it scrolls.
 
-import { coalesced, fill, h, number } from "./dom.js";
+import { coalesced, h, number } from "./dom.js";
+import { place } from "./place.js";
 
 const LINE_HEIGHT = 20;
 const BLOCK = 200;
@@ -12,7 +13,10 @@ export class Lines {
   #top = 0; // In lines, from 0.
   #lastScrollTop = 0; // The scroll position that was last set from #top.
   #marked = 0;
+  #whole = [];
+  #isSeeking = false; // Until the marked line's match has been scrolled into view.
   isFollowing = false;
+  earlier = []; // A rotated log's old lines, which are shown above it. null marks a rotation.
 
   constructor(fetchLines, onUnfollow) {
     Object.assign(this, { fetchLines, onUnfollow });
@@ -37,21 +41,19 @@ export class Lines {
     this.#blocks = new Map();
     this.element.classList.toggle("whole", this.isWhole);
     this.element.style.setProperty("--digits", String(total).length);
-    this.sheet.style.height = this.isWhole ? "" : `${Math.min((total + 1) * LINE_HEIGHT, MAX_HEIGHT)}px`;
-    if (this.isWhole) {
-      fill(this.window, text.split("\n", total).map((line, at) => this.#line(line, at + 1)));
-    }
+    this.sheet.style.height = this.isWhole ? "" : `${Math.min((this.#rowCount + 1) * LINE_HEIGHT, MAX_HEIGHT)}px`;
+    this.#whole = this.isWhole ? text.split("\n", total) : [];
+    if (this.isWhole) this.#renderWhole();
     this.#syncScroll();
   }
 
   jump(line) {
     this.#unfollow();
     this.#marked = Math.min(line, this.total);
-    this.#top = this.#marked - 1 - Math.floor(this.#visibleLines / 3);
-    if (!this.isWhole) return this.#syncScroll();
-    this.window.querySelector(".marked")?.classList.remove("marked");
-    this.window.children[this.#marked - 1]?.classList.add("marked");
-    this.window.children[this.#marked - 1]?.scrollIntoView({ block: "center" });
+    this.#top = this.earlier.length + this.#marked - 1 - Math.floor(this.#visibleLines / 3);
+    this.#isSeeking = true;
+    if (this.isWhole) this.#renderWhole();
+    else this.#syncScroll();
   }
 
   follow(isOn) {
@@ -59,12 +61,16 @@ export class Lines {
     this.#syncScroll();
   }
 
+  get #rowCount() {
+    return this.earlier.length + this.total;
+  }
+
   get #visibleLines() {
     return Math.floor(this.element.clientHeight / LINE_HEIGHT);
   }
 
   get #lastTop() {
-    return Math.max(0, this.total - this.#visibleLines);
+    return Math.max(0, this.#rowCount - this.#visibleLines);
   }
 
   get #maxScrollTop() {
@@ -110,23 +116,68 @@ export class Lines {
   // The old lines stay until the new ones arrive, so that nothing flickers.
   #draw = coalesced(async () => {
     const [blocks, first] = [this.#blocks, Math.floor(this.#top)];
-    const end = Math.min(this.total, first + this.#visibleLines + 1);
-    const elements = [];
+    const end = Math.min(this.#rowCount, first + this.#visibleLines + 1);
+    const { earlier } = this;
+    const texts = earlier.slice(first, end);
+    let notice;
     if (blocks.size > 50) blocks.clear();
     try {
-      for (let at = first; at < end; at++) {
+      for (let at = Math.max(first - earlier.length, 0); at < end - earlier.length; at++) {
         const start = at - (at % BLOCK);
         if (!blocks.has(start)) blocks.set(start, await this.fetchLines(start + 1, BLOCK));
-        elements.push(this.#line(blocks.get(start)[at - start], at + 1));
+        texts.push(blocks.get(start)[at - start] ?? "");
       }
     } catch (error) {
-      elements.push(h("p.notice", { role: "alert" }, `Line ${number(first + 1)}: ${error.message}`));
+      notice = h("p.notice", { role: "alert" }, `Line ${number(first + 1)}: ${error.message}`);
     }
-    if (!this.isWhole) fill(this.window, elements);
+    if (this.isWhole) return;
+    this.#render(texts, first - earlier.length + 1);
+    if (notice) this.window.append(notice);
   });
 
+  #renderWhole() {
+    this.#render([...this.earlier, ...this.#whole], 1 - this.earlier.length);
+  }
+
+  // Unchanged lines keep their elements, and so the selection. Earlier lines count up to 0.
+  #render(texts, firstLine) {
+    const kept = new Map([...this.window.children].map((element) => [element.key, element]));
+    const elements = texts.map((text, at) => {
+      const line = firstLine + at;
+      const key = JSON.stringify([line, line === this.#marked, text]);
+      const element = kept.get(key) ?? Object.assign(this.#line(text, line), { key });
+      kept.delete(key);
+      return element;
+    });
+    for (const element of kept.values()) element.remove();
+    let next = this.window.firstChild;
+    for (const element of elements) {
+      if (element === next) next = next.nextSibling;
+      else this.window.insertBefore(element, next);
+    }
+    if (this.#isSeeking) this.#seek();
+  }
+
+  #seek() {
+    const marked = this.window.querySelector(".marked");
+    if (!marked) return;
+    this.#isSeeking = false;
+    const match = marked.querySelector("mark");
+    if (this.isWhole) (match ?? marked).scrollIntoView({ block: "center" });
+    else if (match) {
+      const left = match.getBoundingClientRect().left - this.window.getBoundingClientRect().left;
+      const { clientWidth } = this.element;
+      this.element.scrollLeft = left + match.offsetWidth > clientWidth ? left - clientWidth / 3 : 0;
+    }
+  }
+
   #line(text, line) {
-    const element = h(line === this.#marked ? ".line.marked" : ".line", null, h("span", null, text));
+    if (text === null) return h(".line.rotation", { role: "separator" }, "The log was rotated");
+    if (line < 1) return h(".line", null, h("span", null, text));
+    const { match } = place;
+    const at = line === this.#marked && match ? text.indexOf(match) : -1;
+    const content = at < 0 ? text : [text.slice(0, at), h("mark", null, match), text.slice(at + match.length)];
+    const element = h(line === this.#marked ? ".line.marked" : ".line", null, h("span", null, content));
     element.dataset.line = line;
     return element;
   }
