@@ -28,15 +28,12 @@ _TOUCH_SECONDS = 3600
 _ABANDONED_SECONDS = 3600
 _PRUNE_AFTER_BYTES = 32 * limits.MIB
 _BLOCK = 4096
-LIBRARIES: tuple[str, ...] = (
-    "chardetng-py",
-    "filetype",
-    "lxml",
-    "pypdfium2",
-    "webencodings",
-    "xlrd",
+# Those of the `ocr` extra count too, so that installing it outdates cached text.
+LIBRARIES = (
+    *("chardetng-py", "duckdb", "filetype", "firecrawl-anydoc", "html-to-markdown", "lxml"),
+    *("pypdfium2", "python-calamine", "python-oxmsg", "webencodings", "xlrd"),
+    *("onnxruntime", "rapidocr"),
 )
-LIBRARIES += ("onnxruntime", "rapidocr")  # So installing the `ocr` extra outdates cached text.
 
 _written = _PRUNE_AFTER_BYTES
 _used: set[str] = set()  # The entries that this process has read.
@@ -87,7 +84,7 @@ def store(version: Hashable, write: Writer, source: FileBody | None = None) -> b
 
 
 def attachment(version: Hashable, added_bytes: int = 0) -> str:
-    """Return the path of the file beside an entry, and count it as used by this process."""
+    """Return the path of a cache entry's Parquet sidecar file, and mark the entry as used."""
     global _written
     _written += added_bytes
     _used.add(path := _path(version))
@@ -95,14 +92,17 @@ def attachment(version: Hashable, added_bytes: int = 0) -> str:
 
 
 def origin_of(body: FileBody, size: int = 0) -> list[object]:
-    """Return a file's path and state. The state of its first `size` bytes outlasts an append."""
+    """Return a source file's path and version, to check later whether a cache entry is stale.
+
+    With `size`, the version is for only the first `size` bytes, so an append does not change it.
+    """
     end = size and body.read(max(0, size - _BLOCK), min(size, _BLOCK))
     state = (body.identity, hashlib.sha256(end).hexdigest()) if end else body.info.version
     return [body.path, repr(state), size]
 
 
 def sweep(is_hidden: Callable[[str], bool], *, only_used: bool = True) -> None:
-    """Delete what killed processes left, and entries whose file is gone, changed or hidden.
+    """Delete abandoned temporary files, and entries whose source is gone, changed or hidden.
 
     With `only_used`, an entry that this process never read is not deleted for being hidden.
     """
@@ -119,7 +119,7 @@ def sweep(is_hidden: Callable[[str], bool], *, only_used: bool = True) -> None:
 
 
 def _current_source(entry: str) -> str | None:
-    """Return the path of an entry's file, "" if it is not from a file, or None if it is stale."""
+    """Return a cache entry's source path, "" if it has no source file, or None if it is stale."""
     if os.path.exists(entry) and (found := open_entry(os.open(entry, READ_FLAGS))):
         found[0].close()
         with contextlib.suppress(OSError, KeyError, Unreadable):
@@ -157,7 +157,7 @@ def _path(version: Hashable) -> str:
 
 
 def _prune() -> None:
-    """Delete the least recently used entries over the limit."""
+    """Delete the least recently used entries until the cache is within its size limit."""
     found = []
     with os.scandir(folder()) as entries:
         for entry in (entry for entry in entries if not entry.name.startswith(".")):
