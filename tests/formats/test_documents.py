@@ -21,11 +21,11 @@ from pptx.util import Cm
 
 from readroom.core import limits
 from readroom.core.errors import Unreadable
-from readroom.formats.detect import CONVERTERS
 from readroom.formats.documents import convert, render_page
 from readroom.formats.documents.sheets import number_formats
 
 DATA = Path(__file__).parents[1] / "support" / "data"
+SECTIONED = ["pdf", "xlsx", "xls", "ods", "pptx", "ipynb"]
 
 
 def lines(kind, data):
@@ -410,7 +410,7 @@ def test_a_notebook_loses_its_base64_and_colours():
     ]
 
 
-@pytest.mark.parametrize("kind", sorted(set(CONVERTERS) - {"docx"}))
+@pytest.mark.parametrize("kind", SECTIONED)
 def test_each_section_names_the_line_of_its_marker(kind):
     markdown, sections, *_ = convert(kind, sample(kind))
     assert len(sections) > 1
@@ -418,7 +418,7 @@ def test_each_section_names_the_line_of_its_marker(kind):
         assert markdown.split("\n")[number - 1].startswith(f"<!-- {label} ")
 
 
-@pytest.mark.parametrize("kind", CONVERTERS)
+@pytest.mark.parametrize("kind", [*SECTIONED, "docx"])
 def test_a_damaged_document_is_refused_quietly(kind, capfd):
     for data in (b"", b"[1]", sample(kind)[:100]):
         with pytest.raises(Unreadable, match="damaged"):
