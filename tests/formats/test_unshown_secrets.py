@@ -57,3 +57,15 @@ def test_a_picture_is_shown_without_the_secret_in_its_metadata(serve, docs, kind
     shown = base64.b64decode(result.raw["content"][-1]["data"])
     assert Image.open(io.BytesIO(shown)).size == (9, 9)
     assert TOKEN[4:12].encode() not in shown
+
+
+def test_a_secret_in_a_running_header_keeps_every_page_s_picture_back(serve, docs):
+    def manual(header):
+        pages = [[(50, 810, 10, header), (50, 700, 10, f"Text {n}")] for n in range(3)]
+        return documents.placed_pdf(pages)
+
+    client = serve(make(docs, {"a.pdf": manual(f"sent {TOKEN}"), "b.pdf": manual("Acme")}))
+    for number in (1, 2, 3):
+        with pytest.raises(Refused, match="--show-secrets"):
+            client.read(f"room://docs/a.pdf?page={number}")
+    assert client.read("room://docs/b.pdf?page=3")["mimeType"] == "image/png"

@@ -15,6 +15,7 @@ from readroom.formats import mime
 MARKDOWN = "text/markdown"
 AWAITING_OCR = "scans that OCR has not finished"  # For `BodyInfo.omitted`.
 AWAITING_OCR_NOTE = "[OCR has not read this page yet. Read it again later.]"
+PASSWORD_FIELD = "[hidden password]"  # In a PDF's text, for the value of such a field.
 VERY_HIDDEN = "workbooks with very hidden sheets"  # For `BodyInfo.omitted`.
 LONG_PARQUET = "the later rows of Parquet files, which query_resources reads"
 HTML = ("html", "html-table")  # Kinds whose source is text worth reading too.

@@ -1,4 +1,4 @@
-"""Read what lies on top of a PDF's pages: form fields, comments, links and attachments."""
+"""Read a PDF's annotations: form fields, comments, links and attachments."""
 
 import ctypes
 import re
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from readroom.formats.detect import PASSWORD_FIELD
 from readroom.formats.documents.pdf.model import Run
 
 _MARKUP = {
@@ -22,7 +23,7 @@ _HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 
 
 def document_notes(document: pdfium.PdfDocument) -> Iterator[str]:
-    """Yield a mark for each part of a document that is on none of its pages."""
+    """Yield a note for each part of a PDF that is on no page, such as an attachment."""
     if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
         yield "[This is an XFA form, whose fields are not shown. Print it to PDF in Adobe Reader.]"
     for index in range(document.count_attachments()):
@@ -31,7 +32,7 @@ def document_notes(document: pdfium.PdfDocument) -> Iterator[str]:
 
 @contextmanager
 def open_form(document: pdfium.PdfDocument) -> Iterator[object]:
-    """Open a document's fields. pypdfium2 would not if its catalog does not list them."""
+    """Open a PDF's form, which pypdfium2 skips if the PDF's catalog does not list the fields."""
     settings = raw.FPDF_FORMFILLINFO(version=2)
     form = raw.FPDFDOC_InitFormFillEnvironment(document, settings)
     try:
@@ -41,25 +42,26 @@ def open_form(document: pdfium.PdfDocument) -> Iterator[object]:
 
 
 def read(layer: pdfium.PdfTextPage, form: object) -> tuple[list[Run], list[Run]]:
-    """Return a page's field values, and its comments and links, each where it is drawn."""
+    """Return a page's form values, and its comments and links, each with its position."""
     page, box = layer.page, raw.FS_RECTF()
     values: list[Run] = []
     notes: list[Run] = []
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
-        if raw.FPDFAnnot_GetRect(annotation, box) and not (
-            kind == raw.FPDF_ANNOT_POPUP or raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN
-        ):
+        is_hidden = kind == raw.FPDF_ANNOT_POPUP or raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN
+        if raw.FPDFAnnot_GetRect(annotation, box):
             left, right = sorted((box.left, box.right))
             bottom, top = sorted((box.bottom, box.top))
-            if kind != raw.FPDF_ANNOT_WIDGET:
+            if kind != raw.FPDF_ANNOT_WIDGET and not is_hidden:
                 place = Run("", left, right, bottom, top, 0)
                 notes.append(place._replace(text=_note(layer, annotation, kind, place)))
-            else:
+            elif kind == raw.FPDF_ANNOT_WIDGET:
                 raw.FORM_OnAfterLoadPage(page, form)
                 # As one line of type, in the middle of a low box or at the top of a tall one.
                 y, text = max((top + bottom) / 2, top - 12), _value(form, annotation)
+                if is_hidden and text != PASSWORD_FIELD:  # That mark makes ?raw=1 refuse.
+                    text = ""
                 right = min(right, left + 5 * len(text.encode()))
                 values.append(Run(text, left, right, y - 5, y + 5, 10))
         raw.FPDFPage_CloseAnnot(annotation)
@@ -76,7 +78,7 @@ def _value(form: object, field: object) -> str:
         return "[signature field]"
     value = _string(raw.FPDFAnnot_GetFormFieldValue, form, field)
     if value and raw.FPDFAnnot_GetFormFieldFlags(form, field) & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
-        return "[not shown]"
+        return PASSWORD_FIELD
     options = range(raw.FPDFAnnot_GetOptionCount(form, field))
     chosen = (n for n in options if raw.FPDFAnnot_IsOptionSelected(form, field, n))
     return ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, field, n) for n in chosen) or value
