@@ -5,6 +5,7 @@ import unicodedata
 
 import documents
 import pytest
+from harness import Refused, make
 
 from readroom.formats.documents import convert
 from readroom.formats.documents.pdf import characters
@@ -90,7 +91,7 @@ def test_a_bookmark_makes_a_heading_of_plain_type():
     [
         ("/FT/Tx/V(Alice)", "Alice"),
         ("/FT/Tx/V<FEFF5C717530>", "山田"),
-        ("/FT/Tx/Ff 8192/V(swordfish)", "[not shown]"),
+        ("/FT/Tx/Ff 8192/V(swordfish)", "[hidden password]"),
         ("/FT/Tx/F 2/V(hidden)", ""),
         ("/FT/Btn/V/Yes/AS/Yes/AP<</N<</Yes 4 0 R>>>>", "☑"),
         ("/FT/Btn/V/Off/AS/Off/AP<</N<</Yes 4 0 R>>>>", "☐"),
@@ -161,3 +162,22 @@ def test_glyphs_with_no_unicode_are_marked_and_not_given_as_other_letters():
 
 def test_hebrew_reads_from_the_right_and_its_numbers_from_the_left():
     assert "מחיר 120 שקל" in text_of(documents.pdf(["לקש 120 ריחמ"]))
+
+
+@pytest.mark.parametrize("flags", ["", "/F 2"], ids=["shown", "hidden"])
+def test_only_a_filled_password_field_keeps_a_pdf_s_bytes_back(serve, docs, flags):
+    def form(value):
+        field = f"/Subtype/Widget/T(a)/Rect[100 695 200 710]/FT/Tx/Ff 8192/V({value}){flags}"
+        return pdf(line(700, "Answer"), "/Annots[10 0 R]", objects=[f"<<{field}>>"])
+
+    client = serve(make(docs, {"a.pdf": form("swordfish"), "b.pdf": form("")}))
+    for selector in ("raw=1", "page=1"):
+        with pytest.raises(Refused, match="password field"):
+            client.read(f"room://docs/a.pdf?{selector}")
+        assert client.read(f"room://docs/b.pdf?{selector}")["blob"]
+
+
+def test_characters_that_are_each_printed_twice_read_once():
+    doubled = "".join(f"({letter})500({letter})56" for letter in "bend")
+    content = f"BT /R 10 Tf 50 700 Td [{doubled}] TJ ET\n" + line(600, "bookkeeper 1100")
+    assert convert("pdf", pdf(content)).markdown.split()[-3:] == ["bend", "bookkeeper", "1100"]

@@ -149,3 +149,26 @@ def test_a_footer_whose_number_is_not_the_page_s_stays():
 def test_a_table_that_goes_on_over_the_page_keeps_its_header():
     more = [["Pin", "3", "4"], ["Cap", "5", "6"]]
     assert read(cells(TABLE), cells(more)) == markdown([*TABLE, TABLE[0], *more])
+
+
+@pytest.mark.parametrize("order", [list, sorted], ids=["by column", "by row"])
+def test_a_cell_that_nearly_touches_the_next_gets_a_note(order):
+    def table(name):
+        runs = column(["Part", "Bolt", name, "Nut"]) + column(["Use", "Roof", "Door", "Gate"], 100)
+        runs += column(["Stock", "12", "40", "70"], 200)
+        return read(runs if order is list else sorted(runs, key=lambda run: -run[1]))[-1]
+
+    assert "uncertain" in table("Hexagonal")
+    assert "uncertain" not in table("Hex")
+
+
+def test_rows_under_a_ruled_header_stay_apart():
+    rows = [["Part", "Use", "Maker"], ["Bolt", "Roof", "Ito"], ["Nut", "Door", "Abe"]]
+    rows.append(["Pin", "Gate", "Oda"])
+    assert read(cells(rows), drawing=grid([45, 145, 245, 345], [711, 697, 655])) == markdown(rows)
+
+
+def test_ranges_and_a_rule_beside_them_leave_rows_and_columns_apart():
+    rows = [["Part", "Price", "Note"], ["Bolt", "1 ~ 2", "Old"], ["Nut", "3 ~ 4", "New"]]
+    drawing = grid([45, 245, 345], [711, 697, 669]) + " 245 683 100 .5 re f"
+    assert read(cells(rows), drawing=drawing) == markdown(rows)

@@ -1,4 +1,4 @@
-"""Find tables that rules mark out. Where some rules are missing, gaps do the rest."""
+"""Find tables drawn with ruling lines. Where lines are missing, gaps in the text divide cells."""
 
 import bisect
 import itertools
@@ -14,7 +14,7 @@ _MAX_RULES = 2000  # More make a drawing.
 
 
 def find(page: Page) -> tuple[list[Block], list[Run]]:
-    """Return a page's ruled tables, and the runs that are in none of them."""
+    """Return a page's tables that have ruling lines, and the text runs outside those tables."""
     found, runs = [], page.runs
     for xs, ys in sorted(_grids(page), key=lambda grid: grid[1][-1] - grid[1][0]):
         for bands in _parts(page, xs, ys, runs):
@@ -26,7 +26,7 @@ def find(page: Page) -> tuple[list[Block], list[Run]]:
 
 
 def _grids(page: Page) -> Iterator[tuple[list[float], list[float]]]:
-    """Yield the positions of the vertical and horizontal rules of each set of rules that meet."""
+    """Yield the x and y positions of each group of ruling lines that intersect."""
     if len(page.horizontal_rules) + len(page.vertical_rules) > _MAX_RULES:
         return
     groups: list[tuple[set[Rule], list[Rule]]] = []
@@ -57,7 +57,7 @@ def _positions(rules: list[Rule], crossing: list[Rule]) -> list[float]:
 def _parts(
     page: Page, xs: list[float], ys: list[float], runs: list[Run]
 ) -> Iterator[list[list[Line]]]:
-    """Yield a grid's tables, as the lines of each band between two horizontal rules.
+    """Yield each table in a grid, with its text lines grouped between horizontal ruling lines.
 
     A title, a note or prose that shares the frame is left out.
     """
@@ -107,9 +107,14 @@ def _table(page: Page, xs: list[float], bands: list[list[Line]]) -> Block | None
         [lines.is_ruled(page.horizontal_rules, low, high, sum(edge) / 2) for edge in edges]
         for high, low in itertools.pairwise(heights)
     ]
+    # Rows that no rule divides, or none between two of their numbers, have no merged cells.
+    numbers = [[bool(tables.is_number(text)) for text in row] for row in texts]
+    apart = [
+        not any(border) or (True, True, False) in zip(*pair, border, strict=True)
+        for border, pair in zip(borders, itertools.pairwise(numbers), strict=True)
+    ]
     for at in range(len(edges)):
-        # Rows that no rule divides anywhere were found by their gaps, and have no merged cells.
-        starts = [n for n, border in enumerate(borders, 1) if border[at] or not any(border)]
+        starts = [n for n, border in enumerate(borders, 1) if border[at] or apart[n - 1]]
         for start, end in itertools.pairwise([0, *starts, len(rows)]):
             _merge_down([row[at] for row in rows[start:end]], texts[start:end], at)
     for number, (row, y) in enumerate(zip(texts, heights, strict=True)):
@@ -120,7 +125,7 @@ def _table(page: Page, xs: list[float], bands: list[list[Line]]) -> Block | None
 
 
 def _subcolumns(column: tables.Column, printed: list[Line]) -> list[tables.Column]:
-    """Divide a ruled column if most of its lines have numbers that stand apart."""
+    """Split a table column in two or more if most of its lines have numbers separated by gaps."""
     left, right = column
     inside = ([run for run in line if left < run.x < right] for line in printed)
     filled = [lines.phrases(line) for line in inside if line]
@@ -141,7 +146,7 @@ def _cells(line: Line, edges: list[tables.Column]) -> tables.Row:
 
 
 def _has_records(band: list[tables.Row], bands: int) -> bool:
-    """Return whether the lines between two rules are several rows, and not one whose cells wrap."""
+    """Return whether the text between two ruling lines is several rows, not one wrapped row."""
     filled = [line for line in band if sum(map(bool, line)) > 1]
     numbers = [
         sum(
@@ -154,17 +159,18 @@ def _has_records(band: list[tables.Row], bands: int) -> bool:
     stacks, labels = sum(count > 1 for count in numbers), sum(bool(line[0]) for line in filled)
     if stacks:
         return stacks > 2 or labels > 1 or len(filled) > 3
-    return bands < 3 and labels > 3
+    is_full = len(band[0]) > 2 and all(map(all, band))  # Cells seldom all wrap alike.
+    return bands < 3 and labels > (2 if is_full else 3)
 
 
 def _height(row: tables.Row) -> float:
-    """Return a height inside a row, whichever of its cells are merged with others."""
+    """Return a y coordinate inside a table row, even if some of its cells span other rows."""
     heights = sorted(cell[len(cell) // 2].y for cell in row if cell)
     return heights[len(heights) // 2]
 
 
 def _merge_down(cells: list[list[Run]], texts: list[list[str]], at: int) -> None:
-    """Give one text to the cells of a column that no rule divides, unless each has its own."""
+    """Join the texts of vertically merged cells, unless the cells look like separate values."""
     filled = [row[at] for row, cell in zip(texts, cells, strict=True) if cell]
     is_wrapped = all(one[0].islower() or one[0] == "(" or lines.is_wide(one) for one in filled[1:])
     if (
@@ -181,7 +187,7 @@ def _merge_down(cells: list[list[Run]], texts: list[list[str]], at: int) -> None
 def _merge_across(
     page: Page, row: list[str], edges: list[tables.Column], y: float, is_header: bool
 ) -> None:
-    """Move a heading to the first of the cells that no rule divides, and mark the others."""
+    """Move the text of horizontally merged cells to the first cell, and put "←" in the others."""
     rules = page.vertical_rules
     starts = [n for n, (x, _) in enumerate(edges) if n and lines.is_ruled(rules, x - 5, x + 5, y)]
     for start, end in itertools.pairwise([0, *starts, len(row)] if starts else []):

@@ -1,4 +1,4 @@
-"""Group runs into printed lines, and join their text."""
+"""Group a PDF page's text runs into printed lines, and join their text."""
 
 import bisect
 import re
@@ -11,6 +11,7 @@ type Line = list[Run]  # From left to right.
 
 BREAK = "\ufffe"  # Stands for a hyphen at the end of a line, until `hyphens` has judged it.
 TABLE = "\x00"  # The text of a run that holds a ruled table's place in the reading order.
+SPACE = 0.36  # In ems: the widest space of a proportional font.
 BULLETS = "•●○■□◆◦▪\uf0b7\uf0a7"
 
 _LEADER = re.compile(r"\.(?: ?\.){5,}|…(?: ?[.…]){2,}")
@@ -40,7 +41,7 @@ def is_gap(before: str, gap: float, after: str) -> bool:
 
 
 def group(runs: Iterable[Run], tolerance: float = 0.45) -> list[Line]:
-    """Return lines from the top down. Runs on one line differ in height by `tolerance` ems."""
+    """Group text runs into lines, top first, allowing `tolerance` ems of vertical offset."""
     found: list[Line] = []
     y = size = 0.0
     for run in sorted(runs, key=lambda run: -run.y):
@@ -54,7 +55,7 @@ def group(runs: Iterable[Run], tolerance: float = 0.45) -> list[Line]:
 
 
 def phrases(line: Line) -> Line:
-    """Join the runs of a line that no wide gap divides, and join each marker to what it marks."""
+    """Merge a line's text runs across narrow gaps, and attach bullets and numbers to their text."""
     joined = line[:1]
     for run in line[1:]:
         last = joined[-1]
@@ -66,14 +67,16 @@ def phrases(line: Line) -> Line:
             or (last.text in "$€£¥" and run.text.lstrip("(-")[:1].isdigit())
         ):
             is_spaced = gap > 0.12 and (is_marker or not is_wide(last.text[-1] + run.text[0]))
-            joined[-1] = merge([last, run], last.text + " " * bool(is_spaced) + run.text)
+            stops = last.tab_stops + (run.left,) * (gap > SPACE and not is_marker) + run.tab_stops
+            text = last.text + " " * bool(is_spaced) + run.text
+            joined[-1] = merge([last, run], text)._replace(tab_stops=stops)
         else:
             joined.append(run)
     return [r._replace(text=normalize(r.text)) for r in joined] if len(joined) < len(line) else line
 
 
 def merge(runs: list[Run], text: str) -> Run:
-    """Return one run as wide as `runs`, with the height and type of the longest."""
+    """Return one text run that spans `runs`, with the font and y position of the longest."""
     left, right = min(run.left for run in runs), max(run.right for run in runs)
     return max(runs, key=lambda run: len(run.text))._replace(text=text, left=left, right=right)
 
@@ -121,7 +124,10 @@ def stack(runs: list[Run]) -> list[Run]:
 
 
 def is_ruled(rules: list[Rule], low: float, high: float, across: float) -> bool:
-    """Return whether one of the sorted rules lies from `low` to `high` and passes `across`."""
+    """Return whether a ruling line lies between `low` and `high`, and extends past `across`.
+
+    `rules` must be sorted. `across` is a coordinate along the direction of the lines.
+    """
     between = rules[bisect.bisect(rules, (low,)) : bisect.bisect(rules, (high,))]
     return any(rule.low - 1 < across < rule.high + 1 for rule in between)
 

@@ -1,4 +1,4 @@
-"""What a PDF page holds between its text layer and its Markdown.
+"""The data model of a PDF page, between text extraction and Markdown output.
 
 A conversion has three steps. Each page is read into runs, to which any other source of text
 may add. `layout.blocks(page)` puts those into paragraphs and tables, in reading order. The blocks
@@ -25,6 +25,7 @@ class Run(NamedTuple):
     is_vertical: bool = False
     level: int = 0  # The heading level that the file gives it, if any.
     is_italic: bool = False  # Known only for a run that could be a heading.
+    tab_stops: tuple[float, ...] = ()  # Where words start after a gap that is wider than a space.
 
     @property
     def x(self) -> float:
@@ -36,7 +37,7 @@ class Run(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A horizontal or vertical line, or a side of a filled rectangle."""
+    """A ruling line: a horizontal or vertical stroke, or a side of a filled rectangle."""
 
     at: float  # The height of a horizontal rule, or the x of a vertical one.
     low: float
@@ -45,7 +46,7 @@ class Rule(NamedTuple):
 
 @dataclass(slots=True)
 class Block:
-    """A paragraph as one line of text, a table as Markdown, or a note of ours.
+    """A paragraph as one line of text, a table as Markdown, or a note that readroom adds.
 
     A change of size, boldness or level ends a paragraph.
     """

@@ -1,4 +1,4 @@
-"""Find tables that aligned gaps mark out, and put any table's lines into rows and columns."""
+"""Find borderless tables from aligned gaps, and arrange any table's text in rows and columns."""
 
 import bisect
 import itertools
@@ -15,13 +15,14 @@ from readroom.formats.documents.pdf.model import Block, Page, Rule, Run
 type Row = list[list[Run]]  # The runs of each cell.
 type Column = tuple[float, float]  # Its left and right edges.
 
-is_number = re.compile(r"[-–−+<>(\[$€£¥▲△ ]*\.?\d[\d.,/: ]*[%)\]*円 ]*").fullmatch
+_NUMBER = r"[-–−+<>(\[$€£¥▲△ ]*\.?\d[\d.,/: ]*[%)\]*円 ]*"
+is_number = re.compile(rf"{_NUMBER}(?:(?<= )[-–~] {_NUMBER})?").fullmatch  # Or a range of them.
 _IS_CODE = re.compile(r"[;{}]$|^(=|:=|//|/\*|# \w)").search
 _MAX_COLUMNS = 200
 
 
 def find(printed: list[Line], rules: list[Rule]) -> Iterator[Line | Block]:
-    """Yield the lines of a region, with a block in place of those of each table."""
+    """Yield a region's text lines, replacing the lines of each table with one `Block`."""
     index = 0
     while index < len(printed):
         end = extent(printed, index) if len(printed[index]) > 1 else index + 1
@@ -38,7 +39,7 @@ def find(printed: list[Line], rules: list[Rule]) -> Iterator[Line | Block]:
         if is_aligned and is_enough and 1 < len(edges) < min(_MAX_COLUMNS, len(runs) * 0.7):
             placed = [cells(line, edges) for line in part]
             yield block([texts(row, edges) for row in rows(placed, rules)], part)
-            is_uncertain = any(
+            is_uncertain = _joins_columns(runs) or any(
                 is_number(run.text) for line in placed for cell in line for run in cell[1:]
             )
         else:
@@ -49,7 +50,7 @@ def find(printed: list[Line], rules: list[Rule]) -> Iterator[Line | Block]:
 
 
 def extent(printed: list[Line], start: int) -> int:
-    """Return the end of the lines that may be one table with the line at `start`."""
+    """Return the end index of the lines that could form a table from the line at `start`."""
     end = start + 1
     for index in range(start + 1, len(printed)):
         line, above, row = printed[index], printed[index - 1], printed[end - 1]
@@ -72,7 +73,7 @@ def extent(printed: list[Line], start: int) -> int:
 
 
 def columns(divided: list[Line]) -> list[Column]:
-    """Return the columns that the lines' runs stand in. The fullest lines decide first."""
+    """Return each table column's left and right edge, trusting lines with the most cells first."""
     found: list[Column] = []
     for line in sorted(divided, key=len)[::-1]:
         for run in line:
@@ -96,7 +97,7 @@ def columns(divided: list[Line]) -> list[Column]:
 
 
 def cells(line: Line, edges: list[Column]) -> Row:
-    """Put each run in the first column that it covers, or else the nearest."""
+    """Assign each text run of a line to the first column that it overlaps, or else the nearest."""
     row: Row = [[] for _ in edges]
     for run in line:
         covered = _covered(edges, run)
@@ -136,7 +137,7 @@ def text(cell: list[Run]) -> str:
 
 
 def texts(row: Row, edges: list[Column]) -> list[str]:
-    """Return a row's cells as text, with an arrow in each empty one that its neighbour covers."""
+    """Return a row's cells as text, with "←" in each empty cell that its left neighbour spans."""
     found = list(map(text, row))
     for run in itertools.chain(*row):
         for at in _covered(edges, run)[1:]:
@@ -151,7 +152,7 @@ def block(table: list[list[str]], printed: list[Line]) -> Block:
 
 
 def carry_headers(pages: list[Page]) -> None:
-    """Repeat the header of a table that goes on over the page, lest a row of data name columns."""
+    """Repeat a table's header after a page break, so that no data row is taken as the header."""
     for before, page in itertools.pairwise(pages):
         last = next((one for one in reversed(before.blocks) if one.runs), None)
         if last and page.blocks and last.kind == page.blocks[0].kind == "table":
@@ -163,7 +164,7 @@ def carry_headers(pages: list[Page]) -> None:
 
 
 def _continues(row: Row, line: Row, rights: list[float], step: float, pitch: float) -> bool:
-    """Return whether a line, `step` below the last line of `row`, is more of that row."""
+    """Return whether a line, `step` points below `row`, is wrapped text of that row's cells."""
     filled = [at for at, cell in enumerate(line) if cell]
     shared = [(row[at][-1], line[at][0], rights[at]) for at in filled if row[at]]
     if any(is_number(above.text) and is_number(run.text) for above, run, _ in shared):
@@ -188,7 +189,7 @@ def _continues(row: Row, line: Row, rights: list[float], step: float, pitch: flo
 
 
 def _wraps(above: Run, run: Run, right: float) -> bool:
-    """Return whether `run` reads on from `above`, or would not have fitted after it."""
+    """Return whether `run` continues the text of `above`, or was too long to fit on that line."""
     word = run.text[0] if lines.is_wide(run.text[0]) else run.text.split(" ", 1)[0]
     is_full = above.right + (lines.ems(word) + 0.3) * run.size > right and lines.ems(above.text) > 4
     is_open = not above.text.endswith((":", "。")) and above.is_bold == run.is_bold
@@ -203,8 +204,15 @@ def _is_code_or_prose(divided: list[Line]) -> bool:
     return 2 * code > len(divided) or 2 * spaces > len(pairs)
 
 
+def _joins_columns(runs: list[Run]) -> bool:
+    """Return whether a run has a gap at a place where other lines have a gap or start a cell."""
+    stops = [round(x, 1) for run in runs if run.text[0] not in "$€£¥" for x in run.tab_stops]
+    starts = Counter([*stops, *(round(run.left, 1) for run in runs)])
+    return any(starts[x] > 2 for x in stops)
+
+
 def _line_up(runs: list[Run]) -> bool:
-    """Return whether many runs start, end or are centred where another does."""
+    """Return whether many text runs are left-, right- or centre-aligned with another run."""
     places = [list(enumerate(round(x / 3) for x in (run.left, run.x, run.right))) for run in runs]
     counts = Counter(itertools.chain(*places))
     return 3 * sum(any(counts[place] > 1 for place in one) for one in places) > len(runs)

@@ -1,4 +1,4 @@
-"""Read PDFium's text layer into runs. For speed it measures words, and seldom characters."""
+"""Read PDFium's text layer into text runs. For speed, it measures words and seldom characters."""
 
 import bisect
 import ctypes
@@ -18,6 +18,7 @@ from readroom.formats.documents.pdf.model import Page, Run
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _HYPHEN = re.compile("[\x02\ufffe]")
 _NUMBER = re.compile(r"\d+[-\u2212]?\d+")
+_DOUBLED = re.compile(r"(\S)\1(\S)\2").search  # Mock bold may print each character twice in turn.
 _ACCENT = re.compile("[`¨¯´¸\\u02c6-\\u036f]").search
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|-medi(ital)?$|(cm|sf)bx|-bd|[-+]W[6-9]").search
 
@@ -33,10 +34,11 @@ class _Span:
     baseline: float
     size: float
     is_sideways: bool = False
+    tab_stops: tuple[float, ...] = ()
 
 
 class TextLayer:
-    """The text of one page. `page` gives the rules that divide runs and strike them out."""
+    """The text of one page. Ruling lines from `page` split text runs and mark strikethrough."""
 
     def __init__(self, layer: object, page: Page) -> None:
         self._layer, self._page = layer, page
@@ -87,6 +89,9 @@ class TextLayer:
                     words += ((at, at + 1) for at in reversed(range(start, end)))
                     continue
             if span and follows:
+                is_spaced = left - span.right > lines.SPACE * size
+                if is_spaced and raw.FPDFText_IsGenerated(layer, start - 1):  # No space is printed.
+                    span.tab_stops += (left,)
                 span.end, span.right = end, max(right, span.right)
                 continue
             left = box.left if is_lone else left  # A vertical font's origin is elsewhere.
@@ -148,9 +153,8 @@ class TextLayer:
                 left, right = min(left, box.left), max(right, box.right)
                 bottom, top = min(bottom, box.bottom), max(top, box.top)
         is_bold = all(_BOLD(self._font(index)) for index in (start, last))
-        run = Run(self._marked(span), left, right, bottom, top, size, is_bold, start)
-        self._ends[start] = span.end
-        return run
+        self._ends[start], text = span.end, self._marked(span)
+        return Run(text, left, right, bottom, top, size, is_bold, start, tab_stops=span.tab_stops)
 
     def _marked(self, span: _Span) -> str:
         """Return a span's text, with its struck-out parts and exponents marked."""
@@ -167,7 +171,7 @@ class TextLayer:
         return _printed("".join(parts))
 
     def _exponent(self, start: int, end: int) -> int:
-        """Return where a number's digits become smaller and raised, or 0 if they do not."""
+        """Return the index at which a number's digits become superscript, or 0 if they do not."""
         if (small := self._size(end - 1)) > 0.85 * self._size(start):
             return 0
         if self._origin(end - 1)[1] - self._origin(start)[1] <= small / 4:
@@ -189,7 +193,7 @@ class TextLayer:
         return [any(rule.low < middle < rule.high for rule in near) for middle in middles]
 
     def _without_overprint(self, runs: list[Run]) -> Iterator[Run]:
-        """Merge runs that print the same characters in the same place, as for mock bold type."""
+        """Merge text runs that draw the same characters in the same place, as fake bold does."""
         yield from (run for run in runs if run.is_vertical)
         for line in lines.group([run for run in runs if not run.is_vertical], tolerance=0.15):
             pile, right = [line[0]], line[0].right
@@ -202,7 +206,7 @@ class TextLayer:
             yield from self._merged(pile)
 
     def _merged(self, pile: list[Run]) -> list[Run]:
-        if len(pile) == 1:
+        if len(pile) == 1 and not _DOUBLED(pile[0].text):
             return pile
         indexes = (at for run in pile for at in range(run.start, self._ends[run.start]))
         placed = [(*self._sides(at), self._text[at]) for at in indexes if self._text[at].strip()]
@@ -214,7 +218,8 @@ class TextLayer:
                 return pile  # Different texts overlap, and must not be shuffled together.
             text += " " * (left - last_right > size * 0.15) + character
             last_left, last_right = left, right
-        return [pile[0]._replace(text=_printed(text), right=last_right)]
+        is_single = len(pile) == 1 and len(text.replace(" ", "")) == len(placed)
+        return pile if is_single else [pile[0]._replace(text=_printed(text), right=last_right)]
 
     def _sides(self, index: int) -> tuple[float, float]:
         raw.FPDFText_GetLooseCharBox(self._layer, index, self._box)
