@@ -12,7 +12,8 @@ import pytest
 from harness import Refused, make
 from PIL import Image
 
-from readroom.formats.documents import mail
+from readroom.core.errors import Unreadable
+from readroom.formats.documents import convert, mail
 
 TOKEN = "gh" + "p_" + "q7Zr2LmX9vKd4TbW8nYc3HsF6gJp5AeU1oRi"
 ODF = "urn:oasis:names:tc:opendocument:xmlns:"
@@ -249,3 +250,85 @@ def test_long_parquet_says_that_rows_are_left_out(serve, docs):
     assert "query_resources reads them all" in client.tool("read_resource", uri=uri).text
     assert "later rows of Parquet" in client.tool("search_resources", query="absent").text
     assert "100000" in client.tool("query_resources", uri=uri, sql="SELECT max(id) FROM data").text
+
+
+@pytest.mark.parametrize("query", ["banner", "absent"])
+def test_a_search_says_when_a_page_s_source_is_refused(serve, docs, query):
+    split = page(f'<p id="banner">sent {TOKEN[:2]}<b>{TOKEN[2:]}</b></p>')
+    found = serve(make(docs, {"a.html": split})).tool("search_resources", query=query).text
+    assert "a.html: its HTML source was not searched" in found
+
+
+def test_a_paragraph_is_one_line_wherever_its_html_wraps():
+    source = page("<p>the reorder\n  point</p><p>在庫が\n  減る</p><pre>一\n二\n  x</pre>")
+    text = convert("html", source.encode()).markdown
+    assert text == "the reorder point\n\n在庫が減る\n\n```\n一\n二\n  x\n```\n"
+    kept = page('<div style="white-space: pre-wrap">one\ntwo</div>')
+    assert convert("html", kept.encode()).markdown == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("shape", ["{} ₽", "฿{}", "{} kr", "kr. {}", "{} zł", "HK${}", "{} SEK"])
+def test_amounts_in_any_currency_add_up(serve, docs, shape):
+    rows = [["item", "price"], ["a", shape.format(1200)], ["b", shape.format(34)]]
+    client = serve(make(docs, {"a.xlsx": documents.xlsx(rows)}))
+    sql = "SELECT sum(price) FROM Sheet1"
+    assert "1234" in client.tool("query_resources", uri="room://docs/a.xlsx", sql=sql).content
+
+
+def test_an_ods_comment_names_its_cell_and_is_no_row(serve, docs):
+    def row(name, note=""):
+        value = f"<table-cell>{note}<p>7</p></table-cell>"
+        return f"<table-row><table-cell><p>{name}</p></table-cell>{value}</table-row>"
+
+    rows = row("item").replace("7", "n") + row("a", "<annotation><p>Check</p></annotation>")
+    table = f'<table xmlns:t="t" t:name="S">{rows}</table>'
+    book = f"<a><body><spreadsheet>{table}</spreadsheet></body></a>"
+    client = serve(make(docs, {"a.ods": documents.zipped({"content.xml": book})}))
+    assert "Comment on B2: Check" in client.read("room://docs/a.ods")["text"]
+    found = client.tool("query_resources", uri="room://docs/a.ods", sql="SELECT * FROM S")
+    assert not found.is_error and "Check" not in found.text
+
+
+def test_an_xlsb_error_reads_as_excel_shows_it():
+    parts = documents.unzipped(xlsb([("S", 0, [["ratio", 1.0]])]))
+    number, error = (
+        b"\5\x10" + struct.pack("<IId", 1, 0, 1),
+        b"\3\x09" + struct.pack("<IIB", 1, 0, 7),
+    )
+    parts["xl/worksheets/0.bin"] = parts["xl/worksheets/0.bin"].replace(number, error)
+    assert "ratio | #DIV/0!" in convert("xlsb", documents.zipped(parts)).markdown
+
+
+def epub(body):
+    package = (
+        '<package xmlns="http://www.idpf.org/2007/opf" version="3.0"><metadata/><manifest>'
+        '<item id="a" href="a.xhtml" media-type="application/xhtml+xml"/></manifest>'
+        '<spine><itemref idref="a"/></spine></package>'
+    )
+    container = (
+        '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles>'
+        '<rootfile full-path="a.opf" media-type="application/oebps-package+xml"/>'
+        "</rootfiles></container>"
+    )
+    chapter = f'<html xmlns="http://www.w3.org/1999/xhtml"><body>{body}</body></html>'
+    parts = {"mimetype": "application/epub+zip", "META-INF/container.xml": container}
+    return documents.zipped({**parts, "a.opf": package, "a.xhtml": chapter})
+
+
+def test_an_epub_is_read_searched_and_masked(serve, docs):
+    client = serve(make(docs, {"a.epub": epub(f"<h1>在庫</h1><p>sent {TOKEN}</p>")}))
+    text = client.read("room://docs/a.epub")["text"]
+    assert text.startswith("# 在庫\n\nsent ") and TOKEN[8:] not in text
+    assert "a.epub:1: # 在庫" in client.tool("search_resources", query="在庫").text
+
+
+def test_a_document_in_which_no_text_is_found_says_so():
+    assert convert("epub", epub("")).markdown.startswith("[No text was found.")
+
+
+@pytest.mark.parametrize("kind", ["xlsb", "doc", "ppt", "odt", "odp", "epub", "msg", "parquet"])
+def test_a_file_that_is_cut_short_is_refused_quietly(kind, capfd):
+    ole = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(92)
+    with pytest.raises(Unreadable, match="damaged"):
+        convert(kind, ole if kind in ("doc", "ppt", "msg") else epub("")[:100])
+    assert capfd.readouterr() == ("", "")

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from readroom.search.shortlist import Shortlist
 
 _ONLY_IN_SOURCE = "it matches only in its HTML source. Add ?raw=1 to its URI to read that"
+_SOURCE_REFUSED = "its HTML source was not searched, as it holds a secret that cannot be masked"
 _FILES_A_TASK, _BATCHES_A_TASK = 100, 12
 _CALLS_TO_COUNT = 5  # Generated resources that are read only to count their matches.
 _NAMES_TO_COUNT = 5000  # These are counted however long it takes.
@@ -283,14 +284,15 @@ class Search:
     def _search_source(self, source: Source, entry: Entry) -> None:
         """Report in the summary if the query matches an HTML file's source, such as a script."""
         stored = functools.partial(entry.open, source, self._call)
-        with stored() as body:
-            if not body.info.encoding and self._matcher.cannot_match_file(body.read(0, body.size)):
+        try:  # Before any matching, so that a refusal tells nothing of the source.
+            body = open_converted(stored, self._call, Selector(raw=True))
+        except Unreadable:
+            self.summary.notes.add(_SOURCE_REFUSED, entry.uri)
+            return
+        with body:
+            data = body.unmasked.read(0, body.size)
+            if not body.info.encoding and self._matcher.cannot_match_file(data):
                 return
-        # Only the masked source may show in the result, and a refusal must not tell of a match.
-        with (
-            contextlib.suppress(Unreadable),
-            open_converted(stored, self._call, Selector(raw=True)) as body,
-        ):
             text = Text(body, self._call)
             blocks = lines.blocks(text, text.start, self._matcher)
             if any(next(lines.matches(self._matcher, block, 0), None) for block in blocks):

@@ -1,7 +1,7 @@
-"""Convert doc, ppt, rtf, odt, odp and epub files from anydoc's model of a document.
+"""Convert doc, ppt, rtf, odt, odp and epub files, using the anydoc library's document model.
 
-Only its compiled parser is called, which has no network code. Its own Markdown is not used: that
-has no pictures, and escapes what a search must find.
+Only anydoc's compiled parser is called, which has no network code. anydoc's Markdown output is not
+used, since it drops pictures and escapes characters that a search must find.
 """
 
 import io
@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import anydoc
 
+from readroom.core.errors import Unreadable
 from readroom.formats.documents import errors, markdown, text_style
 
 # The parser would show an RTF's hidden and deleted text, and read 10^6 as 106.
@@ -31,12 +32,17 @@ def write(data: bytes, out: markdown.Writer) -> None:
         document = anydoc.to_document(data)
     except anydoc.EncryptedError:
         raise errors.encrypted() from None
+    except anydoc.MalformedError:
+        if b"Word.Document.6" in data:
+            raise Unreadable("it is from Word 95 or earlier. Save it as docx.") from None
+        raise
     renderer = _Renderer(document, out)
     out.extend(renderer.blocks(document.blocks))
     for note in document.notes:
         out.add(f"[^{note.id}]: {' '.join(renderer.blocks(note.blocks))}")
     # The parser does not say where a presentation's pictures stand.
     out.extend(renderer.picture(at, "") for at in sorted(renderer.unplaced))
+    out.add("" if out.text() else "[No text was found. Shapes and text boxes may be left out.]")
 
 
 def _with_listed_titles_as_text(data: bytes) -> bytes:

@@ -18,6 +18,9 @@ _NOT_MARKUP = re.compile(r"(?is)<(script|style|pre|code|textarea)\b.*?(?:</\1|\Z
 _TEMPLATE = re.compile(
     r"\{[{%]|<%|<\?php|\s(?:v-(?:if|for|bind|model)|\*?ng-?(?i:if|for|app)|th:\w+)\b"
 )
+_KEEPS_LINES = re.compile(r"(?i)style=[^<>]{0,500}white-space:\s*pre")
+_WIDE = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f]"
+_WIDE_BREAK = re.compile(rf"(?is)(<pre\b.*?(?:</pre|\Z))|(?<={_WIDE})\r?\n\s*(?={_WIDE})")
 _MENUS = ["nav", "[role=navigation]"]
 # Bold and italic marks would split a phrase, or a secret from its name.
 _UNMARKED = ["b", "strong", "i", "em", "u", "mark"]
@@ -27,7 +30,7 @@ _PICTURE = re.compile(r"!\[([^\[\]]*)\]\(<?([^\s()<>]+)>?(?: \"[^\"\n]*\")?\)")
 
 
 def write(data: bytes, out: markdown.Writer) -> None:
-    """Write a page, unless it is a template or a script's empty shell, whose source says more."""
+    """Convert HTML to Markdown in `out`, declining a template or a page with only scripts."""
     source = decode(data)
     is_page = "\0" not in source and not _TEMPLATE.search(_NOT_MARKUP.sub("", source))
     if is_page and (text := to_markdown(source, out)):
@@ -42,13 +45,13 @@ def decode(data: bytes, label: str | None = None) -> str:
 
 
 def title(source: str, text: str) -> str:
-    """Return a page's title as a heading, or "" if a heading of its text already says it."""
+    """Return an HTML page's title as a heading, or "" if `text` already has that heading."""
     found = " ".join(unescape(tag[1]).split()) if (tag := _TITLE.search(source)) else ""
     return "" if f"# {found}\n" in f"{text}\n" else markdown.heading(1, found)
 
 
 def to_markdown(source: str, out: markdown.Writer, files: Mapping[str, bytes] | None = None) -> str:
-    """Return a page's text. `files` holds the pictures that were saved with it, by address."""
+    """Convert HTML to Markdown. `files` maps URLs to the pictures that were saved with the page."""
 
     def picture(found: re.Match[str]) -> str:
         head, _, encoded = found[2].partition(",")
@@ -73,7 +76,12 @@ def _prose_length(text: str) -> int:
 
 
 def _convert(source: str, excluded: list[str]) -> str:
+    # A paragraph is one line, wherever its source wraps, so that a search finds any phrase in it.
+    if unwraps := not _KEEPS_LINES.search(source):
+        source = _WIDE_BREAK.sub(r"\1", source)
     options = library.ConversionOptions(
+        wrap=unwraps,
+        wrap_width=len(source) + 80,
         bullets="-",
         br_in_tables=True,
         compact_tables=True,

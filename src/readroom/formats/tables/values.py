@@ -1,4 +1,4 @@
-"""Choose a column's type from a sample, and rewrite its values in the form that SQL casts."""
+"""Infer a column's type from a sample, and normalise its values so that SQL can cast them."""
 
 import functools
 import re
@@ -9,12 +9,12 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
+from readroom.formats.documents.sheets.number_formats import CURRENCY
+
 MISSING = re.compile(
     r"(?i)[-‐–—―ー－?.*↑]+|#.+[!?]|#?n/?a|n\.a\.|nan|null|none|tbd|\\N|なし|不明|未定"
 )
-_UNIT = (
-    r"(?:US|R)?[$€£¥₩₹\\%]|(?:千|万|百万|億)?円|USD|EUR|JPY|GBP|CHF|[個件人名本台枚点回]|k?[gm]|pcs"
-)
+_UNIT = rf"{CURRENCY}|[\\%個件人名本台枚点回]|k?[gm]|pcs"
 _NUMBERS = {
     point: re.compile(
         rf"([-+▲△(]?) ?({_UNIT})? ?([-(]?)"
@@ -40,7 +40,7 @@ _BOOLEANS = {"true": "true", "false": "false", "yes": "true", "no": "false"}
 
 
 class Type(NamedTuple):
-    """How a column is read. `parse` returns None for a value that does not fit."""
+    """A column's type and parser. `parse` returns None for a value that is not of the type."""
 
     name: str  # "number", "date", or an SQL type.
     parse: Callable[[str], str | None] = str
@@ -48,7 +48,7 @@ class Type(NamedTuple):
 
 
 def kind(cell: str) -> str:
-    """Return "number", "date" or "word" for a cell seen alone, or "" if it holds nothing."""
+    """Classify a single cell as "number", "date" or "word", or return "" for an empty cell."""
     if not cell or cell == "←" or MISSING.fullmatch(cell):
         return ""
     if _CODE.fullmatch(cell) or _number(".", cell) or _number(",", cell):
@@ -63,7 +63,7 @@ def comma_evidence(cells: Sequence[str]) -> int:
 
 
 def choose(name: str, sample: Sequence[str], has_decimal_comma: bool, is_japanese: bool) -> Type:
-    """Return the type that at least half of a column fits. The flags settle what it leaves open."""
+    """Return the type that at least half of a sample fits. The flags resolve ambiguous formats."""
     cells = [unstruck(cell) for cell in sample if cell and not MISSING.fullmatch(cell)]
     if not cells:
         return Type("VARCHAR")
@@ -103,7 +103,7 @@ def choose(name: str, sample: Sequence[str], has_decimal_comma: bool, is_japanes
 
 
 def unstruck(cell: str) -> str:
-    """Return what is not struck out in a cell, or the struck text if that is all."""
+    """Return a cell's text without its struck-out parts, unless the whole cell is struck out."""
     return (re.sub("~~.*?~~", "", cell).strip() or cell.strip("~")) if "~~" in cell else cell
 
 
@@ -150,7 +150,7 @@ def _date_number(cell: str) -> str | None:
 
 
 def _date(order: str, cell: str) -> str | None:
-    """Return a date or a timestamp in ISO form. `order` is used where the cell leaves it open."""
+    """Return a date or timestamp in ISO form. `order` resolves an ambiguous day and month."""
     if not (found := _DATE.fullmatch(_plain(cell).lower())):
         return None
     era, *parts, hour, minute, second, fraction, half, zone = found.groups("")

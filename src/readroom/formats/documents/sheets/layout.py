@@ -13,14 +13,13 @@ from dataclasses import dataclass, field
 from readroom.core import limits
 from readroom.formats import detect
 from readroom.formats.documents import errors, markdown
-from readroom.formats.documents.sheets.number_formats import CURRENCY_SIGNS
+from readroom.formats.documents.sheets.number_formats import CURRENCY
 
 type Row = dict[int, str]
 type Spans = list[tuple[int, int]]
 _MAX_SLOTS_PER_CELL = 20
 MAX_COLUMNS = 16384
-_CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|USD|EUR|JPY|GBP|CHF)"
-_AMOUNT = re.compile(rf"-?({_CURRENCY} ?)?(?!0\d)\d+(\.\d+)?(%|[千万]?円| ?{_CURRENCY})?")
+_AMOUNT = re.compile(rf"-?(({CURRENCY})\s?-?)?(?!0\d)\d+(\.\d+)?(%|\s?({CURRENCY}))?")
 
 
 @dataclass
@@ -36,9 +35,14 @@ class Sheet:
     """What follows the cells. `tables.records` tells these from cells by how they start."""
 
     def add_shapes(self, blocks: Iterable[str]) -> None:
-        """Note what is drawn over the cells, a line at a time, so that SQL reads none of it."""
+        """Add the shapes' text as "Shape:" lines, so that SQL does not read it as table rows."""
         lines = (line for block in blocks for line in block.split("\n"))
         self.notes += [f"Shape: {line}" for line in lines if line.strip("|- ")]
+
+    def add_comment(self, row: int, column: int, text: str) -> None:
+        from xlrd import cellname
+
+        self.notes.append(f"Comment on {cellname(row, column)}: {markdown.one_line(text)}")
 
     def add_link(self, text: str, target: str) -> None:
         if target and target.removeprefix("mailto:").rstrip("/") != text.rstrip("/"):
@@ -51,7 +55,7 @@ def check_cells(count: int) -> None:
 
 
 def write_very_hidden(out: markdown.Writer) -> None:
-    """Note a sheet that Excel's own menus do not show, without its name or content."""
+    """Write a note that a "very hidden" Excel sheet exists, without its name or content."""
     out.add("<!-- a very hidden sheet is left out -->")
     out.omitted = detect.VERY_HIDDEN
 
@@ -143,7 +147,7 @@ def _has_amount(row: Row) -> bool:
 
 
 def _groups(sheet: Sheet, numbers: list[int]) -> Iterator[list[int]]:
-    """Yield the row numbers of each table in a sheet. A row outside any table comes alone."""
+    """Yield the row numbers of each table in a sheet. A row outside any table is its own group."""
     group: list[int] = []
     columns: set[int] = set()
     previous = 0

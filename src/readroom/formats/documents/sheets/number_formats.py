@@ -23,7 +23,12 @@ BUILT_IN = {
     47: "mm:ss.0",
 }
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general|g/標準|e[+-]|am/pm')
-CURRENCY_SIGNS = "$£¥￥" + "".join(map(chr, range(0x20A0, 0x20C1)))
+CURRENCY_SIGNS = "$£¥￥֏؋৳฿៛" + "".join(map(chr, range(0x20A0, 0x20C2)))
+CURRENCY = (  # A regular expression. It leaves out names that also start codes, such as R and RM.
+    rf"[A-Z]{{0,3}}[{CURRENCY_SIGNS}]|(?:千|万|百万|億)?[円元]|원"
+    r"|(?:kr|Fr|Rs|Rp|руб|р|грн|лв)\.?|zł|Kč|Ft|lei|TL|USD|EUR|JPY|GBP|CHF|CNY|RMB|KRW|INR"
+    r"|AUD|CAD|NZD|HKD|SGD|TWD|THB|VND|IDR|MYR|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|AED"
+)
 _ERAS = (
     (datetime(2019, 5, 1), "令和"),
     (datetime(1989, 1, 8), "平成"),

@@ -39,10 +39,8 @@ def write(data: bytes, out: Writer) -> None:
         properties = find(named.get(attribute(table, "style-name")), "table-properties")
         sheet = layout.Sheet(attribute(table, "name"), attribute(properties, "display") == "false")
         _read_cells(sheet, table, styles)
-        for shape in table.iter("{*}annotation", "{*}custom-shape", "{*}text-box"):
-            if text := one_line(_paragraphs(shape, styles, PLAIN)):
-                label = "Comment" if tag(shape) == "annotation" else "Shape"
-                sheet.notes.append(f"{label}: {text}")
+        shapes = table.iter("{*}custom-shape", "{*}text-box")
+        sheet.add_shapes(one_line(_paragraphs(shape, styles, PLAIN)) for shape in shapes)
         sheet.add_shapes(_graphics(package, table, named, out))
         for link in table.iter("{*}a"):
             sheet.add_link("".join(map(str, link.itertext())), attribute(link, "href"))
@@ -121,6 +119,8 @@ def _read_cells(sheet: layout.Sheet, table: Element, styles: Styles) -> None:
                 )
                 if down or across:
                     sheet.merges.append((number, number + down, column, column + across))
+            if len(cell) and (note := cell.find("{*}annotation")) is not None:
+                sheet.add_comment(number, column, _paragraphs(note, styles, PLAIN))
             column += width
         height = max(int(attribute(source, "number-rows-repeated", "1")), 1)
         if row:

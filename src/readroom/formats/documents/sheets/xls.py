@@ -10,7 +10,7 @@ import xlrd
 
 from readroom.core.errors import Unreadable
 from readroom.formats.documents import errors, text_style
-from readroom.formats.documents.markdown import Writer, one_line
+from readroom.formats.documents.markdown import Writer
 from readroom.formats.documents.ooxml import refuse_encrypted
 from readroom.formats.documents.sheets import layout, number_formats
 from readroom.formats.documents.text_style import PLAIN, TextStyle
@@ -104,10 +104,8 @@ def _sheet(
     sheet.merges = [(a, b - 1, left, right - 1) for a, b, left, right in source.merged_cells]
     sheet.hidden_rows = {at for at, info in source.rowinfo_map.items() if info.hidden}
     sheet.hidden_columns = [range(at, at + 1) for at, c in source.colinfo_map.items() if c.hidden]
-    sheet.notes = [
-        f"Comment on {xlrd.cellname(*cell)}: {one_line(note.text)}"
-        for cell, note in sorted(source.cell_note_map.items())
-    ]
+    for (row, column), note in sorted(source.cell_note_map.items()):
+        sheet.add_comment(row, column, note.text)
     for link in source.hyperlink_list:
         target = link.url_or_path or ""
         target = target.decode("latin-1") if isinstance(target, bytes) else target

@@ -1,6 +1,7 @@
 """Convert Excel's binary workbooks with calamine, which also reads what xlrd calls damaged."""
 
 import io
+from collections.abc import Iterable
 
 import python_calamine as calamine
 
@@ -24,7 +25,8 @@ def write(data: bytes, out: Writer) -> None:
             continue
         sheet = layout.Sheet(about.name, about.visible == calamine.SheetVisibleEnum.Hidden)
         source, count = book.get_sheet_by_name(about.name, load_merged_cells=True), 0
-        for number, row in enumerate(source.to_python(skip_empty_area=False)):
+        rows: Iterable[Iterable[object]] = source.to_python(False, preserve_errors=True)
+        for number, row in enumerate(rows):
             sheet.rows[number] = {at: text for at, text in enumerate(map(_text, row)) if text}
             layout.check_cells(count := count + len(sheet.rows[number]))
         sheet.merges = [(a[0], b[0], a[1], b[1]) for a, b in source.merged_cell_ranges or ()]
@@ -32,6 +34,8 @@ def write(data: bytes, out: Writer) -> None:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, calamine.CellError):
+        return value.value
     if isinstance(value, float):
         return _GENERAL(value)
     return str(value).upper() if isinstance(value, bool) else str(value).strip()
