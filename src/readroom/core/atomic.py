@@ -3,10 +3,14 @@
 import contextlib
 import os
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
 TEMPORARY_SUFFIX = ".part"
+# Windows refuses to replace a file while a reader or a virus scanner has it open.
+_RETRY_SECONDS = (0.01, 0.03, 0.1, 0.3, 0.6) if sys.platform == "win32" else ()
 
 
 @contextlib.contextmanager
@@ -27,7 +31,15 @@ def atomic_write(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Bi
             yield file
         if old_mode is not None:
             os.chmod(temporary, old_mode)
-        os.replace(temporary, path)
+        _replace(temporary, path)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.remove(temporary)
+
+
+def _replace(source: str, target: str | os.PathLike[str]) -> None:
+    for seconds in _RETRY_SECONDS:
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(seconds)
+    return os.replace(source, target)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 
 # Control characters, which a terminal would obey, and surrogates, which it cannot be sent.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -21,7 +21,7 @@ def size(count: float) -> str:
 @functools.lru_cache(maxsize=64)
 def iso_time(seconds: int) -> str:
     try:
-        return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+        return datetime.fromtimestamp(seconds, UTC).astimezone().isoformat(timespec="seconds")
     except (OSError, OverflowError, ValueError):
         return "at an unknown time"
 

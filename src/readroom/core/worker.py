@@ -6,6 +6,7 @@ cancellation kills the worker. Functions, arguments and results travel by pickle
 
 import atexit
 import contextlib
+import faulthandler
 import os
 import pickle
 import signal
@@ -150,6 +151,16 @@ def _send(stream: IO[bytes], message: object) -> None:
     stream.flush()
 
 
+def _set_alarm(seconds: int) -> None:
+    """End this process after `seconds`, even if its server was killed. Zero cancels the alarm."""
+    if sys.platform != "win32":
+        signal.alarm(seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
 def _serve(memory_bytes: int) -> None:
     """The worker process's main loop: run the jobs that arrive on stdin until stdin closes."""
     replies = os.fdopen(os.dup(1), "wb")
@@ -160,19 +171,18 @@ def _serve(memory_bytes: int) -> None:
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
         limit = memory_bytes if hard < 0 else min(memory_bytes, hard)
         resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
-    alarm = getattr(signal, "alarm", int)  # It ends a hang even if the server was killed.
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         call = Call()
         call.on_progress = lambda _, message: _send(replies, ("progress", message))
         try:
             seconds, function, args, kwargs = pickle.load(sys.stdin.buffer)
-            alarm(int(seconds) + 5)
+            _set_alarm(int(seconds) + 5)
             _send(replies, ("result", function(call, *args, **kwargs)))
         except ReadroomError as error:
             _send(replies, ("error", error))
         except Exception:
             _send(replies, ("crash", traceback.format_exc()))
-        alarm(0)
+        _set_alarm(0)
         args = kwargs = None  # An idle worker must not keep its last job in memory.
 
 

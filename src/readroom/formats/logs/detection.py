@@ -10,7 +10,7 @@ import operator
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from typing import NamedTuple
 
 from readroom.core.limits import KIB, LOG_SCAN_BYTES
@@ -219,7 +219,9 @@ def detect(
     """Return a log's format, given lines from its two ends, and any entries in other formats."""
     lines = [line[: 4 * KIB].rstrip("\r\n") for line in sample_lines if line[:1].strip()]
     lines[_EDGE:-_EDGE] = lines[_EDGE : -_EDGE : 1 + len(lines) // 50]
-    written = datetime.fromtimestamp(time.time() if modified is None else modified).astimezone()
+    # Windows has no local time before 1970 or after 3000.
+    seconds = time.time() if modified is None else min(max(modified, 0), 1 << 34)
+    written = datetime.fromtimestamp(seconds, UTC).astimezone()
     local = (written.utcoffset() or timedelta()) // timedelta(minutes=1)
     log = LogFormat((), local, ANY_YEAR, 12)
     log = log._replace(layouts=tuple(_layouts(lines, log, 1)))

@@ -24,8 +24,9 @@ def paths(root: str, read: Reader) -> list[str]:
     common = os.path.join(git, _text(read(git + "/commondir")).strip())
     xdg = variable("XDG_CONFIG_HOME") or _expand("~/.config")
     chosen = variable("GIT_CONFIG_GLOBAL")
+    prefix = variable("PROGRAMFILES", "") + "/Git" if os.name == "nt" else ""
     configs = [
-        variable("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
+        variable("GIT_CONFIG_SYSTEM", prefix + "/etc/gitconfig"),
         *([chosen] if chosen else [xdg + "/git/config", _expand("~/.gitconfig")]),
         common + "/config",
         git + "/config.worktree",

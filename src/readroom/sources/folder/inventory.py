@@ -79,6 +79,9 @@ class Walk:
         for path, folder in folders.items():
             if folder.is_volatile or (folder.path not in quiet and folder.has_changed()):
                 self._stale.add(path)
+                # Marking a folder as hidden leaves its parent's stamp as it was.
+                if path and root.directory.is_marked_hidden(path[:-1]):
+                    self._stale.add("".join(path[:-1].rpartition("/")[:2]))
 
     def _refresh(self, folder: FolderNode, call: Call) -> None:
         """Rescan a folder if it is new or modified, or its inherited ignore rules have changed."""
