@@ -179,6 +179,17 @@ def test_tab_separated_text_has_all_its_rows_and_columns(visit, docs):
     expect(page.locator("th, td")).to_have_text(["a", "b", "1,5", "2"])
 
 
+def test_a_table_shows_every_cell_whatever_is_taken_for_its_header(ui, docs):
+    rng, server = random.Random(5), ui(docs)
+    for turn in range(20):
+        forms = ["", "", "word", "name{}", "{}", "note{}:"]
+        rows = [[rng.choice(forms).format(rng.randrange(99)) for _ in range(4)] for _ in range(12)]
+        make(docs, {f"{turn}.csv": "\n".join(map(",".join, rows))})
+        tables = server.ask("preview", uri=f"room://docs/{turn}.csv")["tables"]
+        shown = [row for one in tables for row in one["titles"] + one["head"] + one["rows"]]
+        assert shown == [row for row in rows if any(row)]
+
+
 def test_a_pictures_fate_is_what_the_client_table_says(visit, docs):
     page = visit(make(docs, {"a.png": noise(300)}))
     choose(page, "a.png")

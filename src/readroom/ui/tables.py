@@ -47,10 +47,10 @@ def _tables(rows: Iterable[records.Row], is_whole: bool) -> Json:
     for part in map(list, headers.split(rows)):
         header = headers.find(part)
         below = [cells for line, cells in part if line >= header.start and any(cells)]
-        shown = [header.names if header.rows else [], *below[:left]]
-        is_whole &= len(below) <= left and all(len(cells) <= _COLUMNS for cells in shown)
-        names, *cut = (cells[:_COLUMNS] for cells in shown)
-        tables.append({"titles": [one for _, one in header.titles], "names": names, "rows": cut})
+        is_whole &= len(below) <= left and all(len(cells) <= _COLUMNS for _, cells in part)
+        head = [cells[:_COLUMNS] for _, cells in header.rows]
+        shown = [cells[:_COLUMNS] for cells in below[:left]]
+        tables.append({"titles": [one for _, one in header.titles], "head": head, "rows": shown})
         if (left := left - len(below)) < 0:
             break
     return {"tables": tables, "isCut": not is_whole}

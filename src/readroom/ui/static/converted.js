@@ -7,7 +7,7 @@ import { atLine } from "./formats.js";
 const REMARK = /^<!-- (.*) -->$/;
 const ROW = /^\| .* \|$/;
 const RULE = /^\|( --- \|)+$/;
-const ITEM = /^( *)(?:-|(\d{1,9})\.) (.*)$/s;
+const ITEM = /^( *)(?:-|([1-9]\d{0,8})\.) (.*)$/s;
 const MARKS = new RegExp([
   String.raw`~~(?<struck>[^~\s](?:[^~\n]*[^~\s])?)~~`,
   String.raw`\[(?<label>[\w ]{1,30}) (?<image>\?image=\d{1,9})(?<description>: [^[\]\n]*)?\]`,

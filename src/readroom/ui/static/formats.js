@@ -22,12 +22,12 @@ export function atLine(line, element) {
 
 // The tables of a CSV file or a sheet. `show` turns a cell's text into what is shown.
 export function grid({ tables, isCut }, show = (text) => text) {
-  const parts = tables.map(({ titles, names, rows }) => {
-    const width = Math.max(names.length, ...rows.map((cells) => cells.length));
+  const parts = tables.map(({ titles, head, rows }) => {
+    const width = Math.max(...[...head, ...rows].map((cells) => cells.length));
     const row = (tag, cells) => h("tr", null, Array.from({ length: width }, (_, at) => h(tag, null, show(cells[at] ?? ""))));
     return [
       titles.map((cells) => h("p.title", null, cells.filter((text) => text && text !== "←").map((text) => h("span", null, show(text))))),
-      h("table", null, names.length && h("thead", null, row("th", names)), h("tbody", null, rows.map((cells) => row("td", cells)))),
+      h("table", null, h("thead", null, head.map((cells) => row("th", cells))), h("tbody", null, rows.map((cells) => row("td", cells)))),
     ];
   });
   return h(".grid", null, parts, isCut && h("p.notice", null, "This is the start of the table. Text has all of it."));
