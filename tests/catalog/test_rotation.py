@@ -1,13 +1,15 @@
 """Following a log through rotations loses no line."""
 
 import contextlib
+import json
 import logging
 import random
 import shutil
+import subprocess
 from logging.handlers import RotatingFileHandler
 
 import pytest
-from harness import make
+from harness import READROOM, make
 
 from readroom.catalog.catalog import Catalog
 from readroom.catalog.tail import Change, Follower
@@ -38,6 +40,23 @@ def test_every_line_arrives_once_however_many_rotations_fall_between_polls(docs,
     shown = "".join(change.text for change in changes)
     assert shown.splitlines() == [f"在庫 {number}" for number in range(300)]
     assert {change for change in changes if change.kind != "lines"} == {ROTATED}
+
+
+def test_watch_prints_every_line_of_a_log_that_rotates(docs):
+    command = [*READROOM, "watch", "room://docs/app.log", docs, "--json"]
+    with contextlib.ExitStack() as stack:
+        handler = RotatingFileHandler(docs / "app.log", "a", 60, 3, "utf-8")
+        stack.callback(handler.close)
+        process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+        stack.callback(process.terminate)
+        events, shown = map(json.loads, process.stdout), []
+        assert next(events)["event"] == "watching"
+        for end in range(7, 43, 7):
+            for number in range(end - 7, end):
+                handler.emit(logging.makeLogRecord({"msg": f"entry {number}"}))
+            while f"entry {end - 1}" not in shown:
+                shown += next(events).get("text", "").splitlines()
+    assert shown == [f"entry {number}" for number in range(42)]
 
 
 def test_a_log_that_is_copied_and_truncated_is_read_to_its_end(docs):

@@ -348,6 +348,7 @@ At most {chat.tools._MOST_TOOLS} of
 results are cut at {chat.tool_results._MOST_CHARACTERS} characters
 may make {chat.loop._MOST_REQUESTS} requests
 The first {ui.tables._ROWS} rows and {ui.tables._COLUMNS} columns
+Its last {ui.events._EARLIER_LINES} lines stay above the new file
 The first {ui.preview._OUTLINE_ENTRIES} headings
 are cut at {ui.line_windows._WIDEST} characters. The browser
 {ui.api._HITS} matches or {ui.api._SEARCH_SECONDS} seconds

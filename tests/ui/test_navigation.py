@@ -18,6 +18,13 @@ def test_numbers_in_names_sort_by_value(visit, docs):
     expect(page.locator('[aria-level="3"]')).to_have_text(names)
 
 
+def test_a_name_with_spaces_and_brackets_is_readable_with_its_folder(visit, docs):
+    page = visit(make(docs, {"old plans/Q1 [draft].txt": "x"}))
+    row(page, "Q1 [draft].txt").click()
+    expect(page.locator("h1")).to_have_text("Q1 [draft].txt")
+    expect(page.locator(".uri")).to_have_text("room://docs/old plans/Q1 [draft].txt")
+
+
 def test_a_double_click_leaves_a_folder_open(visit, docs):
     page = visit(make(docs, {"sub/a.txt": "", "b.txt": ""}))
     for _ in range(2):

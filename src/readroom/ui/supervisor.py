@@ -81,9 +81,10 @@ class Supervisor:
                     self._set(server, State("failed", session.ended))
                 session = self._probe(server)
                 if session and self.listeners and (began := time.monotonic()) >= list_due:
-                    before, listed = listed, _list_digest(server)
+                    digest = _list_digest(server)
                     list_due = began + (time.monotonic() - began) * _PAUSE_FACTOR
-                    if listed != before:
+                    if digest != listed:
+                        listed = digest
                         server.upstream.expire_lists()
                         server.watcher.announce_list("resources")
             time.sleep(_POLL_SECONDS)

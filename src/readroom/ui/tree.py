@@ -24,6 +24,8 @@ def rows(target: BrowseTarget, call: Call, folder: str) -> Iterator[Json]:
     for source in target.catalog.served:
         if isinstance(source, Mount) and not folder:
             found = _mount_rows(target, source, call)
+        elif isinstance(source, Mount) and not folder.startswith(source.root_uri):
+            continue
         elif isinstance(source, Folder):
             found = _folder_rows(source, folder, call)
         else:

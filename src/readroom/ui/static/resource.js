@@ -134,7 +134,7 @@ export class Resource {
 
   #title(readable, facts) {
     const name = decoded(readable.split("/").findLast(Boolean) ?? readable);
-    const detail = [h("code.uri", null, dom.visible(readable)), h("span.facts", null, facts.filter(Boolean).join(" · "))];
+    const detail = [h("code.uri", null, dom.visible(decoded(readable))), h("span.facts", null, facts.filter(Boolean).join(" · "))];
     const { next } = this.data ?? {};
     const nextButton = next && button("Next page", () => this.navigate({ ...this.address, uri: next }));
     if (this.head.firstChild && !nextButton) {

@@ -4,7 +4,7 @@ import { request } from "./api.js";
 import { button, coalesced, counted, failure, fill, h, heading, loading, number, state, table } from "./dom.js";
 import { json } from "./formats.js";
 
-const page = (head, ...content) => h(".view", null, head, h(".body.ruled", null, h(".page", null, content)));
+const page = (head, ...content) => h(".view", null, head, h(".body.ruled", { tabIndex: 0 }, h(".page", null, content)));
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 const about = ({ description }) => description && h("p.description", null, asText(description));
 
