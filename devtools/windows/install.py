@@ -13,11 +13,24 @@ VERSION = "3.13"
 PINS = ROOT / "constraints.txt"
 SITE_PACKAGES = PYTHON / "Lib" / "site-packages"
 # A WMI query or a call to CopyFile2 aborts Wine 8. The standard library can do without both.
+# Its locking() fails without an errno, where Windows gives EACCES.
 SITECUSTOMIZE = """import _winapi
+import errno
+import msvcrt
 import sys
 
 sys.modules["_wmi"] = None
 del _winapi.CopyFile2
+
+
+def locking(*arguments, original=msvcrt.locking):
+    try:
+        original(*arguments)
+    except OSError as error:
+        raise OSError(error.errno or errno.EACCES, error.strerror) from None
+
+
+msvcrt.locking = locking
 """
 
 

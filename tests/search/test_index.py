@@ -15,7 +15,7 @@ import psutil
 import pytest
 from harness import make, run
 
-from readroom.core import limits
+from readroom.core import atomic, limits
 from readroom.core.call import Call
 from readroom.search import index, summary
 from readroom.search.index import launcher, storage, survey
@@ -189,16 +189,21 @@ DAMAGES = {
 }
 
 
+def once_unmapped(change, argument):
+    """Windows lets no mapped file change, and tantivy unmaps a dropped index in the background."""
+    atomic.retrying(lambda: change(argument), OSError)
+
+
 @pytest.mark.parametrize("damage", DAMAGES.values(), ids=DAMAGES)
 def test_any_damaged_file_leads_to_a_rebuild(pages, damage):
     assert found(view_of(pages), "marker7x") == ["p2/7.md"]
     store = store_of(pages)
     for path in [store.path / "manifest", *store.path.glob("terms/[!.]*")]:
         whole = path.read_bytes()
-        damage(path)
+        once_unmapped(damage, path)
         assert store.read()[1] is None, path.name
-        path.write_bytes(whole)
-    damage(path)
+        once_unmapped(path.write_bytes, whole)
+    once_unmapped(damage, path)
     assert found(view_of(pages), "marker7x") == ["p2/7.md"]
 
 

@@ -351,7 +351,7 @@ The first {ui.tables._ROWS} rows and {ui.tables._COLUMNS} columns
 Its last {ui.events._EARLIER_LINES} lines stay above the new file
 The first {ui.preview._OUTLINE_ENTRIES} headings
 are cut at {ui.line_windows._WIDEST} characters. The browser
-{ui.api._HITS} matches or {ui.api._SEARCH_SECONDS} seconds
+{search.ranked._PASSAGES} passages and {ui.search._MOST_HITS} matches
 """
 UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "minutes": 60, "million": 10**6}
 

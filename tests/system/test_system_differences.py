@@ -1,5 +1,6 @@
 """Promises that rest on calls which behave differently on Windows."""
 
+import contextlib
 import operator
 import os
 import stat
@@ -16,6 +17,7 @@ from readroom.core import atomic, humanize
 from readroom.core.call import Call
 from readroom.formats.logs import detection
 from readroom.search import parallel
+from readroom.search.index import builder, storage
 from readroom.sources.folder import inventory
 from readroom.sources.folder.source import mount
 
@@ -41,6 +43,21 @@ def test_a_file_is_replaced_although_a_reader_has_it_open_for_a_moment(tmp_path)
             (closer := threading.Timer(0.1, reader.close)).start()
         closer.join()
     assert path.read_bytes() == b"new"
+
+
+def test_an_index_is_built_although_a_search_reads_it_during_a_commit(docs):
+    recipe = mount(str(make(docs, {"a.md": "alpha"}))).recipe()
+    store, readers = storage.Store.of(recipe), []
+    with contextlib.ExitStack() as closing:
+
+        def report(done, total):
+            closing.close()
+            if not readers:
+                readers.append(closing.enter_context((store.path / "terms/meta.json").open("rb")))
+
+        assert builder.build(store, recipe, report)
+    manifest, searcher = store.read()
+    assert readers and manifest.stamps["a.md"] and searcher.num_docs == 1
 
 
 @pytest.mark.parametrize("modified", [0, -100_000, 1 << 40])

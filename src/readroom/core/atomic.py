@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 TEMPORARY_SUFFIX = ".part"
@@ -31,15 +31,17 @@ def atomic_write(path: str | os.PathLike[str], mode: int = 0o666) -> Iterator[Bi
             yield file
         if old_mode is not None:
             os.chmod(temporary, old_mode)
-        _replace(temporary, path)
+        retrying(lambda: os.replace(temporary, path), PermissionError)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.remove(temporary)
 
 
-def _replace(source: str, target: str | os.PathLike[str]) -> None:
+def retrying(action: Callable[[], object], refusal: type[Exception]) -> None:
+    """Run an action that replaces a file. On Windows, repeat it while it raises `refusal`."""
     for seconds in _RETRY_SECONDS:
-        with contextlib.suppress(PermissionError):
-            return os.replace(source, target)
+        with contextlib.suppress(refusal):
+            action()
+            return
         time.sleep(seconds)
-    return os.replace(source, target)
+    action()

@@ -18,7 +18,8 @@ from readroom.ui.targets import BrowseTarget
 if TYPE_CHECKING:
     from readroom.search.ranking.passages import Passage
 
-_HITS = Budget(sys.maxsize, sys.maxsize, lines=200)
+_MOST_HITS = 200
+_HITS = Budget(sys.maxsize, sys.maxsize, lines=_MOST_HITS)
 
 
 def search(

@@ -8,11 +8,12 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import tantivy
 
 from readroom.catalog.catalog import open_converted
-from readroom.core import humanize, limits
+from readroom.core import atomic, humanize, limits
 from readroom.core.call import Call
 from readroom.core.errors import ReadroomError, TransientError
 from readroom.core.filter import Filter
@@ -45,10 +46,15 @@ def build(store: Store, recipe: Recipe, report: Report) -> bool:
         with store.lock() as lock:
             if lock:
                 storage.prune(store)
-                _Build(store, lock, recipe.make(), report).run()
+                # tantivy's commit replaces a file that searches read. A retry keeps earlier steps.
+                atomic.retrying(partial(_run, store, lock, recipe, report), ValueError)
                 return True
         time.sleep(0.02)
     return False
+
+
+def _run(store: Store, lock: os.stat_result, recipe: Recipe, report: Report) -> None:
+    _Build(store, lock, recipe.make(), report).run()
 
 
 class _Build:
