@@ -350,7 +350,7 @@ def _converted(
 
 
 def _as_text(body: Body, call: Call) -> Body | None:
-    """Return a body as text if it needs conversion. None means: reopen and use the original."""
+    """Convert a body to text. Close it and return None if it proves to hold only binary data."""
     try:
         kind = detect.kind_of(body)
     except BaseException:

@@ -24,12 +24,12 @@ _next_sweep = 0.0
 def guard_locks() -> None:
     """Declare that other code in this process may write to the databases that are served."""
     global _is_guarding
-    _is_guarding = os.name == "posix"
+    _is_guarding = True
 
 
 def open_file(path: str | os.PathLike[str], flags: int, dir_fd: int | None = None) -> int:
     """Return a descriptor for positioned reads. Close it with `close_file`."""
-    if _spare:
+    if sys.platform != "win32" and _spare:
         status = os.stat(path, dir_fd=dir_fd, follow_symlinks=not flags & os.O_NOFOLLOW)
         with _lock:
             if (file := (status.st_dev, status.st_ino)) in _spare.values():
@@ -40,7 +40,7 @@ def open_file(path: str | os.PathLike[str], flags: int, dir_fd: int | None = Non
 
 
 def close_file(descriptor: int) -> None:
-    if _is_guarding:
+    if sys.platform != "win32" and _is_guarding:
         with contextlib.suppress(OSError):
             head, status = os.pread(descriptor, 16, 0), os.fstat(descriptor)
             if head.startswith(_HEADS) or not any(head):

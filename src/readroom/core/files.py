@@ -75,7 +75,7 @@ class FileBody(Body):
         path: str = "",
         needs_masking: bool = False,
     ) -> None:
-        """Take ownership of `descriptor`. `path` lets another process open the same file."""
+        """Wrap an open file, which `close` then closes. `path` lets another process open it."""
         self.descriptor, self.path = descriptor, path
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):

@@ -27,7 +27,7 @@ def view(text: Text, selector: Selector) -> View:
 
 
 def with_sheet(outliner: Callable[[Text, Selector], View], text: Text, selector: Selector) -> View:
-    """Return a workbook's outline or section, adding table descriptions to one sheet's outline."""
+    """Return `outliner`'s view of a workbook. A single sheet's outline also lists its columns."""
     found = outliner(text, selector)
     if not (selector.outline and selector.section):
         return found

@@ -60,7 +60,7 @@ def repository_parents(mount: str) -> list[tuple[str, str]]:
 
 
 def excludes(folder: str, descriptor: int | None = None) -> Excludes:
-    """Return git's rules from outside the working tree, if a folder is a repository's root."""
+    """Read `info/exclude` and the global ignore file for a repository's root folder, else none."""
     git = folder + os.sep + ".git" if descriptor is None else ".git"
     if not os.access(git, os.F_OK, dir_fd=descriptor):
         return {}, ()

@@ -102,7 +102,7 @@ class Declaration:
         return BodyView(body, ttl_ms=self.ttl_ms, meta=self.description.get("_meta"))
 
     def target_of(self, alias: str, call: Call) -> Variables:
-        """Return the template variable values that an alias currently resolves to."""
+        """Return the template variables that an alias URI, such as report://latest, stands for."""
         target = self.aliases[alias]
         target = self.loop.result(target(), call) if callable(target) else target
         if target is None:
