@@ -34,6 +34,9 @@ from readroom.sources.database.verify_open import Replaced
 
 _BUSY_SECONDS = 2
 _LOCKING_SECONDS = 2  # Without a write-ahead log, a reader holds writers up.
+_STOPPED = "was holding a writer up"
+if sys.platform == "win32":  # There, whether a writer waits is unknown.
+    _STOPPED = f"took over {_LOCKING_SECONDS} s, and risked holding a writer up"
 _ATTEMPTS = 20
 _CLOCK_TICK = 0.05
 _WAL_FLAG = 18  # Where the header says that the file has a write-ahead log.
@@ -235,7 +238,7 @@ class _Session(model.Session):
             raise BadRequest(f"The query needs over {most} of memory. {statement.ADVICE}") from None
         except (sqlite3.OperationalError, sqlite3.DataError, sqlite3.ProgrammingError) as error:
             if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_INTERRUPT:
-                raise BadRequest(f"The query was holding a writer up. {statement.ADVICE}") from None
+                raise BadRequest(f"The query {_STOPPED}. {statement.ADVICE}") from None
             raise BadRequest(f"SQLite says: {humanize.one_line(str(error), 300)}") from None
 
     def _columns(self, table: str) -> list[str]:
