@@ -100,8 +100,8 @@ def test_a_compressed_database_in_a_folder_gives_no_rows(serve, docs, tmp_path, 
             client.read(f"room://docs/{name}")
         assert "compressed SQLite" in client.tool("read_resource", uri=f"room://docs/{name}").text
     assert client.tool("search_resources", query="secretword").text.startswith("No match")
-    named = serve(docs / "a.tgz")
-    assert "blob" in named.read("room://a/a.tgz")
+    named = serve(f"a={docs / f'app.db.{ending}'}")
+    assert "blob" in named.read(f"room://a/app.db.{ending}")
 
 
 def test_a_mount_that_vanishes_is_served_again_when_it_returns(serve, docs, era):

@@ -104,7 +104,7 @@ def _page(
         return Result(header, content, more=NextCall(tool, arguments))
     if note := _empty_note(catalog, parsed, call):
         header.append(note)
-    elif filter_text and not lines and not shown:
+    elif filter_text and not (lines or shown or omitted):
         header.append(
             "The filter selects nothing. `filter` is a URI, a glob relative to each mount, "
             "or a substring. Leave it out to see all."
